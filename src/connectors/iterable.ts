@@ -18,20 +18,21 @@ function startOnce<I extends object>(iterator: I): I {
   return iterator;
 }
 
-function fill<T>(records: T[], iterator: Iterator<T>): boolean {
-  while (records.length < BATCH_SIZE) {
+function nextRecords<T>(iterator: Iterator<T>): T[] {
+  const records = new Array<T>(BATCH_SIZE);
+  for (let length = 0; length < records.length; length++) {
     const next = iterator.next();
-    if (next.done) return false;
-    records.push(next.value);
+    if (next.done) return records.slice(0, length);
+    records[length] = next.value;
   }
-  return true;
+  return records;
 }
 
 function* inBatches<T>(iterator: Iterator<T>): Generator<SourceBatch<T>> {
   try {
     for (let more = true; more;) {
-      const records: T[] = [];
-      more = fill(records, iterator);
+      const records = nextRecords(iterator);
+      more = records.length === BATCH_SIZE;
       yield { records };
     }
   } finally {

@@ -1,4 +1,4 @@
-import { IN_WORDS, textOfWords } from "./key-words.js";
+import { textOfWords } from "./key-words.js";
 import type { Lane } from "./lane.js";
 import { recordOf, UNPACKED } from "./pack.js";
 
@@ -39,9 +39,9 @@ export interface Batch extends Progress {
   readonly watermarks: Float64Array;
   /** Which of two connected streams each record came from. */
   readonly sides: Uint8Array;
-  /** Empty until the key step. A key is null if it matches nothing. For a join it may be IN_WORDS: see `keyAt`. */
+  /** Empty until the key step. A key is null if it matches nothing. For a join it is undefined if in words: see `keyAt`. */
   readonly keys: readonly unknown[];
-  /** For each key that is IN_WORDS, where in this same array its words are. */
+  /** For each key in words, where in this same array its words are. */
   readonly keyWords: Int32Array;
   readonly hashes: Int32Array;
 }
@@ -90,7 +90,7 @@ export function recordAt(batch: Batch, index: number): unknown {
 }
 
 export function keyAt({ keys, keyWords }: Batch, index: number): unknown {
-  return keys[index] === IN_WORDS ? textOfWords(keyWords, keyWords[index]) : keys[index];
+  return keys[index] === undefined ? textOfWords(keyWords, keyWords[index]) : keys[index];
 }
 
 /** The batch with each packed record made. */

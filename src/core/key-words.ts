@@ -2,9 +2,6 @@
 // Making the strings, and collecting them, was a fifth of the time of a join of files.
 // In an array of words, a key is its length and then its bytes, padded with zeros.
 
-/** Stands in for a key that is in words. */
-export const IN_WORDS = Symbol("key in words");
-
 export const LONGEST_KEY_BYTES = 64;
 
 /** How many words a key takes, its length included. */

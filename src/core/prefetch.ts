@@ -1,7 +1,11 @@
 import { type Pack, UNPACKED } from "./pack.js";
 
-// Kept, or the compiler would drop the loop as having no effect.
-const seen = new Int32Array(1);
+const seen = new Float64Array(1);
+
+/** Takes a sum of what a loop has loaded, or the compiler would drop the loop as having no effect. */
+export function keepLoads(sum: number): void {
+  seen[0] = sum;
+}
 
 /**
  * Brings the values into the cache. Asking for a type reads the value's first word, and in a loop this short the
@@ -10,7 +14,7 @@ const seen = new Int32Array(1);
 export function prefetch(values: readonly unknown[]): void {
   let strings = 0;
   for (let index = 0; index < values.length; index++) if (typeof values[index] === "string") strings++;
-  seen[0] = strings;
+  keepLoads(strings);
 }
 
 /** The same for rows that are bytes, which a sort gives from all over its memory. */
@@ -19,5 +23,5 @@ export function prefetchPacked(values: readonly unknown[], rows: Int16Array): vo
   for (let index = 0; index < values.length; index++) {
     if (rows[index] !== UNPACKED) sum += (values[index] as Pack).touch?.(rows[index]) ?? 0;
   }
-  seen[0] = sum;
+  keepLoads(sum);
 }

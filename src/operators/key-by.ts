@@ -9,7 +9,7 @@ import {
   without,
 } from "../core/batch.js";
 import { BadInput, printable, quoted, UsageError } from "../core/errors.js";
-import { IN_WORDS, LONGEST_KEY_BYTES, wordCount } from "../core/key-words.js";
+import { LONGEST_KEY_BYTES, wordCount } from "../core/key-words.js";
 import { hashKey, hashText, hashWords, haveSameType, isCompleteKey, typeNameOf } from "../core/keys.js";
 import { findNonPlain } from "../core/plain-data.js";
 import { compareOrigins, LAST_ORIGIN } from "../core/origin.js";
@@ -102,10 +102,13 @@ export class KeyBy implements Operator {
     const dropped: number[] = [];
     const keys = this.keysOf(batch);
     for (let index = 0; index < values.length; index++) {
+      if (keyWords[index] !== 0) {
+        hashes[index] = hashWords(keyWords, keyWords[index]);
+        continue;
+      }
       const key = keys[index];
       try {
-        if (key === IN_WORDS) hashes[index] = hashWords(keyWords, keyWords[index]);
-        else if (typeof key === "string" && key.length > 0 && typeof firstKeys[sides[index]] === "string") {
+        if (typeof key === "string" && key.length > 0 && typeof firstKeys[sides[index]] === "string") {
           hashes[index] = hashText(key);
         } else if (key instanceof Thrown) throw key.error;
         else if (this.check(key, sides[index], batch.origins[index])) hashes[index] = hashKey(key);
@@ -122,11 +125,11 @@ export class KeyBy implements Operator {
     const { keyFunctions, keyWords } = this;
     const fields = this.wordFields.map((field, side) => (typeof this.firstKeys[side] === "string" ? field : undefined));
     const keys = new Array<unknown>(values.length);
-    prefetchPacked(values, rows);
+    keyWords.fill(0, 0, values.length);
+    if (this.takesPacks) prefetchPacked(values, rows);
     for (let index = 0, at = BATCH_SIZE; index < values.length; index++) {
       const field = rows[index] === UNPACKED ? undefined : fields[sides[index]];
       if (field !== undefined && (values[index] as Pack).copyKey(rows[index], field, keyWords, at)) {
-        keys[index] = IN_WORDS;
         keyWords[index] = at;
         at += wordCount(keyWords, at);
         continue;

@@ -21,14 +21,18 @@ export class Arrivals {
     return this.marks.at(-1)!;
   }
 
-  add(slot: number): void {
-    if (slot >= this.places.length) this.places = grown(this.places, slot);
-    this.places[slot] = this.order.length;
-    this.order.push(slot);
+  /** Takes the first `length` slots, which are all below `capacity`. */
+  addAll(slots: Int32Array, length: number, capacity: number): void {
+    if (capacity > this.places.length) this.places = grown(this.places, capacity);
+    const { places } = this;
+    const first = this.order.length;
+    for (let at = 0; at < length; at++) places[slots[at]] = first + at;
+    this.order.pushAll(slots, 0, length);
   }
 
-  remove(slot: number): void {
-    this.places[slot] = -1;
+  removeAll(slots: Int32Array, length: number): void {
+    const { places } = this;
+    for (let at = 0; at < length; at++) places[slots[at]] = -1;
   }
 
   isBefore(slot: number, mark: Mark): boolean {

@@ -21,9 +21,13 @@ export class IntList {
     this.items[this.length++] = item;
   }
 
+  reserve(more: number): void {
+    if (this.length + more > this.items.length) this.items = grown(this.items, this.length + more);
+  }
+
   pushAll(from: Int32Array, start: number, end: number): void {
     let to = this.length;
-    if (to + end - start > this.items.length) this.items = grown(this.items, to + end - start);
+    this.reserve(end - start);
     const { items } = this;
     for (let at = start; at < end; at++) items[to++] = from[at];
     this.length = to;

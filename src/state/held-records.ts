@@ -1,6 +1,6 @@
-import type { Batch } from "../core/batch.js";
+import { type Batch, BATCH_SIZE, LEFT, RIGHT } from "../core/batch.js";
 import type { SideLedger } from "../core/ledger.js";
-import { type Pack, UNPACKED } from "../core/pack.js";
+import { type Pack, recordOf, UNPACKED } from "../core/pack.js";
 import type { RecordWatcher } from "../core/watch.js";
 import { SpilledPack } from "../storage/spilled-pack.js";
 import { Arrivals } from "./arrivals.js";
@@ -11,16 +11,19 @@ export const listOf = (keyId: number, side: number): number => keyId * 2 + side;
 export const keyIdOf = (list: number): number => list >> 1;
 export const sideOf = (list: number): number => list & 1;
 
+// The bits of a slot's state. Its side is there too, so that the ledger needs no other column.
 const FREE = 0;
 const UNMATCHED = 1;
-const MATCHED = 2;
+const IS_RIGHT = 2;
+const TAKEN = 4;
 
 const FIRST_CAPACITY = 64;
 
 /**
  * The records that a join holds, as columns, and their entries in the ledger. Joins work on slot numbers alone,
  * and only the step that calls the user's function looks at a value. Slot NONE stands for a missing side.
- * Slots are handed out round a ring, so records that came together lie together in the cache.
+ * Slots are handed out round a ring, so records that came together lie together in the cache. A batch is taken in at
+ * once, a column at a time, and the join then keeps or drops each of its records.
  */
 export class HeldRecords {
   readonly values: unknown[] = new Array<unknown>(FIRST_CAPACITY).fill(null);
@@ -28,6 +31,8 @@ export class HeldRecords {
   times = new Float64Array(FIRST_CAPACITY).fill(-Infinity);
   origins = new Float64Array(FIRST_CAPACITY);
   lists = new Int32Array(FIRST_CAPACITY);
+  /** The slot of each record of the last batch. */
+  readonly batchSlots = new Int32Array(BATCH_SIZE);
   readonly arrivals = new Arrivals();
   /** The records before this are in a checkpoint, and these two lists hold what has become of them since. */
   readonly saved = this.arrivals.newMark();
@@ -36,6 +41,8 @@ export class HeldRecords {
   onDisk = 0;
   watcher: RecordWatcher | undefined;
   private states = new Uint8Array(FIRST_CAPACITY);
+  private gatheredRows = new Int16Array(BATCH_SIZE);
+  private hasHadPacks = false;
   private used = 0;
   private lastSlot = 0;
   private readonly released = new IntList();
@@ -46,34 +53,57 @@ export class HeldRecords {
     return this.used - this.released.length;
   }
 
-  hold(batch: Batch, index: number, keyId: number): number {
-    const slot = this.takeSlot();
-    const side = batch.sides[index];
-    this.values[slot] = batch.values[index];
-    this.rows[slot] = batch.rows[index];
-    this.times[slot] = batch.times[index];
-    this.origins[slot] = batch.origins[index];
-    this.lists[slot] = listOf(keyId, side);
-    this.states[slot] = UNMATCHED;
-    this.ledgers[side].held++;
-    this.arrivals.add(slot);
+  takeIn(batch: Batch, keyIds: Int32Array): void {
+    const { length } = batch.values;
+    const slots = this.takeSlots(length);
+    const { values, rows, times, origins, lists, states } = this;
+    const { values: givenValues, rows: givenRows, times: givenTimes, origins: givenOrigins, sides } = batch;
+    for (let index = 0; index < length; index++) values[slots[index]] = givenValues[index];
+    let rights = 0;
+    let unpacked = UNPACKED;
+    for (let index = 0; index < length; index++) {
+      const slot = slots[index];
+      const side = sides[index];
+      unpacked &= rows[slot] = givenRows[index];
+      times[slot] = givenTimes[index];
+      origins[slot] = givenOrigins[index];
+      lists[slot] = keyIds[index] * 2 + side;
+      states[slot] = TAKEN | (side * IS_RIGHT) | UNMATCHED;
+      rights += side;
+    }
+    this.hasHadPacks ||= unpacked !== UNPACKED;
+    this.ledgers[LEFT].held += length - rights;
+    this.ledgers[RIGHT].held += rights;
+    this.arrivals.addAll(slots, length, values.length);
+  }
+
+  /** Gives the slot of a record that was taken in. */
+  keep(batch: Batch, index: number): number {
+    const slot = this.batchSlots[index];
     this.watcher?.held(slot, batch, index);
     return slot;
   }
 
   /** For a record from a checkpoint, whose ledger has counted its match already. */
-  holdAgain(batch: Batch, index: number, keyId: number, isMatched: boolean): number {
-    const slot = this.hold(batch, index, keyId);
+  keepAgain(batch: Batch, index: number, isMatched: boolean): number {
+    const slot = this.keep(batch, index);
     if (isMatched) {
-      this.states[slot] = MATCHED;
+      this.states[slot] &= ~UNMATCHED;
       this.ledgers[batch.sides[index]].held--;
     }
     return slot;
   }
 
+  /** The caller accounts for the record. */
+  drop(batch: Batch, index: number): void {
+    this.ledgers[batch.sides[index]].held--;
+    this.released.push(this.batchSlots[index]);
+  }
+
   /** Points a slot at another copy of its record. */
   replace(slot: number, pack: Pack, row: number): void {
     this.leaveDisk(slot);
+    this.hasHadPacks = true;
     this.values[slot] = pack;
     this.rows[slot] = row;
     if (pack instanceof SpilledPack) this.onDisk++;
@@ -83,22 +113,30 @@ export class HeldRecords {
   recordsIn(slots: Int32Array, length: number): unknown[] {
     const { values, rows } = this;
     const records = new Array<unknown>(length);
+    for (let at = 0; at < length; at++) records[at] = values[slots[at]];
+    if (!this.hasHadPacks) return records;
+    // Loads apart from the calls, so that the processor waits for many at once.
+    if (length > this.gatheredRows.length) this.gatheredRows = grown(this.gatheredRows, length);
+    const { gatheredRows } = this;
+    for (let at = 0; at < length; at++) gatheredRows[at] = rows[slots[at]];
     for (let at = 0; at < length; at++) {
-      const slot = slots[at];
-      records[at] = rows[slot] === UNPACKED ? values[slot] : this.unpack(slot);
+      if (gatheredRows[at] === UNPACKED) continue;
+      const pack = records[at] as Pack;
+      records[at] = pack.isCostly ? this.unpackForGood(slots[at]) : pack.record(gatheredRows[at]);
     }
     return records;
   }
 
   isMatched(slot: number): boolean {
-    return this.states[slot] === MATCHED;
+    return (this.states[slot] & UNMATCHED) === 0;
   }
 
-  markMatched(slot: number, side: number): void {
+  markMatched(slot: number): void {
     // Arithmetic, since a branch here is mispredicted half the time.
-    const newly = this.states[slot] & UNMATCHED;
-    const ledger = this.ledgers[side];
-    this.states[slot] = MATCHED;
+    const state = this.states[slot];
+    const newly = state & UNMATCHED;
+    const ledger = this.ledgers[(state & IS_RIGHT) >> 1];
+    this.states[slot] = state & ~UNMATCHED;
     ledger.held -= newly;
     ledger.matched += newly;
     if (this.saved.at > 0 && newly === 1 && this.arrivals.isBefore(slot, this.saved)) this.matchedSinceSave.push(slot);
@@ -106,17 +144,34 @@ export class HeldRecords {
 
   markKeys(live: Uint8Array): number {
     const { states, lists, values } = this;
-    for (let slot = 1; slot < values.length; slot++) if (states[slot] !== FREE) live[keyIdOf(lists[slot])] = 1;
-    return values.length;
+    const { length } = values;
+    for (let slot = 1; slot < length; slot++) live[lists[slot] >> 1] |= states[slot] >> 2;
+    return length;
   }
 
   /** The slot stays readable until `recycle`, for results that name it may not have left yet. */
   release(slot: number): void {
     this.released.push(slot);
     const alone = this.states[slot] & UNMATCHED;
-    const ledger = this.ledgers[sideOf(this.lists[slot])];
+    const ledger = this.ledgers[(this.states[slot] & IS_RIGHT) >> 1];
     ledger.held -= alone;
     ledger.unmatched += alone;
+  }
+
+  releaseAll({ items, length }: IntList): void {
+    const { states } = this;
+    let alone = 0;
+    let aloneRights = 0;
+    for (let at = 0; at < length; at++) {
+      const state = states[items[at]];
+      alone += state & UNMATCHED;
+      aloneRights += state & (state >> 1) & UNMATCHED;
+    }
+    for (const [side, count] of [alone - aloneRights, aloneRights].entries()) {
+      this.ledgers[side].held -= count;
+      this.ledgers[side].unmatched += count;
+    }
+    this.released.pushAll(items, 0, length);
   }
 
   recycle(): void {
@@ -127,8 +182,8 @@ export class HeldRecords {
     for (let at = 0; at < length && saved.at > 0; at++) {
       if (arrivals.isBefore(items[at], saved)) this.releasedSinceSave.push(items[at]);
     }
+    arrivals.removeAll(items, length);
     for (let at = 0; at < length; at++) {
-      arrivals.remove(items[at]);
       values[items[at]] = null;
       states[items[at]] = FREE;
     }
@@ -143,31 +198,32 @@ export class HeldRecords {
     this.onDisk--;
   }
 
-  private unpack(slot: number): unknown {
-    const pack = this.values[slot] as Pack;
-    const record = pack.record(this.rows[slot]);
-    if (pack.isCostly) {
-      this.values[slot] = record;
-      this.rows[slot] = UNPACKED;
-    }
+  /** The slot may have been unpacked already, as a member of an earlier group. */
+  private unpackForGood(slot: number): unknown {
+    const record = (this.values[slot] = recordOf(this.values[slot], this.rows[slot]));
+    this.rows[slot] = UNPACKED;
     return record;
   }
 
-  private takeSlot(): number {
-    // With a fifth of the ring free, a search takes five steps on average.
-    if (++this.used > 0.8 * this.values.length) this.grow();
-    const { states } = this;
+  private takeSlots(count: number): Int32Array {
+    // With a fifth of the ring free, a slot takes five steps to find on average.
+    this.used += count;
+    if (this.used > 0.8 * this.values.length) this.grow();
+    const { states, batchSlots } = this;
     const capacity = this.values.length;
     let slot = this.lastSlot;
-    do slot = slot + 1 < capacity ? slot + 1 : 1;
-    while (states[slot] !== FREE);
-    return (this.lastSlot = slot);
+    for (let found = 0; found < count; found += (states[slot] - 1) >>> 31) {
+      slot = slot + 1 < capacity ? slot + 1 : 1;
+      batchSlots[found] = slot;
+    }
+    this.lastSlot = slot;
+    return batchSlots;
   }
 
   private grow(): void {
     const { values } = this;
     this.lastSlot = values.length - 1;
-    const capacity = Math.ceil(values.length * 1.25);
+    const capacity = Math.ceil(this.used / 0.64);
     while (values.length < capacity) values.push(null);
     if (capacity <= this.times.length) return;
     this.rows = grown(this.rows, capacity);

@@ -1,5 +1,10 @@
-import { grown, type IntList } from "./growable.js";
-import { keyIdOf } from "./held-records.js";
+import { grown, IntList } from "./growable.js";
+
+/** The slots of some records, and their lists. */
+export interface Listed {
+  readonly slots: IntList;
+  readonly lists: IntList;
+}
 
 /** Sorts one window's records by key and side. It counts and then places, so no load waits for an earlier one. */
 export class KeyGroups {
@@ -7,13 +12,20 @@ export class KeyGroups {
   slots = new Int32Array(64);
   /** Three offsets into `slots` bound a group: its start, its first right and its end, which starts the next. */
   bounds = new Int32Array(2 * this.slots.length);
-  private keyIds = new Int32Array(64);
+  keyIds = new Int32Array(64);
   /** By list. All zero between calls. */
   private counts = new Int32Array(64);
+  /** By key, a bit for each side that has it. All zero between calls. */
+  private sides = new Uint8Array(64);
+  private readonly wanted: Listed = { slots: new IntList(), lists: new IntList() };
 
-  /** Each part holds pairs of a slot and its list. Keys, and records within a group, keep the order they have there. */
-  sort(parts: readonly IntList[], keyCapacity: number): void {
-    const records = parts.reduce((total, part) => total + part.length / 2, 0);
+  /**
+   * Keys, and records within a group, keep the order they have in the parts. `keepsAlone` tells by side whether a key
+   * that only this side has is wanted.
+   */
+  sort(all: readonly Listed[], keyCapacity: number, keepsAlone: readonly boolean[]): void {
+    const parts = keepsAlone.includes(false) ? [this.filter(all, keyCapacity, keepsAlone)] : all;
+    const records = countOf(parts);
     if (this.counts.length < 2 * keyCapacity) this.counts = grown(this.counts, 2 * keyCapacity);
     if (this.slots.length <= records) {
       this.slots = grown(this.slots, records);
@@ -21,19 +33,54 @@ export class KeyGroups {
       this.bounds = new Int32Array(2 * this.slots.length);
     }
     this.size = 0;
-    for (const part of parts) this.count(part);
+    for (const part of parts) this.count(part.lists);
     this.layOut();
     for (const part of parts) this.place(part);
-    const { counts, keyIds } = this;
-    for (let group = 0; group < this.size; group++) counts[keyIds[group] * 2] = counts[keyIds[group] * 2 + 1] = 0;
+    this.clearCounts();
+  }
+
+  /** A byte for each key stays in the cache, where the counts do not. */
+  private filter(parts: readonly Listed[], keyCapacity: number, [left, right]: readonly boolean[]): Listed {
+    const { wanted } = this;
+    if (this.sides.length < keyCapacity) this.sides = grown(this.sides, keyCapacity);
+    for (const list of [wanted.slots, wanted.lists]) {
+      list.length = 0;
+      list.reserve(countOf(parts) + 1);
+    }
+    for (const { lists } of parts) this.noteSides(lists);
+    for (const part of parts) this.addWanted(part, 0b1000 | (right ? 0b100 : 0) | (left ? 0b10 : 0));
+    if (countOf(parts) * 32 > keyCapacity) this.sides.fill(0);
+    else for (const { lists } of parts) for (let at = 0; at < lists.length; at++) this.sides[lists.items[at] >> 1] = 0;
+    return wanted;
+  }
+
+  private noteSides({ items, length }: IntList): void {
+    const { sides } = this;
+    for (let at = 0; at < length; at++) sides[items[at] >> 1] |= 1 << (items[at] & 1);
+  }
+
+  /** `wantedSides` has a bit for each value of `sides`. */
+  private addWanted(part: Listed, wantedSides: number): void {
+    const { sides, wanted } = this;
+    const { items: slots, length } = part.slots;
+    const lists = part.lists.items;
+    const wantedSlots = wanted.slots.items;
+    const wantedLists = wanted.lists.items;
+    let to = wanted.slots.length;
+    for (let at = 0; at < length; at++) {
+      const list = (wantedLists[to] = lists[at]);
+      wantedSlots[to] = slots[at];
+      to += (wantedSides >> sides[list >> 1]) & 1;
+    }
+    wanted.slots.length = wanted.lists.length = to;
   }
 
   private count({ items, length }: IntList): void {
     const { counts, keyIds } = this;
     let { size } = this;
-    for (let at = 1; at < length; at += 2) {
+    for (let at = 0; at < length; at++) {
       const list = items[at];
-      keyIds[size] = keyIdOf(list);
+      keyIds[size] = list >> 1;
       // Adds one for a new key, without a branch that would be mispredicted.
       size += ((counts[list] | counts[list ^ 1]) - 1) >>> 31;
       counts[list]++;
@@ -42,16 +89,31 @@ export class KeyGroups {
   }
 
   private layOut(): void {
-    const { counts, keyIds, bounds } = this;
-    for (let at = 0; at < 2 * this.size; at++) {
-      const list = keyIds[at >> 1] * 2 + (at & 1);
-      bounds[at + 1] = bounds[at] + counts[list];
-      counts[list] = bounds[at];
+    const { counts, keyIds, bounds, size } = this;
+    for (let group = 0, end = 0; group < size; group++) {
+      const list = keyIds[group] * 2;
+      const firstRight = end + counts[list];
+      counts[list] = end;
+      end = firstRight + counts[list + 1];
+      counts[list + 1] = firstRight;
+      bounds[group * 2 + 1] = firstRight;
+      bounds[group * 2 + 2] = end;
     }
   }
 
-  private place({ items, length }: IntList): void {
+  private place(part: Listed): void {
     const { counts, slots } = this;
-    for (let at = 0; at < length; at += 2) slots[counts[items[at + 1]]++] = items[at];
+    const { items, length } = part.slots;
+    const lists = part.lists.items;
+    for (let at = 0; at < length; at++) slots[counts[lists[at]]++] = items[at];
   }
+
+  private clearCounts(): void {
+    const { counts, keyIds, size } = this;
+    for (let group = 0; group < size; group++) counts[keyIds[group] * 2] = counts[keyIds[group] * 2 + 1] = 0;
+  }
+}
+
+function countOf(parts: readonly Listed[]): number {
+  return parts.reduce((total, { slots }) => total + slots.length, 0);
 }

@@ -1,6 +1,7 @@
 import { type Batch, BATCH_SIZE } from "../core/batch.js";
-import { IN_WORDS, textOfWords, wordCount, wordsEqual } from "../core/key-words.js";
+import { textOfWords, wordCount, wordsEqual } from "../core/key-words.js";
 import { keysEqual } from "../core/keys.js";
+import { keepLoads } from "../core/prefetch.js";
 import { grown, IntList, NONE } from "./growable.js";
 
 /** Sets `live[id]` to 1 for each key that has state, and returns how many places it had to look at. */
@@ -9,6 +10,11 @@ export type MarkKeys = (live: Uint8Array) => number;
 // From this length on, V8 keeps a part of a string as a view that holds the whole text in memory.
 const SHORTEST_VIEW = 13;
 
+function idIfSameHash(entry: number, hash: number, mask: number): number {
+  const difference = (entry ^ hash) & ~mask;
+  return entry & mask & ~((difference | -difference) >> 31);
+}
+
 /**
  * Gives each key a small integer id, so that all other state can live in typed arrays. A Map cannot do this job: it
  * compares composite keys by identity. Uses are not counted. When the ids run out, those without state are swept up.
@@ -16,7 +22,8 @@ const SHORTEST_VIEW = 13;
 export class KeyTable {
   /** The ids of the last batch given to `lookUp`. They hold at least until the next. */
   readonly ids = new Int32Array(BATCH_SIZE);
-  private readonly keys: unknown[] = [undefined];
+  /** Undefined for a key that is only in words so far. */
+  private readonly keys: unknown[] = [null];
   private hashes = new Int32Array(1);
   /** For a key that came in words, where in `words` those are. Otherwise NONE. */
   private wordPlaces = new Int32Array(1);
@@ -39,7 +46,14 @@ export class KeyTable {
 
   keyOf(id: number): unknown {
     const key = this.keys[id];
-    return key === IN_WORDS ? (this.keys[id] = textOfWords(this.words.items, this.wordPlaces[id])) : key;
+    return key === undefined ? (this.keys[id] = textOfWords(this.words.items, this.wordPlaces[id])) : key;
+  }
+
+  /** For the first `length` ids. */
+  keysOf(ids: Int32Array, length: number): unknown[] {
+    const keys = new Array<unknown>(length);
+    for (let at = 0; at < length; at++) keys[at] = this.keyOf(ids[at]);
+    return keys;
   }
 
   isNull(id: number): boolean {
@@ -62,19 +76,43 @@ export class KeyTable {
   /** Fills `ids`. A null key gets a new id each time, and so meets nothing. */
   lookUp({ keys, hashes, keyWords }: Pick<Batch, "keys" | "hashes" | "keyWords">): void {
     if (this.free.length < keys.length) this.sweep();
+    const { ids, keys: known } = this;
+    const { length } = keys;
+    this.guessIds(hashes, length);
+    if (length > 0 && keys[0] === undefined) this.prefetchWords(length);
+    else this.prefetchKeys(length);
+    for (let index = 0; index < length; index++) {
+      const key = keys[index];
+      if (key === undefined) ids[index] = this.findOrAddWords(keyWords, keyWords[index], hashes[index]);
+      else if (ids[index] === 0 || known[ids[index]] !== key) ids[index] = this.findOrAdd(key, hashes[index]);
+    }
+  }
+
+  /** Takes the id at each hash's first or second place, if its bits agree. No branch keeps a load waiting for another. */
+  private guessIds(hashes: Int32Array, length: number): void {
     const { ids, table } = this;
     const mask = table.length - 1;
-    // A loop of loads alone lets the processor wait for many cache misses at once.
-    for (let index = 0; index < keys.length; index++) ids[index] = table[hashes[index] & mask];
-    for (let index = 0; index < keys.length; index++) {
-      if (keys[index] === IN_WORDS) {
-        ids[index] = this.findOrAddWords(keyWords, keyWords[index], hashes[index]);
-        continue;
-      }
-      const id = ids[index] & mask;
-      const isLikely = ((ids[index] ^ hashes[index]) & ~mask) === 0 && id !== NONE;
-      ids[index] = isLikely && this.keys[id] === keys[index] ? id : this.findOrAdd(keys[index], hashes[index]);
+    for (let index = 0; index < length; index++) ids[index] = table[hashes[index] & mask];
+    for (let index = 0; index < length; index++) {
+      const hash = hashes[index];
+      const first = idIfSameHash(ids[index], hash, mask);
+      ids[index] = first | (idIfSameHash(table[(hash + 1) & mask], hash, mask) & ((first - 1) >> 31));
     }
+  }
+
+  private prefetchKeys(length: number): void {
+    const { ids, keys } = this;
+    let strings = 0;
+    for (let index = 0; index < length; index++) strings += +(typeof keys[ids[index]] === "string");
+    keepLoads(strings);
+  }
+
+  private prefetchWords(length: number): void {
+    const { ids, wordPlaces } = this;
+    const words = this.words.items;
+    let sum = 0;
+    for (let index = 0; index < length; index++) sum ^= words[wordPlaces[ids[index]]];
+    keepLoads(sum);
   }
 
   private findOrAdd(key: unknown, hash: number): number {
@@ -105,7 +143,7 @@ export class KeyTable {
       )
         return id;
     }
-    const id = this.add(IN_WORDS, hash, place);
+    const id = this.add(undefined, hash, place);
     this.keepWords(id, words, at);
     return id;
   }

@@ -69,9 +69,8 @@ export class RecordLog implements SavedState {
         { ...columns, ...builder.load(), keys },
       );
       this.keys.lookUp(batch);
-      for (let index = 0; index < keys.length; index++) {
-        this.insert(this.records.holdAgain(batch, index, this.keys.ids[index], flags[index]));
-      }
+      this.records.takeIn(batch, this.keys.ids);
+      for (let index = 0; index < keys.length; index++) this.insert(this.records.keepAgain(batch, index, flags[index]));
       this.tidy(batch);
       keys = [];
     };

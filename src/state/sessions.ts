@@ -1,6 +1,6 @@
 import type { TimeWindow } from "../core/callbacks.js";
 import { firstIndexWhere } from "./growable.js";
-import { TimerQueue } from "./timer-queue.js";
+import { Timers } from "./timers.js";
 
 export interface Session<Contents> {
   readonly keyId: number;
@@ -24,7 +24,7 @@ const NO_SESSIONS: readonly never[] = [];
 
 /** The open sessions of each key, in time order, and when each fires and expires. */
 export class Sessions<Contents> {
-  readonly timers = new TimerQueue<Session<Contents>>();
+  readonly timers = new Timers<Session<Contents>>();
   size = 0;
   private readonly byKey: (Session<Contents>[] | undefined)[] = [undefined];
 

@@ -8,8 +8,9 @@ export class Slice {
   /** The ends of its first and last window. */
   readonly firstEndMs: number;
   readonly lastEndMs: number;
-  /** For each record in order of arrival, its slot and then its list. */
-  readonly entries = new IntList();
+  /** For each record, in order of arrival. */
+  readonly slots = new IntList();
+  readonly lists = new IntList();
   private slotsByList: Map<number, number[]> | undefined;
   private indexed = 0;
 
@@ -24,13 +25,19 @@ export class Slice {
     this.endMs = Math.min(grid.startOf(lastWindow + 1), this.firstEndMs);
   }
 
+  add(slot: number, list: number): void {
+    this.slots.push(slot);
+    this.lists.push(list);
+  }
+
   /** Only a record within allowed lateness asks for one key alone, so the index is built on demand. */
   slotsOf(list: number): readonly number[] {
     const slotsByList = (this.slotsByList ??= new Map<number, number[]>());
-    for (const { items, length } = this.entries; this.indexed < length; this.indexed += 2) {
-      const slots = slotsByList.get(items[this.indexed + 1]);
-      if (slots) slots.push(items[this.indexed]);
-      else slotsByList.set(items[this.indexed + 1], [items[this.indexed]]);
+    for (; this.indexed < this.slots.length; this.indexed++) {
+      const [itsList, slot] = [this.lists.items[this.indexed], this.slots.items[this.indexed]];
+      const slots = slotsByList.get(itsList);
+      if (slots) slots.push(slot);
+      else slotsByList.set(itsList, [slot]);
     }
     return slotsByList.get(list) ?? [];
   }

@@ -12,7 +12,7 @@ export class TimeOrder {
   private readonly numbers: number[];
   private readonly entered: (StoredBatch | undefined)[];
   /** Holds places: `batch number * BATCH_SIZE + index`. */
-  private readonly queue = new TimerQueue<number>();
+  private readonly queue = new TimerQueue();
   private limitMs = -Infinity;
   /** The places of one time that are still to give, the next one last. */
   private ties: number[] = [];

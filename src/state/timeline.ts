@@ -1,4 +1,6 @@
-import { firstIndexWhere, grown, NONE } from "./growable.js";
+import { BATCH_SIZE } from "../core/batch.js";
+import { keepLoads } from "../core/prefetch.js";
+import { firstIndexWhere, grown, type IntList, NONE } from "./growable.js";
 import type { HeldRecords } from "./held-records.js";
 
 // The longest walk along a list before it gets a shortcut.
@@ -17,6 +19,7 @@ interface Shortcuts {
 export class Timeline {
   private heads = new Int32Array(64);
   private links = new Int32Array(64);
+  private readonly firsts = new Int32Array(2 * BATCH_SIZE);
   private readonly shortcuts = new Map<number, Shortcuts>();
 
   constructor(private readonly held: HeldRecords) {}
@@ -27,6 +30,21 @@ export class Timeline {
 
   next(slot: number): number {
     return this.links[slot];
+  }
+
+  /** Brings the first records of the keys' lists into the cache. */
+  prefetch(keyIds: Int32Array, length: number): void {
+    const { heads, links, firsts } = this;
+    const { times } = this.held;
+    const lists = heads.length;
+    for (let index = 0; index < length; index++) {
+      const list = keyIds[index] * 2;
+      firsts[index * 2] = list + 1 < lists ? heads[list] : 0;
+      firsts[index * 2 + 1] = list + 1 < lists ? heads[list + 1] : 0;
+    }
+    let sum = 0;
+    for (let at = 0; at < length * 2; at++) sum += times[firsts[at]] + links[firsts[at]];
+    keepLoads(sum);
   }
 
   insert(slot: number): void {
@@ -60,6 +78,20 @@ export class Timeline {
     this.heads[list] = this.links[slot];
     if (this.shortcuts.size > 0) this.dropShortcutTo(list, slot);
     return slot;
+  }
+
+  /** Removes the slots, which may come in any order, but must be the first of their lists. */
+  removeFirsts({ items, length }: IntList): void {
+    const { heads, links, firsts } = this;
+    const { lists } = this.held;
+    for (let from = 0; from < length; from += firsts.length) {
+      const count = Math.min(firsts.length, length - from);
+      for (let at = 0; at < count; at++) firsts[at] = lists[items[from + at]];
+      let sum = 0;
+      for (let at = 0; at < count; at++) sum ^= heads[firsts[at]] ^ links[items[from + at]];
+      keepLoads(sum);
+      for (let at = 0; at < count; at++) this.removeFirst(firsts[at]);
+    }
   }
 
   /** Removes the records within the inclusive bounds, and visits each. */

@@ -1,4 +1,4 @@
-import { grown, NONE } from "./growable.js";
+import { grown, type IntList, NONE } from "./growable.js";
 
 // A time is read as 11 digits in base 32: six in a low word, and five in a high word that is shifted to be positive.
 const DIGIT_BITS = 5;
@@ -7,27 +7,32 @@ const LOW_LEVELS = 6;
 const LEVELS = 11;
 const LOW_SPAN = 2 ** (DIGIT_BITS * LOW_LEVELS);
 const HIGH_BIAS = 2 ** 24;
+/** By level, the time that one bucket spans. */
+const SPANS_MS = Float64Array.from({ length: LEVELS }, (_, level) => 2 ** (DIGIT_BITS * level));
 
 // A bucket is a chain of pages, so that timers are read and written in sequence.
-const PAGE = 32;
+const PAGE_BITS = 5;
+const PAGE = 1 << PAGE_BITS;
 
 const lowestBit = (bits: number): number => 31 - Math.clz32(bits & -bits);
 const highestDigit = (bits: number): number => ((31 - Math.clz32(bits | 1)) / DIGIT_BITS) | 0;
 
 /**
- * Items by whole millisecond, first in first out among equals. It is a hierarchical timing wheel: a timer waits at the
- * level of the highest digit in which it differs from the cursor, and drops a level when the cursor enters its bucket.
- * An interval join sets one for each record, and there a binary heap took over three times as long.
+ * 32-bit integers by whole millisecond, first in first out among equals. It is a hierarchical timing wheel: a timer
+ * waits at the level of the highest digit in which it differs from the cursor, and drops a level when the cursor enters
+ * its bucket. An interval join sets one for each record, and there a binary heap took over three times as long.
+ * The limits that it is given must never go back.
  */
-export class TimerQueue<T> {
+export class TimerQueue {
   size = 0;
   /** No timer is due before this. It may be earlier than the first timer; `pop` then refines it. */
   notBeforeMs = Infinity;
   /** The time of the item that `pop` gave last. */
   poppedMs = -Infinity;
-  private readonly items: (T | undefined)[] = new Array<undefined>(PAGE).fill(undefined);
+  private items = new Int32Array(PAGE);
   private dues = new Float64Array(PAGE);
   private nextPages = new Int32Array(1);
+  private pages = 1;
   private firstFreePage = NONE;
   /** By bucket: the cell of its first timer, and the cell after its last, or NONE if it is empty. */
   private readonly heads = new Int32Array(LEVELS * DIGITS);
@@ -38,55 +43,91 @@ export class TimerQueue<T> {
   private cursorHigh = 0;
   private cursorLow = 0;
 
-  add(dueMs: number, item: T): void {
+  add(dueMs: number, item: number): void {
     this.size++;
-    this.place(dueMs, item);
     if (dueMs < this.notBeforeMs) this.notBeforeMs = dueMs;
+    const aheadMs = dueMs - this.cursorMs;
+    const isNear = aheadMs >= 0 && aheadMs < LOW_SPAN - this.cursorLow;
+    this.append(isNear ? bucketOf(this.cursorLow + (aheadMs | 0), this.cursorLow) : this.farBucket(dueMs), dueMs, item);
   }
 
-  /** Removes the earliest item that is due at or before the limit, which must never go back. */
-  pop(limitMs: number): T | undefined {
-    while (this.tails[this.cursorLow & (DIGITS - 1)] === NONE) if (!this.advance(limitMs)) return undefined;
+  /** Removes the earliest item that is due at or before the limit. */
+  pop(limitMs: number): number | undefined {
+    const bucket = this.dueBucket(limitMs, false);
+    if (bucket < 0) return undefined;
+    const cell = this.heads[bucket];
+    this.poppedMs = this.dues[cell];
+    this.removeUpTo(bucket, cell + 1);
     this.size--;
-    return this.shift(this.cursorLow & (DIGITS - 1));
+    return this.items[cell];
+  }
+
+  /** Pops into the arrays, from the index on and until they are full. Returns the index after the last. */
+  popMany(limitMs: number, items: Int32Array, dues: Float64Array, from: number): number {
+    let to = from;
+    for (let bucket; to < items.length && (bucket = this.dueBucket(limitMs, false)) >= 0;) {
+      const first = this.heads[bucket];
+      const end = Math.min(this.endOfFirstPage(bucket), first + items.length - to);
+      for (let cell = first; cell < end; cell++, to++) {
+        items[to] = this.items[cell];
+        dues[to] = this.dues[cell];
+      }
+      this.removeUpTo(bucket, end);
+    }
+    this.size -= to - from;
+    return to;
+  }
+
+  /** Pops all that is due, in any order. That saves sorting the buckets that are due as a whole. */
+  drain(limitMs: number, into: IntList): void {
+    for (let bucket; (bucket = this.dueBucket(limitMs, true)) >= 0;) {
+      while (this.tails[bucket] !== NONE) {
+        const end = this.endOfFirstPage(bucket);
+        this.size -= end - this.heads[bucket];
+        into.pushAll(this.items, this.heads[bucket], end);
+        this.removeUpTo(bucket, end);
+      }
+    }
   }
 
   /** The exact time of the first wanted item. It looks at every timer, so it is for reports alone. */
-  earliestMs(isWanted: (item: T) => boolean): number {
-    let earliest = Infinity;
-    this.items.forEach((item, timer) => {
-      if (item !== undefined && this.dues[timer] < earliest && isWanted(item)) earliest = this.dues[timer];
+  earliestMs(isWanted: (item: number) => boolean): number {
+    let earliestMs = Infinity;
+    this.tails.forEach((tail, bucket) => {
+      for (let cell = tail === NONE ? NONE : this.heads[bucket]; cell !== NONE;) {
+        if (this.dues[cell] < earliestMs && isWanted(this.items[cell])) earliestMs = this.dues[cell];
+        if (++cell === tail) break;
+        if (cell % PAGE === 0) cell = this.nextPages[cell / PAGE - 1] * PAGE;
+      }
     });
-    return earliest;
+    return earliestMs;
   }
 
-  /** Enters the earliest bucket and hands its timers down. False if there is none within the limit. */
-  private advance(limitMs: number): boolean {
-    if (this.usedLevels === 0) {
-      this.notBeforeMs = Infinity;
-      return false;
+  /** The earliest bucket whose timers are all due, or -1. Unless `inAnyOrder`, they are also all of one time. */
+  private dueBucket(limitMs: number, inAnyOrder: boolean): number {
+    while (this.usedLevels !== 0) {
+      const level = lowestBit(this.usedLevels);
+      const digit = lowestBit(this.usedDigits[level]);
+      if (!this.enter(level, digit, limitMs)) return -1;
+      const isAllDue = level === 0 || (inAnyOrder && this.cursorMs + SPANS_MS[level] - 1 <= limitMs);
+      if (isAllDue) return level * DIGITS + digit;
+      this.handDown(level * DIGITS + digit, level - 1);
     }
-    const level = lowestBit(this.usedLevels);
-    const digit = lowestBit(this.usedDigits[level]);
-    if (!this.enter(level, digit, limitMs)) return false;
-    if (level > 0) this.handDown(level * DIGITS + digit, level - 1);
-    return true;
+    this.notBeforeMs = Infinity;
+    return -1;
   }
 
   /** Moves a bucket's timers to the level below, by their digit there. The cursor is at the bucket's start. */
   private handDown(bucket: number, level: number): void {
     const { cursorMs, heads, tails } = this;
-    const perDigit = 2 ** -(level * DIGIT_BITS);
+    const perDigit = 1 / SPANS_MS[level];
     while (tails[bucket] !== NONE) {
-      const first = heads[bucket];
-      const pageEnd = first - (first % PAGE) + PAGE;
-      const end = tails[bucket] > first && tails[bucket] <= pageEnd ? tails[bucket] : pageEnd;
-      for (let cell = first; cell < end; cell++) {
+      const end = this.endOfFirstPage(bucket);
+      for (let cell = heads[bucket]; cell < end; cell++) {
         const dueMs = this.dues[cell];
-        this.append(level, ((dueMs - cursorMs) * perDigit) | 0, dueMs, this.items[cell]!);
-        this.items[cell] = undefined;
+        this.append(level * DIGITS + (((dueMs - cursorMs) * perDigit) | 0), dueMs, this.items[cell]);
       }
-      this.dropPage(bucket, end - 1);
+      this.removeUpTo(bucket, end);
     }
   }
 
@@ -105,63 +146,64 @@ export class TimerQueue<T> {
     return true;
   }
 
-  private place(dueMs: number, item: T): void {
-    const atMs = Math.max(dueMs, this.cursorMs);
-    const spans = Math.floor(atMs / LOW_SPAN);
+  /** For a time before the cursor, or beyond its low word. */
+  private farBucket(dueMs: number): number {
+    if (dueMs < this.cursorMs) return this.cursorLow & (DIGITS - 1);
+    const spans = Math.floor(dueMs / LOW_SPAN);
     const high = (spans + HIGH_BIAS) | 0;
-    const inHigh = high !== this.cursorHigh;
-    const word = inHigh ? high : (atMs - spans * LOW_SPAN) | 0;
-    const place = highestDigit(word ^ (inHigh ? this.cursorHigh : this.cursorLow));
-    const digit = (word >> (place * DIGIT_BITS)) & (DIGITS - 1);
-    this.append(inHigh ? place + LOW_LEVELS : place, digit, dueMs, item);
+    return LOW_LEVELS * DIGITS + bucketOf(high, this.cursorHigh);
   }
 
-  private append(level: number, digit: number, dueMs: number, item: T): void {
-    const bucket = level * DIGITS + digit;
+  private append(bucket: number, dueMs: number, item: number): void {
     let cell = this.tails[bucket];
-    if (cell % PAGE === 0) cell = this.addPage(level, digit);
+    if ((cell & (PAGE - 1)) === 0) cell = this.addPage(bucket);
     this.dues[cell] = dueMs;
     this.items[cell] = item;
     this.tails[bucket] = cell + 1;
   }
 
   /** Returns the new page's first cell. */
-  private addPage(level: number, digit: number): number {
+  private addPage(bucket: number): number {
     let page = this.firstFreePage;
-    if (page === NONE) {
-      page = this.items.length / PAGE;
-      for (let cell = 0; cell < PAGE; cell++) this.items.push(undefined);
-      if (page === this.nextPages.length) {
-        this.nextPages = grown(this.nextPages, page);
-        this.dues = grown(this.dues, page * PAGE);
-      }
-    } else this.firstFreePage = this.nextPages[page];
-    const bucket = level * DIGITS + digit;
+    if (page !== NONE) this.firstFreePage = this.nextPages[page];
+    else if ((page = this.pages++) === this.nextPages.length) {
+      this.nextPages = grown(this.nextPages, page);
+      this.dues = grown(this.dues, page * PAGE);
+      this.items = grown(this.items, page * PAGE);
+    }
     if (this.tails[bucket] === NONE) this.heads[bucket] = page * PAGE;
-    else this.nextPages[this.tails[bucket] / PAGE - 1] = page;
-    this.usedDigits[level] |= 1 << digit;
-    this.usedLevels |= 1 << level;
+    else this.nextPages[(this.tails[bucket] >> PAGE_BITS) - 1] = page;
+    this.usedDigits[bucket >> DIGIT_BITS] |= 1 << (bucket & (DIGITS - 1));
+    this.usedLevels |= 1 << (bucket >> DIGIT_BITS);
     return page * PAGE;
   }
 
-  private shift(bucket: number): T {
-    const cell = this.heads[bucket]++;
-    const item = this.items[cell]!;
-    this.poppedMs = this.dues[cell];
-    this.items[cell] = undefined;
-    if (cell + 1 === this.tails[bucket] || (cell + 1) % PAGE === 0) this.dropPage(bucket, cell);
-    return item;
+  private endOfFirstPage(bucket: number): number {
+    const first = this.heads[bucket];
+    const tail = this.tails[bucket];
+    const pageEnd = (first | (PAGE - 1)) + 1;
+    return tail > first && tail <= pageEnd ? tail : pageEnd;
   }
 
-  private dropPage(bucket: number, lastCell: number): void {
-    const page = Math.floor(lastCell / PAGE);
+  /** Removes the timers before a cell of the bucket's first page. They stay readable until the next `append`. */
+  private removeUpTo(bucket: number, end: number): void {
+    const isEmptied = end === this.tails[bucket];
+    this.heads[bucket] = end;
+    if (!isEmptied && (end & (PAGE - 1)) !== 0) return;
+    const page = (end - 1) >> PAGE_BITS;
     this.heads[bucket] = this.nextPages[page] * PAGE;
     this.nextPages[page] = this.firstFreePage;
     this.firstFreePage = page;
-    if (lastCell + 1 !== this.tails[bucket]) return;
-    const level = Math.floor(bucket / DIGITS);
+    if (!isEmptied) return;
+    const level = bucket >> DIGIT_BITS;
     this.tails[bucket] = NONE;
-    this.usedDigits[level] &= ~(1 << (bucket % DIGITS));
+    this.usedDigits[level] &= ~(1 << (bucket & (DIGITS - 1)));
     if (this.usedDigits[level] === 0) this.usedLevels &= ~(1 << level);
   }
+}
+
+/** Within one word of a time, given the cursor's. */
+function bucketOf(word: number, cursorWord: number): number {
+  const level = highestDigit(word ^ cursorWord);
+  return level * DIGITS + ((word >> (level * DIGIT_BITS)) & (DIGITS - 1));
 }

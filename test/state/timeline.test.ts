@@ -9,7 +9,7 @@ import { Random } from "../engine/support/random.js";
 
 test.each([0, 3, 100, 5000])("with %d ms of disorder it equals sorted arrays", (disorder) => {
   const random = new Random(disorder);
-  const held = new HeldRecords([emptySideLedger()]);
+  const held = new HeldRecords([emptySideLedger(), emptySideLedger()]);
   const timeline = new Timeline(held);
   const progress = { lane: new Lane([]), watermarkMs: 0, idle: false };
   const models = new Map([1, 2, 500].map((keyId) => [keyId, [] as { slot: number; time: number }[]]));
@@ -29,7 +29,9 @@ test.each([0, 3, 100, 5000])("with %d ms of disorder it equals sorted arrays", (
       removed.push(timeline.removeFirst(list));
       expect(removed[0]).toBe(model.shift()!.slot);
     } else {
-      const slot = held.hold(batchOf(progress, { values: [step], times: Float64Array.of(time) }), 0, keyId);
+      const batch = batchOf(progress, { values: [step], times: Float64Array.of(time) });
+      held.takeIn(batch, Int32Array.of(keyId));
+      const slot = held.keep(batch, 0);
       timeline.insert(slot);
       model.splice(after, 0, { slot, time });
     }

@@ -1,14 +1,30 @@
 import { expect, test } from "vitest";
+import { IntList } from "../../src/state/growable.js";
 import { TimerQueue } from "../../src/state/timer-queue.js";
+import { Timers } from "../../src/state/timers.js";
 import { Random } from "../engine/support/random.js";
 
 const STARTS = [-8.64e15, -(2 ** 30) - 50, -50, 2 ** 35 - 50, 1.7e12, 8e15];
+
+function popEach(queue: TimerQueue, limit: number) {
+  const popped: number[][] = [];
+  for (let item; (item = queue.pop(limit)) !== undefined;) popped.push([queue.poppedMs, item]);
+  return popped;
+}
+
+function popInSevens(queue: TimerQueue, limit: number) {
+  const popped: number[][] = [];
+  const [items, dues] = [new Int32Array(9), new Float64Array(9)];
+  for (let end; (end = queue.popMany(limit, items, dues, 2)) > 2;)
+    for (let at = 2; at < end; at++) popped.push([dues[at], items[at]]);
+  return popped;
+}
 
 test.each(STARTS.flatMap((start) => [3, 2000, 2 ** 38].map((spread) => [start, spread])))(
   "from %d, with timers up to %d ms ahead, it equals a sorted list",
   (start, spread) => {
     const random = new Random(spread + STARTS.indexOf(start));
-    const queue = new TimerQueue<number>();
+    const queue = new TimerQueue();
     const model: [due: number, item: number][] = [];
     let [limit, items] = [start, 0];
     for (let round = 0; round < 150; round++) {
@@ -22,16 +38,20 @@ test.each(STARTS.flatMap((start) => [3, 2000, 2 ** 38].map((spread) => [start, s
         model.find(([, item]) => item % 2 === 1)?.[0] ?? Infinity,
       );
       limit = round === 149 ? Number.MAX_VALUE : limit + random.int(0, spread / 3);
-      const popped: number[][] = [];
-      for (let item; (item = queue.pop(limit)) !== undefined;) popped.push([queue.poppedMs, item]);
-      expect(popped.join(" ")).toBe(model.splice(0, model.filter(([due]) => due <= limit).length).join(" "));
+      const due = model.splice(0, model.filter(([dueMs]) => dueMs <= limit).length);
+      const way = random.pick(["pop", "popMany", "drain"]);
+      if (way === "drain") {
+        const drained = new IntList();
+        queue.drain(limit, drained);
+        expect(drained.items.slice(0, drained.length).sort()).toEqual(Int32Array.from(due, ([, item]) => item).sort());
+      } else expect((way === "pop" ? popEach : popInSevens)(queue, limit).join(" ")).toBe(due.join(" "));
       expect([queue.size, queue.notBeforeMs > limit]).toEqual([model.length, true]);
     }
   },
 );
 
 test("a timer in the past is due at once, and keeps its own time", () => {
-  const queue = new TimerQueue<string>();
+  const queue = new Timers<string>();
   queue.add(1000, "first");
   queue.add(2000, "last");
   expect(queue.pop(1500)).toBe("first");

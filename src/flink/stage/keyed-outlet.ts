@@ -1,5 +1,4 @@
 import { type Batch, batchOf, type Message, SIDE_COLUMNS } from "../../core/batch.js";
-import { IN_WORDS } from "../../core/key-words.js";
 import { KeyBy } from "../../operators/key-by.js";
 import { Merge } from "../../operators/merge.js";
 import type { Emission, Operator, StepContext } from "../../operators/operator.js";
@@ -83,7 +82,7 @@ export class KeyedOutlet implements Operator {
       const id = items.partitions.idOf(origin);
       if (id !== lastId) this.definePartition((lastId = id), origin);
       const side = sides[index];
-      const key = keys[index] === IN_WORDS ? this.keyReaders[side](values[index], rows[index]) : keys[index];
+      const key = keys[index] === undefined ? this.keyReaders[side](values[index], rows[index]) : keys[index];
       if (!this.sampledSides[side] && key !== null) this.defineKey(side, key);
       if (!isReplay && times[index] <= watermarks[index] + 1) this.sendWatermark(watermarks[index]);
       const turn = isBatch

@@ -1,4 +1,4 @@
-import { type Batch, END_OF_TIME, LEFT, RIGHT } from "../../core/batch.js";
+import { type Batch, END_OF_TIME, LEFT } from "../../core/batch.js";
 import type { AsofJoinNode } from "../../plan/nodes.js";
 import { NONE } from "../../state/growable.js";
 import { HeldRecords, keyIdOf, sideOf } from "../../state/held-records.js";
@@ -22,7 +22,7 @@ export class AsofJoin implements KeyedLogic {
   private readonly records: HeldRecords;
   private readonly versions: Timeline;
   /** A slot that waits to be passed, or the negated list of a key whose version may have become too old. */
-  private readonly timers = new TimerQueue<number>();
+  private readonly timers = new TimerQueue();
   /** The lists whose first version has been passed. With `within`, each has one timer. */
   private readonly inForce = new Set<number>();
 
@@ -36,10 +36,17 @@ export class AsofJoin implements KeyedLogic {
     this.versions = new Timeline(this.records);
   }
 
-  accept(batch: Batch, index: number, keyId: number): void {
+  begin(batch: Batch, keyIds: Int32Array): void {
+    this.records.takeIn(batch, keyIds);
+  }
+
+  accept(batch: Batch, index: number): void {
     const { scope, records } = this;
-    if (isLateForJoin(batch.times[index], scope.watermarkMs)) return scope.reportLate(batch, index, false);
-    this.insert(records.hold(batch, index, keyId));
+    if (isLateForJoin(batch.times[index], scope.watermarkMs)) {
+      records.drop(batch, index);
+      return scope.reportLate(batch, index, false);
+    }
+    this.insert(records.keep(batch, index));
   }
 
   fire(): void {
@@ -80,10 +87,10 @@ export class AsofJoin implements KeyedLogic {
     const { times } = records;
     const version = this.versions.lastUpTo(records.lists[left] ^ 1, times[left]);
     if (version !== NONE && times[left] - times[version] <= this.node.withinMs) {
-      records.markMatched(left, LEFT);
-      records.markMatched(version, RIGHT);
+      records.markMatched(left);
+      records.markMatched(version);
       this.output.addPair(left, version);
-    } else if (this.node.type === "left") this.output.addAlone(left);
+    } else if (this.node.type === "left") this.output.addPair(left, NONE);
     records.release(left);
   }
 

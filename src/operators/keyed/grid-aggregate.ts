@@ -2,7 +2,7 @@ import type { Batch } from "../../core/batch.js";
 import type { TimeWindow } from "../../core/callbacks.js";
 import type { AggregateNode } from "../../plan/nodes.js";
 import { type Entries, EntryLog } from "../../state/entry-log.js";
-import { TimerQueue } from "../../state/timer-queue.js";
+import { Timers } from "../../state/timers.js";
 import { isLateForWindows, isWindowExpired, type WindowGrid, windowIn } from "../../state/window-grid.js";
 import { Results } from "../results.js";
 import { type Accumulated, Accumulators } from "./accumulators.js";
@@ -23,7 +23,7 @@ export class GridAggregate implements KeyedLogic, Entries {
   size = 0;
   private readonly accumulators: Accumulators;
   private readonly windows = new Map<number, OpenWindow>();
-  private readonly timers = new TimerQueue<OpenWindow>();
+  private readonly timers = new Timers<OpenWindow>();
   private readonly latenessMs: number;
   private firing: Iterator<void> | undefined;
 

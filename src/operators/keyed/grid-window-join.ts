@@ -41,12 +41,15 @@ export class GridWindowJoin implements KeyedLogic {
     this.fireDelayMs = this.output.givesLeftRecords ? this.latenessMs : 0;
   }
 
+  begin(batch: Batch, keyIds: Int32Array): void {
+    this.records.takeIn(batch, keyIds);
+  }
+
   accept(batch: Batch, index: number, keyId: number): void {
     const { scope, records } = this;
     const slice = this.slices.at(batch.times[index]) ?? this.openSlice(batch, index);
     if (!slice) return;
-    slice.entries.push(records.hold(batch, index, keyId));
-    slice.entries.push(listOf(keyId, batch.sides[index]));
+    slice.add(records.keep(batch, index), listOf(keyId, batch.sides[index]));
     if (slice.firstEndMs - 1 > scope.watermarkMs) return;
     if (isWindowExpired(slice.firstEndMs, this.latenessMs, scope.watermarkMs)) scope.reportLate(batch, index, true);
     this.fireAgain(slice, keyId);
@@ -62,8 +65,7 @@ export class GridWindowJoin implements KeyedLogic {
       this.nextWindow = slices.firstWindowFrom(window + 1);
     }
     while (slices.first && isWindowExpired(slices.first.lastEndMs, this.latenessMs, scope.watermarkMs)) {
-      const { items, length } = slices.first.entries;
-      for (let at = 0; at < length; at += 2) this.records.release(items[at]);
+      this.records.releaseAll(slices.first.slots);
       slices.removeFirst();
     }
     this.schedule();
@@ -99,6 +101,7 @@ export class GridWindowJoin implements KeyedLogic {
     const first = grid.firstAt(timeMs);
     const last = grid.lastAt(timeMs);
     if (first > last || isWindowExpired(grid.endOf(last), latenessMs, scope.watermarkMs)) {
+      this.records.drop(batch, index);
       if (isLateForWindows(timeMs, latenessMs, scope.watermarkMs)) scope.reportLate(batch, index, false);
       else {
         scope.ledgers[batch.sides[index]].unmatched++;
@@ -111,9 +114,7 @@ export class GridWindowJoin implements KeyedLogic {
 
   private restore(slot: number): void {
     const { times, lists } = this.records;
-    const { entries } = this.slices.at(times[slot]) ?? this.addSlice(times[slot]);
-    entries.push(slot);
-    entries.push(lists[slot]);
+    (this.slices.at(times[slot]) ?? this.addSlice(times[slot])).add(slot, lists[slot]);
   }
 
   private addSlice(timeMs: number): Slice {
@@ -126,18 +127,19 @@ export class GridWindowJoin implements KeyedLogic {
 
   private *fireWindow(number: number): Generator<void> {
     const window = windowIn(this.grid, number);
-    const parts = this.slices.inWindow(number).map(({ entries }) => entries);
-    this.groups.sort(parts, this.scope.keys.capacity);
+    // A watcher wants to hear of the groups that give no row, too.
+    const keepsAlone = this.records.watcher ? [true, true] : this.output.keepsUnmatched;
+    this.groups.sort(this.slices.inWindow(number), this.scope.keys.capacity, keepsAlone);
     for (let group = 0; (group = this.emitGroups(group, window)) < this.groups.size;) yield;
   }
 
   /** Returns where the output became full. */
   private emitGroups(from: number, window: TimeWindow): number {
     const { output } = this;
-    const { slots, bounds, size } = this.groups;
+    const { slots, bounds, keyIds, size } = this.groups;
     let group = from;
     for (; group < size && !output.full; group++) {
-      output.addWindow(slots, bounds[group * 2], bounds[group * 2 + 1], bounds[group * 2 + 2], window);
+      output.addWindow(slots, bounds[group * 2], bounds[group * 2 + 1], bounds[group * 2 + 2], keyIds[group], window);
     }
     return group;
   }
@@ -152,7 +154,7 @@ export class GridWindowJoin implements KeyedLogic {
         }
         return group.length;
       });
-      this.output.addWindow(group.items, 0, firstRight, end, windowIn(this.grid, number));
+      this.output.addWindow(group.items, 0, firstRight, end, keyId, windowIn(this.grid, number));
     }
   }
 }

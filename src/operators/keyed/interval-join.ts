@@ -1,12 +1,14 @@
 import { type Batch, LEFT } from "../../core/batch.js";
 import type { IntervalJoinNode } from "../../plan/nodes.js";
-import { NONE } from "../../state/growable.js";
+import { IntList, NONE } from "../../state/growable.js";
 import { HeldRecords, sideOf } from "../../state/held-records.js";
 import { RecordLog } from "../../state/record-log.js";
 import { Timeline } from "../../state/timeline.js";
 import { TimerQueue } from "../../state/timer-queue.js";
 import { Matches } from "./matches.js";
 import type { HeldState, KeyedLogic, KeyedScope } from "./scope.js";
+
+const HELD_PER_OVERDUE = 8;
 
 /** Unlike in a window, a record exactly on the watermark is on time. */
 export function isLateForJoin(timeMs: number, watermarkMs: number): boolean {
@@ -26,7 +28,12 @@ export class IntervalJoin implements KeyedLogic {
   private readonly timeline: Timeline;
   /** In a semi or anti join, the records without a partner so far. It saves a hot key from visiting every pair. */
   private readonly unmatched: Timeline | undefined;
-  private readonly expiries = new TimerQueue<number>();
+  private readonly expiries = new TimerQueue();
+  /** True where a record that goes gives no row, so that it matters little when it does. */
+  private readonly expiresSilently: boolean;
+  /** No record goes before this watermark. */
+  private notBeforeMs = -Infinity;
+  private readonly expired = new IntList();
   /** By side: how far from a record's time its partners lie. */
   private readonly fromMs: Float64Array;
   private readonly toMs: Float64Array;
@@ -40,6 +47,7 @@ export class IntervalJoin implements KeyedLogic {
     this.state = new RecordLog(this.records, scope.keys, scope.context.memory, (slot) => this.restore(slot));
     this.timeline = new Timeline(this.records);
     this.unmatched = this.output.givesLeftRecords ? new Timeline(this.records) : undefined;
+    this.expiresSilently = node.type === "inner";
     this.fromMs = Float64Array.of(node.lowerMs, -node.upperMs);
     this.toMs = Float64Array.of(node.upperMs, -node.lowerMs);
     const { keepsUnmatched } = this.output;
@@ -48,31 +56,32 @@ export class IntervalJoin implements KeyedLogic {
     this.holdBackMs = Math.max(0, ...delays) + 1;
   }
 
-  accept(batch: Batch, index: number, keyId: number): void {
+  begin(batch: Batch, keyIds: Int32Array): void {
+    const { length } = batch.values;
+    this.records.takeIn(batch, keyIds);
+    this.timeline.prefetch(keyIds, length);
+    // Records go faster in bulk, but those that are overdue lengthen the lists.
+    const mayWait = this.expiresSilently && this.records.size > HELD_PER_OVERDUE * length;
+    this.notBeforeMs = mayWait ? batch.watermarkMs : -Infinity;
+    this.schedule();
+  }
+
+  accept(batch: Batch, index: number): void {
     const { scope, records } = this;
-    const timeMs = batch.times[index];
-    if (isLateForJoin(timeMs, scope.watermarkMs)) return scope.reportLate(batch, index, false);
-    const slot = records.hold(batch, index, keyId);
+    if (isLateForJoin(batch.times[index], scope.watermarkMs)) {
+      records.drop(batch, index);
+      return scope.reportLate(batch, index, false);
+    }
+    const slot = records.keep(batch, index);
     if (this.unmatched) this.findAnyPartner(slot, this.unmatched);
     else this.pairUp(slot);
     this.insert(slot);
   }
 
   fire(): void {
-    const { scope, records, expiries, output } = this;
-    while (!output.full) {
-      const slot = expiries.pop(scope.watermarkMs);
-      if (slot === undefined) break;
-      // A list expires in its own order, so this slot is its first.
-      const list = records.lists[slot];
-      this.timeline.removeFirst(list);
-      if (!records.isMatched(slot)) {
-        this.unmatched?.removeFirst(list);
-        if (output.keepsUnmatched[sideOf(list)]) output.addAlone(slot);
-      }
-      records.release(slot);
-    }
-    scope.dueMs = expiries.notBeforeMs;
+    if (this.expiresSilently) this.expireAll();
+    else this.expireInOrder();
+    this.schedule();
   }
 
   waitingForMs(): number {
@@ -95,7 +104,36 @@ export class IntervalJoin implements KeyedLogic {
     this.timeline.insert(slot);
     // A partner exactly on the watermark is still on time, so the record must outlive that watermark.
     this.expiries.add(times[slot] + this.toMs[sideOf(lists[slot])] + 1, slot);
-    this.scope.dueMs = this.expiries.notBeforeMs;
+    this.schedule();
+  }
+
+  private schedule(): void {
+    const dueMs = this.expiries.notBeforeMs;
+    this.scope.dueMs = dueMs > this.notBeforeMs ? dueMs : this.notBeforeMs;
+  }
+
+  private expireAll(): void {
+    const { expired } = this;
+    this.expiries.drain(this.scope.watermarkMs, expired);
+    this.timeline.removeFirsts(expired);
+    this.records.releaseAll(expired);
+    expired.length = 0;
+  }
+
+  private expireInOrder(): void {
+    const { scope, records, expiries, output } = this;
+    while (!output.full) {
+      const slot = expiries.pop(scope.watermarkMs);
+      if (slot === undefined) break;
+      // A list expires in its own order, so this slot is its first.
+      const list = records.lists[slot];
+      this.timeline.removeFirst(list);
+      if (!records.isMatched(slot)) {
+        this.unmatched?.removeFirst(list);
+        if (output.keepsUnmatched[sideOf(list)]) output.addPair(slot, NONE);
+      }
+      records.release(slot);
+    }
   }
 
   private restore(slot: number): void {
@@ -111,21 +149,11 @@ export class IntervalJoin implements KeyedLogic {
     const side = sideOf(list);
     const toMs = times[slot] + this.toMs[side];
     let partner = timeline.firstFrom(list ^ 1, times[slot] + this.fromMs[side]);
-    if (partner === NONE || times[partner] > toMs) return;
-    records.markMatched(slot, side);
-    if (side === LEFT) {
-      output.add(slot);
-      output.endLefts();
-    }
     for (; partner !== NONE && times[partner] <= toMs; partner = timeline.next(partner)) {
-      records.markMatched(partner, side ^ 1);
-      output.add(partner);
+      records.markMatched(slot);
+      records.markMatched(partner);
+      output.addPair(slot, partner);
     }
-    if (side !== LEFT) {
-      output.endLefts();
-      output.add(slot);
-    }
-    output.endGroup(undefined);
   }
 
   private findAnyPartner(slot: number, unmatched: Timeline): void {
@@ -140,8 +168,7 @@ export class IntervalJoin implements KeyedLogic {
   }
 
   private readonly matchFirstTime = (slot: number): void => {
-    const side = sideOf(this.records.lists[slot]);
-    this.records.markMatched(slot, side);
-    if (this.node.type === "semi" && side === LEFT) this.output.addAlone(slot);
+    this.records.markMatched(slot);
+    if (this.node.type === "semi" && sideOf(this.records.lists[slot]) === LEFT) this.output.addPair(slot, NONE);
   };
 }

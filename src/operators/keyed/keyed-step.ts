@@ -1,4 +1,4 @@
-import { type Batch, END_OF_TIME, type Message } from "../../core/batch.js";
+import { type Batch, END_OF_TIME, LEFT, type Message, RIGHT } from "../../core/batch.js";
 import { Lane } from "../../core/lane.js";
 import type { Emission, Operator } from "../operator.js";
 import type { KeyedLogic, KeyedScope } from "./scope.js";
@@ -26,8 +26,7 @@ export class KeyedStep implements Operator {
   *receive(message: Message): Generator<Emission> {
     if (message.kind === "batch") {
       this.inputIdle = message.idle;
-      this.scope.watcher?.arriving(message);
-      this.scope.keys.lookUp(message);
+      this.begin(message);
       for (let index = 0; (index = this.consume(message, index)) < message.values.length;) yield* this.flush();
       yield* this.advanceTo(message.watermarkMs);
       return this.logic.state.tidy?.(message);
@@ -82,18 +81,27 @@ export class KeyedStep implements Operator {
     }
   }
 
+  private begin(batch: Batch): void {
+    const { keys, ledgers, watcher } = this.scope;
+    const { sides, values } = batch;
+    watcher?.arriving(batch);
+    if (values.length === 0) return;
+    keys.lookUp(batch);
+    let rights = 0;
+    for (let index = 0; index < values.length; index++) rights += sides[index];
+    ledgers[LEFT].received += values.length - rights;
+    if (rights > 0) ledgers[RIGHT].received += rights;
+    this.logic.begin?.(batch, keys.ids);
+  }
+
   /** Returns the index of the first record that it could not take yet. */
   private consume(batch: Batch, from: number): number {
     const { logic } = this;
-    const { ledgers } = this.scope;
     const { ids } = this.scope.keys;
-    const { watermarks, sides } = batch;
+    const { watermarks } = batch;
     const { length } = batch.values;
     let index = from;
-    for (; index < length && this.reach(watermarks[index]); index++) {
-      ledgers[sides[index]].received++;
-      logic.accept(batch, index, ids[index]);
-    }
+    for (; index < length && this.reach(watermarks[index]); index++) logic.accept(batch, index, ids[index]);
     return index;
   }
 

@@ -3,7 +3,7 @@ import { printable, quoted, UsageError } from "../../core/errors.js";
 import { findNonPlain } from "../../core/plain-data.js";
 import type { ProcessNode } from "../../plan/nodes.js";
 import { type Entries, EntryLog } from "../../state/entry-log.js";
-import { TimerQueue } from "../../state/timer-queue.js";
+import { Timers } from "../../state/timers.js";
 import { Results } from "../results.js";
 import {
   CallContext,
@@ -35,7 +35,7 @@ export class Process implements KeyedLogic, ProcessHost, Entries {
   readonly holdBackMs = 0;
   readonly state: EntryLog;
   private readonly entries = new Map<number, KeyEntry>();
-  private readonly queues = [new TimerQueue<KeyEntry>(), new TimerQueue<KeyEntry>()];
+  private readonly queues = [new Timers<KeyEntry>(), new Timers<KeyEntry>()];
   private readonly chainsAfterEnd = new Map<KeyEntry, number>();
   private timerCount = 0;
   private newestMs = -Infinity;

@@ -29,6 +29,8 @@ export interface KeyedLogic {
   readonly state: SavedState;
   /** How far the output watermark must trail the input's, so that no result is late for the next step. */
   readonly holdBackMs: number;
+  /** Sees each batch before its first record is given, with the ids of its keys. */
+  begin?(batch: Batch, keyIds: Int32Array): void;
   /** Takes one record, judged by `scope.watermarkMs`, and lowers `scope.dueMs` if it must. */
   accept(batch: Batch, index: number, keyId: number): void;
   /** Does the work that `scope.watermarkMs` makes due, then raises `scope.dueMs`. It stops early on full output. */

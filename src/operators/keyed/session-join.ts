@@ -34,12 +34,19 @@ export class SessionJoin implements KeyedLogic {
     this.waitsForExpiry = this.output.givesLeftRecords;
   }
 
+  begin(batch: Batch, keyIds: Int32Array): void {
+    this.records.takeIn(batch, keyIds);
+  }
+
   accept(batch: Batch, index: number, keyId: number): void {
     const { scope, records, sessions } = this;
     const timeMs = batch.times[index];
     const touching = sessions.touching(keyId, timeMs);
-    if (sessions.isLate(touching, timeMs, scope.watermarkMs)) return scope.reportLate(batch, index, false);
-    const slot = records.hold(batch, index, keyId);
+    if (sessions.isLate(touching, timeMs, scope.watermarkMs)) {
+      records.drop(batch, index);
+      return scope.reportLate(batch, index, false);
+    }
+    const slot = records.keep(batch, index);
     this.timeline.insert(slot);
     const session = sessions.merge(keyId, timeMs, touching, undefined, scope.watermarkMs);
     if (session.fired && !this.waitsForExpiry) this.emit(session);
@@ -83,7 +90,7 @@ export class SessionJoin implements KeyedLogic {
     group.length = 0;
     const firstRight = this.addToGroup(session, LEFT);
     const end = this.addToGroup(session, RIGHT);
-    this.output.addWindow(group.items, 0, firstRight, end, windowOf(session));
+    this.output.addWindow(group.items, 0, firstRight, end, session.keyId, windowOf(session));
   }
 
   /** Returns the group's length. */
