@@ -45,7 +45,7 @@ class PartWriter {
     const row = part.side === "left" ? result.left : result.right;
     const cells = at < this.cells.length ? this.cells[at] : undefined;
     if (cells) out.text(csv.join(this.textsOf(cells)));
-    else if (row && part.takesAll) out.copy(row.table.view, row.table.start(row.number), row.table.end(row.number));
+    else if (row && part.takesAll) out.copyText(row.table.view, row.table.start(row.number), row.table.end(row.number));
     else for (let column = 1; column < part.places.size; column++) out.byte(csv.separator.charCodeAt(0));
   }
 

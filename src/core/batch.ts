@@ -2,7 +2,7 @@ import { textOfWords } from "./key-words.js";
 import type { Lane } from "./lane.js";
 import { recordOf, UNPACKED } from "./pack.js";
 
-/** The most records in one batch. */
+/** The most records in one batch. It is a power of two. */
 export const BATCH_SIZE = 1024;
 
 /** The watermark of an input that has ended. It is below Infinity, which stands for "never". */

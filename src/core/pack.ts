@@ -7,6 +7,7 @@ export interface ByteSink {
   int32(value: number): void;
   raw(bytes: Uint8Array): void;
   copy(from: DataView, start: number, end: number): void;
+  copyText(from: DataView, start: number, end: number): void;
 }
 
 /** How the rows of one input are laid out. With it, their bytes and their index make a pack again. */
@@ -44,7 +45,8 @@ export interface Pack {
   store(row: number, out: ByteSink): void;
   /** These two are set for the rows of an input. */
   readonly format?: RowFormat;
-  copyRow?(row: number, out: ByteSink, index: { push(entry: number): void }): void;
+  /** Copies the first `count` of the rows, and writes their entries to `index` from `at` on. */
+  copyRows?(rows: Int16Array, count: number, out: ByteSink, index: Int32Array, at: number): void;
 }
 
 /** The row of a record that is a value of its own. */

@@ -21,12 +21,17 @@ export class CsvRows {
 
   /** Returns the start of a row whose quotes are still open at the end of the bytes, or else their length. */
   read(bytes: Buffer, from: number): number {
-    const { decoded, spans } = this;
-    const { scanner, columns } = this.layout;
+    const { decoded } = this;
     if (decoded.skims && !bytes.includes(QUOTE, from)) {
       decoded.passLines(bytes, from);
       return bytes.length;
     }
+    return this.layout.scanner.stops.whileMarked(bytes, () => this.index(bytes, from));
+  }
+
+  private index(bytes: Buffer, from: number): number {
+    const { decoded, spans } = this;
+    const { scanner, columns } = this.layout;
     let start = from;
     for (; start < bytes.length && scanner.scan(bytes, start); start = scanner.next) {
       const { line } = decoded;

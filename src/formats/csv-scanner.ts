@@ -1,6 +1,7 @@
 import { grown } from "../state/growable.js";
 import { MAY_START_FORMULA } from "./csv-quoting.js";
 import { LINE_FEED, QUOTE, RETURN, SPACE, TAB } from "./decoder.js";
+import { Stops } from "./stops.js";
 
 export interface Dialect {
   /** One ASCII character. */
@@ -41,43 +42,48 @@ export class CsvScanner {
   isPlain = true;
   /** The byte that opens a quoted cell, or -1. */
   readonly quote: number;
+  readonly stops: Stops;
   private readonly separator: number;
   private readonly skipsSpaces: boolean;
-  private readonly stops = new Uint8Array(256);
 
   constructor(dialect: Dialect) {
     this.separator = dialect.separator.charCodeAt(0);
     this.quote = dialect.hasNoQuotes ? -1 : QUOTE;
     this.skipsSpaces = dialect.skipsSpaces;
-    for (const byte of [this.separator, LINE_FEED, RETURN, QUOTE]) this.stops[byte] = 1;
+    this.stops = new Stops([this.separator, LINE_FEED, RETURN, QUOTE]);
   }
 
   /** The bytes must end in a line feed. False if they end inside quotes. */
   scan(bytes: Buffer, start: number): boolean {
-    const { separator, stops } = this;
+    const { separator, stops, skipsSpaces, quote } = this;
+    const lineFeed = LINE_FEED;
+    const mayStartFormula = MAY_START_FORMULA;
     this.lines = 1;
     this.isValid = true;
-    this.isPlain = !this.skipsSpaces;
+    this.isPlain = !skipsSpaces;
     let at = start;
     for (let count = 0; ; at++) {
-      if (this.skipsSpaces) while (bytes[at] === SPACE) at++;
+      if (skipsSpaces) while (bytes[at] === SPACE) at++;
       const from = at;
-      if (bytes[at] === this.quote) {
+      const first = bytes[at];
+      if (first === quote) {
         at = this.passQuoted(bytes, at + 1);
         if (at < 0) return false;
-        if (this.skipsSpaces) while (bytes[at] === SPACE) at++;
+        if (skipsSpaces) while (bytes[at] === SPACE) at++;
       } else {
-        while (stops[bytes[at]] === 0) at++;
-        if (MAY_START_FORMULA[bytes[from]] === 1) this.checkStart(bytes, from, at);
+        at = stops.next(bytes, at);
+        if (mayStartFormula[first] === 1) this.checkStart(bytes, from, at);
       }
-      if (bytes[at] !== separator && bytes[at] !== LINE_FEED) at = this.passStray(bytes, from, at);
+      let stop = bytes[at];
+      if (stop !== separator && stop !== lineFeed) stop = bytes[(at = this.passStray(bytes, from, at))];
       if (count === this.bounds.length) this.bounds = grown(this.bounds, count);
+      const to = skipsSpaces ? trimmedEnd(bytes, from, at) : at;
       this.bounds[count++] = from;
-      this.bounds[count++] = this.skipsSpaces ? trimmedEnd(bytes, from, at) : at;
-      if (bytes[at] === separator) continue;
+      this.bounds[count++] = to;
+      if (stop === separator) continue;
       this.count = count >> 1;
       this.end = at;
-      while (bytes[at] === RETURN) at++;
+      if (stop !== lineFeed) while (bytes[at] === RETURN) at++;
       this.next = at + 1;
       return true;
     }
@@ -112,6 +118,7 @@ export class CsvScanner {
   /** Returns the place after the closing quote, or -1. Two quotes stand for one. */
   private passQuoted(bytes: Buffer, start: number): number {
     for (let at = start; at < bytes.length; at++) {
+      at = this.stops.next(bytes, at);
       if (bytes[at] === LINE_FEED) this.lines++;
       if (bytes[at] !== QUOTE || bytes[++at] === QUOTE) continue;
       if (MAY_START_FORMULA[bytes[start]] === 1) this.checkStart(bytes, start, at - 1);

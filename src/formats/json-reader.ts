@@ -33,6 +33,15 @@ export class JsonReader implements LineReader {
     const { scanner, decoded } = this;
     if (decoded.trustsFields) this.unseen = [];
     if (decoded.skims && this.unseen.length === 0) return numbers ? undefined : decoded.passLines(bytes, 0);
+    scanner.stops.whileMarked(bytes, () => this.index(bytes, numbers));
+  }
+
+  end(): void {
+    if (this.unseen.length > 0 && this.searched > 0) throw this.complaint();
+  }
+
+  private index(bytes: Buffer, numbers: readonly number[] | undefined): void {
+    const { scanner, decoded } = this;
     const hasReturns = bytes.includes(RETURN);
     for (let count = 0, lineEnd = -1; lineEnd + 1 < bytes.length; count++) {
       const line = numbers ? numbers[count] : decoded.line++;
@@ -52,10 +61,6 @@ export class JsonReader implements LineReader {
       this.builder.add(bytes, start, end, isPlain, scanner.spans, line);
     }
     this.builder.flush(bytes);
-  }
-
-  end(): void {
-    if (this.unseen.length > 0 && this.searched > 0) throw this.complaint();
   }
 
   private search(record: string): void {

@@ -1,4 +1,5 @@
 import { BACKSLASH, QUOTE, RETURN, SPACE, TAB } from "./decoder.js";
+import { Stops } from "./stops.js";
 import { NO_SPAN, spanOf } from "./table.js";
 
 export const DEEPEST_NESTING = 500;
@@ -53,6 +54,8 @@ function startsWith(bytes: Buffer, start: number, word: Buffer): boolean {
 export class JsonScanner {
   /** For each name, the span of its text if that is a string without escapes or, where asked for, a number. */
   readonly spans: Int32Array;
+  /** Within a string. */
+  readonly stops = new Stops([QUOTE, QUOTE, BACKSLASH, BACKSLASH], SPACE);
   private readonly names: readonly Buffer[];
   private start = 0;
   private sawEscape = false;
@@ -124,10 +127,10 @@ export class JsonScanner {
   private passString(bytes: Buffer, start: number): number {
     this.sawEscape = false;
     for (let at = start + 1; ; at++) {
+      at = this.stops.next(bytes, at);
       const byte = bytes[at];
       if (byte === QUOTE) return at + 1;
-      if (byte < SPACE) return INVALID;
-      if (byte !== BACKSLASH) continue;
+      if (byte !== BACKSLASH) return INVALID;
       this.sawEscape = true;
       const escaped = String.fromCharCode(bytes[++at]);
       const isValid =

@@ -20,7 +20,7 @@ export class JsonTable extends Table {
   }
 
   writeJson(row: number, out: ByteWriter): void {
-    if (this.isPlain(row)) out.copy(this.view, this.start(row), this.end(row));
+    if (this.isPlain(row)) out.copyText(this.view, this.start(row), this.end(row));
     else out.text(compactJson(this.text(row)));
   }
 

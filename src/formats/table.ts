@@ -83,12 +83,14 @@ export abstract class Table<L extends Layout = Layout> implements Pack {
   readonly size: number;
   readonly isCostly: boolean;
   readonly view: DataView;
+  private readonly stride: number;
 
   constructor(
     readonly layout: L,
     readonly bytes: Buffer,
     private readonly index: Int32Array,
   ) {
+    this.stride = layout.stride;
     this.size = index.length / layout.stride;
     this.isCostly = !layout.options.raw;
     this.view = viewOf(bytes);
@@ -107,30 +109,35 @@ export abstract class Table<L extends Layout = Layout> implements Pack {
   }
 
   store(row: number, out: ByteSink): void {
-    const { stride } = this.layout;
+    const { stride } = this;
     for (let part = LENGTH; part < stride; part++) out.int32(this.index[row * stride + part]);
     this.copyLine(row, out);
   }
 
-  copyRow(row: number, out: ByteSink, index: { push(entry: number): void }): void {
-    const { stride } = this.layout;
-    index.push(out.length);
-    for (let part = LENGTH; part < stride; part++) index.push(this.index[row * stride + part]);
-    this.copyLine(row, out);
+  copyRows(rows: Int16Array, count: number, out: ByteSink, copies: Int32Array, from: number): void {
+    const { index, view, stride } = this;
+    for (let at = 0, to = from; at < count; at++, to += stride) {
+      const entry = rows[at] * stride;
+      const start = index[entry + START];
+      copies[to + START] = out.length;
+      for (let part = LENGTH; part < stride; part++) copies[to + part] = index[entry + part];
+      out.copyText(view, start, start + (index[entry + LENGTH] >> 1));
+      out.byte(LINE_FEED);
+    }
   }
 
   start(row: number): number {
-    return this.index[row * this.layout.stride + START];
+    return this.index[row * this.stride + START];
   }
 
   /** Before the line end. */
   end(row: number): number {
-    return this.start(row) + (this.index[row * this.layout.stride + LENGTH] >> 1);
+    return this.start(row) + (this.index[row * this.stride + LENGTH] >> 1);
   }
 
   /** Whether the row's bytes can go as they are to an output of their own format. */
   isPlain(row: number): boolean {
-    return (this.index[row * this.layout.stride + LENGTH] & 1) === 1;
+    return (this.index[row * this.stride + LENGTH] & 1) === 1;
   }
 
   record(row: number): unknown {
@@ -139,7 +146,7 @@ export abstract class Table<L extends Layout = Layout> implements Pack {
 
   field(row: number, name: string): unknown {
     const field = this.layout.fieldNumber(name);
-    const span = this.index[row * this.layout.stride + SPANS + field];
+    const span = this.index[row * this.stride + SPANS + field];
     if (span === NO_SPAN) return this.findField(row, field);
     const start = this.start(row);
     return this.valueOfText(textAt(this.bytes, start + (span >> 15), start + (span & 0x7fff)));
@@ -147,7 +154,7 @@ export abstract class Table<L extends Layout = Layout> implements Pack {
 
   copyKey(row: number, name: string, words: Int32Array, at: number): boolean {
     const { layout, index } = this;
-    const entry = row * layout.stride;
+    const entry = row * this.stride;
     const span = index[entry + SPANS + layout.fieldNumber(name)];
     const length = (span & 0x7fff) - (span >> 15);
     if (length === 0 || length === layout.nullLength) return false;
@@ -155,16 +162,16 @@ export abstract class Table<L extends Layout = Layout> implements Pack {
   }
 
   touch(row: number): number {
-    const entry = row * this.layout.stride;
+    const entry = row * this.stride;
     return this.bytes[this.index[entry + START] + (this.index[entry + SPANS] >> 15)];
   }
 
   timeMs(row: number, name: string): number {
-    const { timeReader, stride, options } = this.layout;
+    const { timeReader, options } = this.layout;
     if (options.raw?.timeParts) return timeReader.read(this.joinedFields(row, options.raw.timeParts));
-    const span = this.index[row * stride + SPANS + this.layout.fieldNumber(name)];
+    const span = this.index[row * this.stride + SPANS + this.layout.fieldNumber(name)];
     const start = this.start(row);
-    const ms = timeReader.readCommonForms(this.bytes, start + (span >> 15), start + (span & 0x7fff));
+    const ms = timeReader.readCommonForms(this.view, start + (span >> 15), start + (span & 0x7fff));
     if (!Number.isNaN(ms)) return ms;
     const value = this.field(row, name);
     return typeof value === "string" ? timeReader.read(value) : timestampMs(value);
@@ -187,7 +194,7 @@ export abstract class Table<L extends Layout = Layout> implements Pack {
   }
 
   private copyLine(row: number, out: ByteSink): void {
-    out.copy(this.view, this.start(row), this.end(row));
+    out.copyText(this.view, this.start(row), this.end(row));
     out.byte(LINE_FEED);
   }
 }

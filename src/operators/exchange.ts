@@ -4,7 +4,6 @@ import { hashKey, hashText, hashWords, isCompleteKey, threadOf } from "../core/k
 import { Lane } from "../core/lane.js";
 import { type Pack, UNPACKED } from "../core/pack.js";
 import type { Selector } from "../plan/nodes.js";
-import { IntList } from "../state/growable.js";
 import { ByteWriter } from "../storage/byte-writer.js";
 import { Link, type Load, messagesOf, tableOf } from "../threads/link.js";
 import type { Mesh } from "../threads/mesh.js";
@@ -38,7 +37,6 @@ export class Exchange implements Crossing {
   private readonly counts: Int32Array;
   private readonly columns = newColumns();
   private readonly ownRows = new ByteWriter();
-  private readonly ownIndex = new IntList();
   private readonly keyWords = new Int32Array(1 + LONGEST_KEY_BYTES / 4);
   private hasFirstKey = false;
 
@@ -138,21 +136,23 @@ export class Exchange implements Crossing {
   }
 
   private ownPart(batch: Batch, table: Required<Pack> | undefined): Batch {
-    const { columns, ownRows, ownIndex } = this;
+    const { columns, ownRows } = this;
     const { thread } = this.mesh;
     const indexes = this.indexes[thread];
     const values = new Array<unknown>(this.counts[thread]);
     for (let to = 0; to < values.length; to++) {
       const from = indexes[to];
-      if (table) table.copyRow(batch.rows[from], ownRows, ownIndex);
-      else values[to] = batch.values[from];
+      if (!table) values[to] = batch.values[from];
       columns.rows[to] = batch.rows[from];
       columns.times[to] = batch.times[from];
       columns.watermarks[to] = batch.watermarks[from];
       columns.origins[to] = batch.origins[from];
     }
-    if (table) values.fill(table.format.packOf(ownRows.takeCopy(), ownIndex.items.slice(0, ownIndex.length)));
-    ownIndex.length = 0;
+    if (table) {
+      const index = new Int32Array(values.length * table.format.stride);
+      table.copyRows(columns.rows, values.length, ownRows, index, 0);
+      values.fill(table.format.packOf(ownRows.takeCopy(), index));
+    }
     const progress = { lane: this.lanes[thread], watermarkMs: batch.watermarkMs, idle: batch.idle };
     return batchOf(progress, { ...columns, values, rows: table ? ROWS_IN_ORDER : columns.rows });
   }

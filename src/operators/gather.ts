@@ -57,7 +57,7 @@ export class GatherLines implements Crossing {
       const rendered = this.renderer.render(message.values);
       const bytes = Buffer.allocUnsafeSlow(rendered.bytes.length);
       bytes.set(rendered.bytes);
-      mesh.send(0, channel, { ...rendered, bytes }, [bytes.buffer]);
+      mesh.send(0, channel, { ...rendered, bytes }, bytes.length);
     } catch (error) {
       throw failureIn(this.renderer.name, error);
     }

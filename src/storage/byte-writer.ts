@@ -85,6 +85,30 @@ export class ByteWriter {
     this.length = to;
   }
 
+  /** For UTF-8, which can go as doubles since no eight bytes of it are a NaN, whose bits might change on the way. */
+  copyText(from: DataView, start: number, end: number): void {
+    const length = end - start;
+    if (length < 32 || length > 512) return this.copy(from, start, end);
+    this.reserve(length);
+    const { view } = this;
+    const shift = this.length - start;
+    const last = end - 32;
+    // The last block overlaps the one before it.
+    for (let next = start; next < end; next += 32) {
+      const at = next < last ? next : last;
+      const a = from.getFloat64(at, true);
+      const b = from.getFloat64(at + 8, true);
+      const c = from.getFloat64(at + 16, true);
+      const d = from.getFloat64(at + 24, true);
+      const to = at + shift;
+      view.setFloat64(to, a, true);
+      view.setFloat64(to + 8, b, true);
+      view.setFloat64(to + 16, c, true);
+      view.setFloat64(to + 24, d, true);
+    }
+    this.length += length;
+  }
+
   all(from: DataView): void {
     this.copy(from, 0, from.byteLength);
   }

@@ -34,6 +34,7 @@ export function tableOf({ values, rows }: Batch): Required<Pack> | undefined {
 /** Gathers what one channel sends to one thread. */
 export class Link {
   private readonly numbers = new Float64Array(3 * CAPACITY);
+  private readonly rows = new Int16Array(BATCH_SIZE);
   private readonly out = new ByteWriter();
   private readonly index = new IntList();
   private length = 0;
@@ -55,17 +56,22 @@ export class Link {
       this.format = table?.format;
       if (table) this.mesh.codec.note(table.format);
     }
-    const { numbers, out, index } = this;
+    const { numbers, rows, out, index } = this;
     for (let at = 0, to = this.length; at < count; at++, to++) {
       const from = indexes[at];
       numbers[to] = batch.times[from];
       numbers[CAPACITY + to] = batch.watermarks[from];
       numbers[2 * CAPACITY + to] = batch.origins[from];
-      if (table) table.copyRow(batch.rows[from], out, index);
-      else {
-        index.push(out.length);
-        this.mesh.codec.write(batch.values[from], batch.rows[from], out);
-      }
+      rows[at] = batch.rows[from];
+    }
+    if (table) {
+      index.reserve(count * table.format.stride);
+      table.copyRows(rows, count, out, index.items, index.length);
+      index.length += count * table.format.stride;
+    }
+    for (let at = 0; at < count && !table; at++) {
+      index.push(out.length);
+      this.mesh.codec.write(batch.values[indexes[at]], rows[at], out);
     }
     this.length += count;
     this.hasNews ||= count > 0 || batch.watermarkMs !== this.watermarkMs || batch.idle !== this.idle;
@@ -84,7 +90,7 @@ export class Link {
     const bytes = this.out.takeCopy();
     const index = this.index.items.slice(0, this.index.length);
     const load: Load = { numbers, bytes, index, format: this.format?.id, watermarkMs, idle, closed };
-    this.mesh.send(this.to, this.channel, load, [numbers.buffer, bytes.buffer, index.buffer]);
+    this.mesh.send(this.to, this.channel, load, numbers.byteLength + bytes.byteLength + index.byteLength);
     this.length = this.index.length = 0;
     this.hasNews = false;
   }

@@ -57,14 +57,14 @@ export class Mesh {
     for (const port of this.ports) port?.close();
   }
 
-  /** The buffers are moved, not copied. */
-  send(to: number, channel: number, body: unknown, buffers: readonly ArrayBuffer[]): void {
-    const bytes = buffers.reduce((total, { byteLength }) => total + byteLength, PARCEL_BYTES);
+  /** Buffers are copied. Once a thread has transferred one, V8 checks each access to any, which takes a fifth longer. */
+  send(to: number, channel: number, body: unknown, bodyBytes: number): void {
+    const bytes = bodyBytes + PARCEL_BYTES;
     const formats = this.codec.specs(this.formatsSent[to]);
     this.formatsSent[to] += formats.length;
     (this.inFlight[channel] ??= this.ports.map(() => 0))[to] += bytes;
     this.sent++;
-    this.post(to, { kind: "parcel", parcel: { channel, from: this.thread, bytes, body }, formats }, buffers);
+    this.post(to, { kind: "parcel", parcel: { channel, from: this.thread, bytes, body }, formats });
   }
 
   hasRoom(channel: number): boolean {
@@ -93,8 +93,8 @@ export class Mesh {
     this.listeners.set(topic, listener as (note: unknown, from: number) => void);
   }
 
-  private post(to: number, posted: Posted, buffers: readonly ArrayBuffer[] = []): void {
-    this.ports[to]?.postMessage(posted, buffers);
+  private post(to: number, posted: Posted): void {
+    this.ports[to]?.postMessage(posted);
   }
 
   private accept(posted: Posted, from: number): void {

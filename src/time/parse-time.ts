@@ -2,8 +2,9 @@ import { types } from "node:util";
 import { checkChoice, checkOptions } from "../core/arguments.js";
 import { BadInput, UsageError } from "../core/errors.js";
 import { epochMs, showsUnit, TIME_UNITS, type TimeUnit } from "./epoch.js";
-import { localMs, localMsOf, type TimeFields, writtenOffsetMs } from "./fields.js";
+import { localMsOf, type TimeFields, writtenOffsetMs } from "./fields.js";
 import { fieldsOfKnownForm } from "./forms.js";
+import { IsoReader, SHORTEST_ISO } from "./iso-reader.js";
 import { compilePattern } from "./pattern.js";
 import { type Zone, zoneNamed } from "./zone.js";
 
@@ -22,23 +23,13 @@ const ASK_FOR_FORMAT =
   "Give --time-format, or for one side --left-time-format or --right-time-format (in parseTime, the format option), such as";
 
 /** The longest that `readCommonForms` reads. */
-const scratch = Buffer.alloc(35);
-
-/** Two digits as a number, or NaN. */
-function twoDigits(bytes: Uint8Array, at: number): number {
-  const tens = bytes[at] - 48;
-  const ones = bytes[at + 1] - 48;
-  return tens >= 0 && tens <= 9 && ones >= 0 && ones <= 9 ? tens * 10 + ones : NaN;
-}
-
-const [DASH, COLON, POINT, PLUS, LETTER_T, LETTER_Z, SPACE] = Buffer.from("-:.+TZ ");
+const scratch = new DataView(new ArrayBuffer(35));
 
 /** Reads times under one set of options. Its errors hold none of the text, so they may go to a log. */
 export class TimeReader {
   /** Whether the last time that was written as a date named its zone. */
   lastHadZone: boolean | undefined;
-  private lastDate = NaN;
-  private lastDateMs = NaN;
+  private readonly iso = new IsoReader();
   private readonly zone: Zone | undefined;
   private readonly unit: TimeUnit | undefined;
   private readonly pattern: ((text: string) => TimeFields | undefined) | undefined;
@@ -66,66 +57,31 @@ export class TimeReader {
   }
 
   /** Reads ISO 8601 with seconds, and epoch seconds or milliseconds, with no regular expression. NaN for the rest. */
-  readCommonForms(bytes: Uint8Array, from: number, to: number): number {
+  readCommonForms(bytes: DataView, from: number, to: number): number {
+    const { iso } = this;
     if (this.pattern) return NaN;
-    return to - from >= 19 && bytes[from + 4] === DASH
-      ? this.readIso(bytes, from, to)
-      : this.readEpoch(bytes, from, to);
+    if (to - from < SHORTEST_ISO) return this.readEpoch(bytes, from, to);
+    const ms = iso.read(bytes, from, to);
+    return Number.isNaN(ms) ? ms : this.instantOf(ms, iso.hadOffset ? 0 : undefined);
   }
 
   private readCommonText(text: string): number {
-    if (text.length > scratch.length) return NaN;
-    for (let at = 0; at < text.length; at++) scratch[at] = Math.min(text.charCodeAt(at), 255);
-    return this.readCommonForms(scratch, 0, text.length);
+    const { length } = text;
+    if (length > scratch.byteLength) return NaN;
+    for (let at = 0; at < length; at++) scratch.setUint8(at, Math.min(text.charCodeAt(at), 255));
+    return this.readCommonForms(scratch, 0, length);
   }
 
-  private readEpoch(bytes: Uint8Array, from: number, to: number): number {
+  private readEpoch(bytes: DataView, from: number, to: number): number {
     const unit = to - from === 10 ? "s" : "ms";
     if ((to - from !== 10 && to - from !== 13) || (this.unit ?? unit) !== unit) return NaN;
     let number = 0;
-    for (let at = from; at < to; at++) number = bytes[at] >= 48 && bytes[at] <= 57 ? number * 10 + bytes[at] - 48 : NaN;
+    for (let at = from; at < to; at++) {
+      const digit = bytes.getUint8(at) - 48;
+      number = digit >= 0 && digit <= 9 ? number * 10 + digit : NaN;
+    }
     const ms = unit === "s" ? number * 1000 : number;
     return showsUnit(ms) ? ms : NaN;
-  }
-
-  private readIso(bytes: Uint8Array, from: number, to: number): number {
-    if (bytes[from + 7] !== DASH || (bytes[from + 10] !== LETTER_T && bytes[from + 10] !== SPACE)) return NaN;
-    if (bytes[from + 13] !== COLON || bytes[from + 16] !== COLON) return NaN;
-    const hour = twoDigits(bytes, from + 11);
-    const minute = twoDigits(bytes, from + 14);
-    const second = twoDigits(bytes, from + 17);
-    if (!(hour < 24 && minute < 60 && second < 60)) return NaN;
-    let ms = ((hour * 60 + minute) * 60 + second) * 1000;
-    let at = from + 19;
-    if (at < to && bytes[at] === POINT) {
-      for (let worth = 100; ++at < to && bytes[at] >= 48 && bytes[at] <= 57; worth = (worth / 10) | 0) {
-        ms += (bytes[at] - 48) * worth;
-      }
-      if (at === from + 20 || at > from + 32) return NaN;
-    }
-    let offsetMs: number | undefined;
-    if (at + 1 === to && bytes[at] === LETTER_Z) offsetMs = 0;
-    else if (at + 6 === to && (bytes[at] === PLUS || bytes[at] === DASH) && bytes[at + 3] === COLON) {
-      const hours = twoDigits(bytes, at + 1);
-      const minutes = twoDigits(bytes, at + 4);
-      if (!(hours <= 18 && minutes < 60)) return NaN;
-      offsetMs = (hours * 60 + minutes) * (bytes[at] === PLUS ? 60_000 : -60_000);
-    } else if (at !== to) return NaN;
-    ms += this.dateMs(
-      twoDigits(bytes, from) * 100 + twoDigits(bytes, from + 2),
-      twoDigits(bytes, from + 5),
-      twoDigits(bytes, from + 8),
-    );
-    return Number.isNaN(ms) ? ms : this.instantOf(ms, offsetMs);
-  }
-
-  private dateMs(year: number, month: number, day: number): number {
-    const date = (year * 100 + month) * 100 + day;
-    if (date !== this.lastDate) {
-      this.lastDateMs = localMs(year, month, day, 0, 0, 0);
-      this.lastDate = date;
-    }
-    return this.lastDateMs;
   }
 
   private readAnyForm(text: string): number {

@@ -1,0 +1,86 @@
+import { readFileSync } from "node:fs";
+
+/** The part of WebAssembly that is used here. TypeScript declares it only for browsers. */
+declare const WebAssembly: {
+  Module: new (bytes: Buffer) => object;
+  Instance: new (module: object) => { exports: { memory: { buffer: ArrayBuffer }; mark: Kernel["mark"] } };
+};
+
+interface Kernel {
+  readonly text: Uint8Array;
+  readonly bits: DataView;
+  readonly mark: (length: number, to: number, a: number, b: number, c: number, d: number, below: number) => void;
+}
+
+const PAGE_BYTES = 2 ** 16;
+/** So that a small job does not wait for the kernel to load. */
+const LEAST_BYTES = 2 ** 14;
+const NO_BITS = new DataView(new ArrayBuffer(0));
+
+let kernel: Kernel | null | undefined;
+
+/** Null where WebAssembly cannot run, as under --jitless or a limit on virtual memory. */
+function loadKernel(): Kernel | null {
+  try {
+    const code = readFileSync(new URL("../formats/mark-stops.wasm", import.meta.url));
+    const { memory, mark } = new WebAssembly.Instance(new WebAssembly.Module(code)).exports;
+    return { text: new Uint8Array(memory.buffer, 0, PAGE_BYTES), bits: new DataView(memory.buffer, PAGE_BYTES), mark };
+  } catch {
+    return null;
+  }
+}
+
+/** Finds the next of the few bytes that a scanner must look at. In a piece that is marked, it leaps there. */
+export class Stops {
+  private readonly isStop = new Uint8Array(256);
+  private marked: Buffer | undefined = undefined;
+  private bits: DataView = NO_BITS;
+
+  /** The stops are these bytes, and all that are less than `below`. */
+  constructor(
+    private readonly stops: readonly [number, number, number, number],
+    private readonly below = 0,
+  ) {
+    this.isStop.fill(1, 0, below);
+    for (const byte of stops) this.isStop[byte] = 1;
+  }
+
+  get isMarked(): boolean {
+    return this.marked !== undefined;
+  }
+
+  /** All share one set of marks, so `scan` must not call this again. */
+  whileMarked<T>(bytes: Buffer, scan: () => T): T {
+    if (bytes.length >= LEAST_BYTES) this.mark(bytes);
+    try {
+      return scan();
+    } finally {
+      this.marked = undefined;
+    }
+  }
+
+  /** There must be a stop at or after `from`. */
+  next(bytes: Buffer, from: number): number {
+    let at = from;
+    if (bytes !== this.marked) {
+      while (this.isStop[bytes[at]] === 0) at++;
+      return at;
+    }
+    for (; ; at = (at & ~7) + 32) {
+      const bits = this.bits.getInt32(at >> 3, true) >> (at & 7);
+      if (bits !== 0) return at + 31 - Math.clz32(bits & -bits);
+    }
+  }
+
+  private mark(bytes: Buffer): void {
+    if (kernel === undefined) kernel = loadKernel();
+    if (!kernel || bytes.length + PAGE_BYTES > kernel.bits.byteLength * 8) return;
+    for (let from = 0; from < bytes.length; from += PAGE_BYTES) {
+      const page = bytes.subarray(from, from + PAGE_BYTES);
+      kernel.text.set(page);
+      kernel.mark(page.length, PAGE_BYTES + from / 8, ...this.stops, this.below);
+    }
+    this.marked = bytes;
+    this.bits = kernel.bits;
+  }
+}
