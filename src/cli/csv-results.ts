@@ -1,6 +1,6 @@
 import type { Format } from "../connectors/format.js";
 import type { CsvStyle } from "../formats/csv-quoting.js";
-import { type ByteWriter, viewOf } from "../storage/byte-writer.js";
+import { type ByteWriter, Snippet } from "../storage/byte-writer.js";
 import { CsvLayout } from "../formats/csv-table.js";
 import { LINE_FEED } from "../formats/decoder.js";
 import { compactJson, textOfValue } from "../formats/json-text.js";
@@ -15,7 +15,7 @@ class PartWriter {
   private cells: (Cells | undefined)[] = [];
   private copiedLayout: Layout | undefined;
   private lastWindow: Result["window"];
-  private lastWindowBytes = viewOf(Buffer.alloc(0));
+  private lastWindowBytes = new Snippet("");
 
   constructor(
     readonly part: Part,
@@ -80,9 +80,9 @@ class PartWriter {
   private writeWindow(result: Result, out: ByteWriter): void {
     if (result.window !== this.lastWindow) {
       this.lastWindow = result.window;
-      this.lastWindowBytes = viewOf(Buffer.from(this.part.cellsOf(result)!.values[0]));
+      this.lastWindowBytes = new Snippet(this.part.cellsOf(result)!.values[0]);
     }
-    out.all(this.lastWindowBytes);
+    out.snippet(this.lastWindowBytes);
   }
 }
 

@@ -1,6 +1,6 @@
 import type { Format } from "../connectors/format.js";
 import type { TimeWindow } from "../core/callbacks.js";
-import { type ByteWriter, viewOf } from "../storage/byte-writer.js";
+import { type ByteWriter, Snippet } from "../storage/byte-writer.js";
 import { LINE_FEED } from "../formats/decoder.js";
 import type { Row } from "../formats/table.js";
 import { isoTime } from "../time/iso-time.js";
@@ -8,12 +8,11 @@ import type { Result } from "./join-kinds.js";
 import { prefetchRows } from "./prefetch-rows.js";
 import type { Part, Selection } from "./selection.js";
 
-const bytesOf = (text: string): DataView => viewOf(Buffer.from(text));
-const [LEFT, RIGHT, NULL, END] = ['{"left":', ',"right":', "null", "}\n"].map(bytesOf);
+const [LEFT, RIGHT, NULL, END] = ['{"left":', ',"right":', "null", "}\n"].map((text) => new Snippet(text));
 
 function writeRow(row: Row | null, out: ByteWriter): void {
   if (row) row.table.writeJson(row.number, out);
-  else out.all(NULL);
+  else out.snippet(NULL);
 }
 
 function pairWriter(): (result: Result, out: ByteWriter) => void {
@@ -22,13 +21,13 @@ function pairWriter(): (result: Result, out: ByteWriter) => void {
   return ({ left, right, window }, out) => {
     if (window && window !== lastWindow) {
       lastWindow = window;
-      ending = bytesOf(`,"window":{"start":"${isoTime(window.start)}","end":"${isoTime(window.end)}"}}\n`);
+      ending = new Snippet(`,"window":{"start":"${isoTime(window.start)}","end":"${isoTime(window.end)}"}}\n`);
     }
-    out.all(LEFT);
+    out.snippet(LEFT);
     writeRow(left, out);
-    out.all(RIGHT);
+    out.snippet(RIGHT);
     writeRow(right, out);
-    out.all(ending);
+    out.snippet(ending);
   };
 }
 

@@ -9,9 +9,9 @@ export function wordCount(words: Int32Array, at: number): number {
   return 1 + ((words[at] + 3) >> 2);
 }
 
-/** False if the bytes are too many, not ASCII, or so near the end that the last word cannot be read. */
+/** False if the bytes are too many or not ASCII. It reads up to three bytes past them. */
 export function copyAsWords(bytes: DataView, from: number, length: number, words: Int32Array, at: number): boolean {
-  if (length > LONGEST_KEY_BYTES || from + length + 3 > bytes.byteLength) return false;
+  if (length > LONGEST_KEY_BYTES) return false;
   let all = 0;
   let to = at;
   words[to++] = length;

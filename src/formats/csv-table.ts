@@ -1,4 +1,4 @@
-import { type ByteWriter, viewOf } from "../storage/byte-writer.js";
+import { type ByteWriter, Snippet } from "../storage/byte-writer.js";
 import { columnOf, type CsvHeader } from "./csv-header.js";
 import { CsvScanner } from "./csv-scanner.js";
 import { BACKSLASH, QUOTE, SPACE } from "./decoder.js";
@@ -15,7 +15,7 @@ export class CsvLayout extends Layout {
   /** Copying this gives every row one shape, and makes `__proto__` a field like any other. */
   readonly template: Record<string, string | null>;
   /** For each column, its name as the start of a JSON member. */
-  readonly memberStarts: readonly DataView[];
+  readonly memberStarts: readonly Snippet[];
 
   constructor(
     readonly header: CsvHeader,
@@ -26,7 +26,7 @@ export class CsvLayout extends Layout {
     this.columns = options.fields.map((name) => columnOf(header.names, name));
     this.names = header.names.map((name, column) => options.fields[this.columns.indexOf(column)] ?? name);
     this.template = Object.fromEntries(this.names.map((name) => [name, ""]));
-    this.memberStarts = header.names.map((name) => viewOf(Buffer.from(`${JSON.stringify(name)}:`)));
+    this.memberStarts = header.names.map((name) => new Snippet(`${JSON.stringify(name)}:`));
   }
 
   packOf(bytes: Buffer, index: Int32Array): Table {
@@ -58,7 +58,7 @@ class CsvTable extends Table<CsvLayout> {
       const to = scanner.bounds[column * 2 + 1] - quotes;
       if (from === to && header.unnamed[column]) continue;
       if (out.length > firstAt) out.byte(COMMA);
-      out.all(memberStarts[column]);
+      out.snippet(memberStarts[column]);
       if (to - from === nullLength || needsEscapes(bytes, from, to)) {
         cells ??= scanner.cells(bytes);
         out.text(cells[column] === options.nullText ? "null" : JSON.stringify(cells[column]));

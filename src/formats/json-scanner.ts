@@ -1,3 +1,5 @@
+import { haveSameBytes } from "../storage/byte-cursor.js";
+import { viewOf } from "../storage/byte-writer.js";
 import { BACKSLASH, QUOTE, RETURN, SPACE, TAB } from "./decoder.js";
 import { Stops } from "./stops.js";
 import { NO_SPAN, spanOf } from "./table.js";
@@ -20,12 +22,22 @@ const POINT = 46;
 const ZERO = 48;
 const WORDS = ["true", "false", "null"].map((word) => Buffer.from(word));
 
+const MOST_NAMES_KEPT = 256;
+/** Stands for the field of a name with an escape, which could be any. */
+const ANY_FIELD = -2;
+
 const isDigit = (byte: number): boolean => byte >= ZERO && byte <= ZERO + 9;
 
 export function passSpace(bytes: Buffer, start: number): number {
   let at = start;
-  while (bytes[at] === SPACE || bytes[at] === TAB || bytes[at] === RETURN) at++;
+  for (let byte; (byte = bytes[at]) <= SPACE && (byte === SPACE || byte === TAB || byte === RETURN);) at++;
   return at;
+}
+
+function passColon(bytes: Buffer, nameEnd: number): number {
+  if (nameEnd < 0) return INVALID;
+  const colon = passSpace(bytes, nameEnd);
+  return bytes[colon] === COLON ? colon + 1 : INVALID;
 }
 
 function passDigits(bytes: Buffer, start: number): number {
@@ -57,7 +69,14 @@ export class JsonScanner {
   /** Within a string. */
   readonly stops = new Stops([QUOTE, QUOTE, BACKSLASH, BACKSLASH], SPACE);
   private readonly names: readonly Buffer[];
-  private start = 0;
+  private bytes: Buffer | undefined = undefined;
+  private view = viewOf(Buffer.alloc(0));
+  // Rows tend to repeat their names. By a member's number, its last name in these bytes: where that is, its length up
+  // to and with the colon, and the field that it names, or -1.
+  private namesKept = 0;
+  private readonly nameStarts = new Int32Array(MOST_NAMES_KEPT);
+  private readonly nameLengths = new Int32Array(MOST_NAMES_KEPT);
+  private readonly nameFields = new Int32Array(MOST_NAMES_KEPT);
   private sawEscape = false;
 
   constructor(
@@ -71,8 +90,53 @@ export class JsonScanner {
   /** Returns the end of the value. */
   scan(bytes: Buffer, start: number): number {
     for (let field = 0; field < this.spans.length; field++) this.spans[field] = NO_SPAN;
-    this.start = start;
-    return this.passValue(bytes, start, 0);
+    if (bytes !== this.bytes) {
+      this.view = viewOf((this.bytes = bytes));
+      this.namesKept = 0;
+    }
+    return bytes[start] === OPEN_BRACE ? this.passRecord(bytes, start) : this.passValue(bytes, start, 0);
+  }
+
+  private passRecord(bytes: Buffer, start: number): number {
+    const { spans } = this;
+    let at = passSpace(bytes, start + 1);
+    if (bytes[at] === CLOSE_BRACE) return at + 1;
+    for (let member = 0; ; member = member + 1 < MOST_NAMES_KEPT ? member + 1 : member) {
+      if (!this.repeatsName(bytes, at, member) && !this.keepName(bytes, at, member)) return INVALID;
+      const from = passSpace(bytes, at + this.nameLengths[member]);
+      const to = bytes[from] === QUOTE ? this.passString(bytes, from) : this.passValue(bytes, from, 1);
+      if (to < 0) return to;
+      // Of two equal names the last counts.
+      const field = this.nameFields[member];
+      if (field >= 0) spans[field] = this.spanOfValue(bytes[from], from - start, to - start);
+      else if (field === ANY_FIELD) spans.fill(NO_SPAN);
+      at = passSpace(bytes, to);
+      if (bytes[at] !== COMMA) return bytes[at] === CLOSE_BRACE ? at + 1 : INVALID;
+      at = passSpace(bytes, at + 1);
+    }
+  }
+
+  private repeatsName(bytes: Buffer, at: number, member: number): boolean {
+    const { view } = this;
+    const length = this.nameLengths[member];
+    if (member >= this.namesKept || length < 4 || at + length > bytes.length) return false;
+    return haveSameBytes(view, at, view, this.nameStarts[member], length);
+  }
+
+  /** False if there is no name and colon. */
+  private keepName(bytes: Buffer, start: number, member: number): boolean {
+    const end = bytes[start] === QUOTE ? this.passString(bytes, start) : INVALID;
+    const afterColon = passColon(bytes, end);
+    if (afterColon < 0) return false;
+    const { names } = this;
+    let field = this.sawEscape ? ANY_FIELD : names.length - 1;
+    while (field >= 0 && !(names[field].length === end - start - 2 && startsWith(bytes, start + 1, names[field])))
+      field--;
+    this.nameStarts[member] = start;
+    this.nameLengths[member] = afterColon - start;
+    this.nameFields[member] = field;
+    if (member === this.namesKept) this.namesKept++;
+    return true;
   }
 
   private passValue(bytes: Buffer, at: number, depth: number): number {
@@ -100,23 +164,8 @@ export class JsonScanner {
   }
 
   private passMember(bytes: Buffer, start: number, depth: number): number {
-    const nameEnd = bytes[start] === QUOTE ? this.passString(bytes, start) : INVALID;
-    if (nameEnd < 0) return INVALID;
-    const nameHasEscape = this.sawEscape;
-    const colon = passSpace(bytes, nameEnd);
-    if (bytes[colon] !== COLON) return INVALID;
-    const from = passSpace(bytes, colon + 1);
-    const to = this.passValue(bytes, from, depth);
-    if (to < 0 || depth > 1) return to;
-    const { names, spans } = this;
-    for (let field = 0; field < names.length; field++) {
-      // An escaped name could be any, and of two equal names the last counts.
-      if (nameHasEscape) spans[field] = NO_SPAN;
-      else if (names[field].length === nameEnd - start - 2 && startsWith(bytes, start + 1, names[field])) {
-        spans[field] = this.spanOfValue(bytes[from], from - this.start, to - this.start);
-      }
-    }
-    return to;
+    const afterColon = passColon(bytes, bytes[start] === QUOTE ? this.passString(bytes, start) : INVALID);
+    return afterColon < 0 ? INVALID : this.passValue(bytes, passSpace(bytes, afterColon), depth);
   }
 
   private spanOfValue(first: number, from: number, to: number): number {

@@ -157,13 +157,14 @@ export abstract class Table<L extends Layout = Layout> implements Pack {
     const entry = row * this.stride;
     const span = index[entry + SPANS + layout.fieldNumber(name)];
     const length = (span & 0x7fff) - (span >> 15);
-    if (length === 0 || length === layout.nullLength) return false;
-    return copyAsWords(this.view, index[entry + START] + (span >> 15), length, words, at);
+    const from = index[entry + START] + (span >> 15);
+    if (length === 0 || length === layout.nullLength || from + length + 3 > this.bytes.length) return false;
+    return copyAsWords(this.view, from, length, words, at);
   }
 
-  touch(row: number): number {
+  placeOf(row: number): number {
     const entry = row * this.stride;
-    return this.bytes[this.index[entry + START] + (this.index[entry + SPANS] >> 15)];
+    return this.index[entry + START] + (this.index[entry + SPANS] >> 15);
   }
 
   timeMs(row: number, name: string): number {

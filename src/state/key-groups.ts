@@ -1,3 +1,4 @@
+import { inPieces } from "../core/in-pieces.js";
 import { grown, IntList } from "./growable.js";
 
 /** The slots of some records, and their lists. */
@@ -21,10 +22,10 @@ export class KeyGroups {
 
   /**
    * Keys, and records within a group, keep the order they have in the parts. `keepsAlone` tells by side whether a key
-   * that only this side has is wanted.
+   * that only this side has is wanted. It yields where the event loop can be given a turn.
    */
-  sort(all: readonly Listed[], keyCapacity: number, keepsAlone: readonly boolean[]): void {
-    const parts = keepsAlone.includes(false) ? [this.filter(all, keyCapacity, keepsAlone)] : all;
+  *sort(all: readonly Listed[], keyCapacity: number, keepsAlone: readonly boolean[]): Generator<void> {
+    const parts = keepsAlone.includes(false) ? [yield* this.filter(all, keyCapacity, keepsAlone)] : all;
     const records = countOf(parts);
     if (this.counts.length < 2 * keyCapacity) this.counts = grown(this.counts, 2 * keyCapacity);
     if (this.slots.length <= records) {
@@ -33,52 +34,57 @@ export class KeyGroups {
       this.bounds = new Int32Array(2 * this.slots.length);
     }
     this.size = 0;
-    for (const part of parts) this.count(part.lists);
-    this.layOut();
-    for (const part of parts) this.place(part);
-    this.clearCounts();
+    yield* overAll(parts, (part, from, to) => this.count(part, from, to));
+    yield* inPieces(this.size, (from, to) => this.layOut(from, to));
+    yield* overAll(parts, (part, from, to) => this.place(part, from, to));
+    yield* inPieces(this.size, (from, to) => this.clearCounts(from, to));
   }
 
   /** A byte for each key stays in the cache, where the counts do not. */
-  private filter(parts: readonly Listed[], keyCapacity: number, [left, right]: readonly boolean[]): Listed {
+  private *filter(
+    parts: readonly Listed[],
+    keyCapacity: number,
+    [left, right]: readonly boolean[],
+  ): Generator<void, Listed> {
     const { wanted } = this;
     if (this.sides.length < keyCapacity) this.sides = grown(this.sides, keyCapacity);
     for (const list of [wanted.slots, wanted.lists]) {
       list.length = 0;
       list.reserve(countOf(parts) + 1);
     }
-    for (const { lists } of parts) this.noteSides(lists);
-    for (const part of parts) this.addWanted(part, 0b1000 | (right ? 0b100 : 0) | (left ? 0b10 : 0));
+    const wantedSides = 0b1000 | (right ? 0b100 : 0) | (left ? 0b10 : 0);
+    yield* overAll(parts, (part, from, to) => this.noteSides(part, from, to));
+    yield* overAll(parts, (part, from, to) => this.addWanted(part, from, to, wantedSides));
     if (countOf(parts) * 32 > keyCapacity) this.sides.fill(0);
     else for (const { lists } of parts) for (let at = 0; at < lists.length; at++) this.sides[lists.items[at] >> 1] = 0;
     return wanted;
   }
 
-  private noteSides({ items, length }: IntList): void {
+  private noteSides({ lists: { items } }: Listed, from: number, to: number): void {
     const { sides } = this;
-    for (let at = 0; at < length; at++) sides[items[at] >> 1] |= 1 << (items[at] & 1);
+    for (let at = from; at < to; at++) sides[items[at] >> 1] |= 1 << (items[at] & 1);
   }
 
   /** `wantedSides` has a bit for each value of `sides`. */
-  private addWanted(part: Listed, wantedSides: number): void {
+  private addWanted(part: Listed, from: number, to: number, wantedSides: number): void {
     const { sides, wanted } = this;
-    const { items: slots, length } = part.slots;
+    const slots = part.slots.items;
     const lists = part.lists.items;
     const wantedSlots = wanted.slots.items;
     const wantedLists = wanted.lists.items;
-    let to = wanted.slots.length;
-    for (let at = 0; at < length; at++) {
-      const list = (wantedLists[to] = lists[at]);
-      wantedSlots[to] = slots[at];
-      to += (wantedSides >> sides[list >> 1]) & 1;
+    let { length } = wanted.slots;
+    for (let at = from; at < to; at++) {
+      const list = (wantedLists[length] = lists[at]);
+      wantedSlots[length] = slots[at];
+      length += (wantedSides >> sides[list >> 1]) & 1;
     }
-    wanted.slots.length = wanted.lists.length = to;
+    wanted.slots.length = wanted.lists.length = length;
   }
 
-  private count({ items, length }: IntList): void {
+  private count({ lists: { items } }: Listed, from: number, to: number): void {
     const { counts, keyIds } = this;
     let { size } = this;
-    for (let at = 0; at < length; at++) {
+    for (let at = from; at < to; at++) {
       const list = items[at];
       keyIds[size] = list >> 1;
       // Adds one for a new key, without a branch that would be mispredicted.
@@ -88,9 +94,9 @@ export class KeyGroups {
     this.size = size;
   }
 
-  private layOut(): void {
-    const { counts, keyIds, bounds, size } = this;
-    for (let group = 0, end = 0; group < size; group++) {
+  private layOut(from: number, to: number): void {
+    const { counts, keyIds, bounds } = this;
+    for (let group = from, end = bounds[from * 2]; group < to; group++) {
       const list = keyIds[group] * 2;
       const firstRight = end + counts[list];
       counts[list] = end;
@@ -101,17 +107,21 @@ export class KeyGroups {
     }
   }
 
-  private place(part: Listed): void {
+  private place(part: Listed, from: number, to: number): void {
     const { counts, slots } = this;
-    const { items, length } = part.slots;
+    const { items } = part.slots;
     const lists = part.lists.items;
-    for (let at = 0; at < length; at++) slots[counts[lists[at]]++] = items[at];
+    for (let at = from; at < to; at++) slots[counts[lists[at]]++] = items[at];
   }
 
-  private clearCounts(): void {
-    const { counts, keyIds, size } = this;
-    for (let group = 0; group < size; group++) counts[keyIds[group] * 2] = counts[keyIds[group] * 2 + 1] = 0;
+  private clearCounts(from: number, to: number): void {
+    const { counts, keyIds } = this;
+    for (let group = from; group < to; group++) counts[keyIds[group] * 2] = counts[keyIds[group] * 2 + 1] = 0;
   }
+}
+
+function* overAll(parts: readonly Listed[], work: (part: Listed, from: number, to: number) => void): Generator<void> {
+  for (const part of parts) yield* inPieces(part.slots.length, (from, to) => work(part, from, to));
 }
 
 function countOf(parts: readonly Listed[]): number {

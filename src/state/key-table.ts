@@ -1,4 +1,5 @@
 import { type Batch, BATCH_SIZE } from "../core/batch.js";
+import { inPieces } from "../core/in-pieces.js";
 import { textOfWords, wordCount, wordsEqual } from "../core/key-words.js";
 import { keysEqual } from "../core/keys.js";
 import { keepLoads } from "../core/prefetch.js";
@@ -69,13 +70,13 @@ export class KeyTable {
 
   /** For a single key. The ids that were given before hold only if their keys have state. */
   idOf(key: unknown, hash: number): number {
-    if (this.free.length === 0) this.sweep();
+    if (this.isShortOf(1)) Array.from(this.sweep());
     return this.findOrAdd(key, hash);
   }
 
   /** Fills `ids`. A null key gets a new id each time, and so meets nothing. */
   lookUp({ keys, hashes, keyWords }: Pick<Batch, "keys" | "hashes" | "keyWords">): void {
-    if (this.free.length < keys.length) this.sweep();
+    if (this.isShortOf(keys.length)) Array.from(this.sweep());
     const { ids, keys: known } = this;
     const { length } = keys;
     this.guessIds(hashes, length);
@@ -86,6 +87,29 @@ export class KeyTable {
       if (key === undefined) ids[index] = this.findOrAddWords(keyWords, keyWords[index], hashes[index]);
       else if (ids[index] === 0 || known[ids[index]] !== key) ids[index] = this.findOrAdd(key, hashes[index]);
     }
+  }
+
+  /** Whether a look-up of so many keys would have to sweep first. */
+  isShortOf(ids: number): boolean {
+    return this.free.length < ids;
+  }
+
+  /** Frees the ids that have no state. Until it has ended, no key may be looked up or read. */
+  *sweep(): Generator<void> {
+    const { keys } = this;
+    const marks = new Uint8Array(keys.length);
+    const work = this.mark(marks);
+    this.markKept?.(marks);
+    const live = new IntList();
+    yield* inPieces(marks.length, (from, to) => listLive(marks, from, to, live));
+    // Enough free ids that the next sweep is paid for by the keys that come before it.
+    const capacity = Math.max(keys.length, 2 * live.length + Math.ceil(work / 8) + 2 * BATCH_SIZE);
+    yield* inPieces(capacity - keys.length, (from, to) => {
+      for (let count = from; count < to; count++) keys.push(null);
+    });
+    const oldWords = this.startAfresh();
+    yield* inPieces(live.length, (from, to) => this.keep(live.items, from, to, oldWords));
+    yield* inPieces(capacity, (from, to) => this.release(marks, capacity - to, capacity - from));
   }
 
   /** Takes the id at each hash's first or second place, if its bits agree. No branch keeps a load waiting for another. */
@@ -161,46 +185,55 @@ export class KeyTable {
     this.words.pushAll(words, at, at + wordCount(words, at));
   }
 
-  private sweep(): void {
-    const { keys, free } = this;
-    const live = new Uint8Array(keys.length);
-    const work = this.mark(live);
-    this.markKept?.(live);
-    let liveCount = 0;
-    for (let id = 1; id < live.length; id++) liveCount += live[id];
-    // Enough free ids that the next sweep is paid for by the keys that come before it.
-    const capacity = 2 * liveCount + Math.ceil(work / 8) + 2 * BATCH_SIZE;
-    while (keys.length < capacity) keys.push(null);
-    if (this.hashes.length < keys.length) {
-      this.hashes = grown(this.hashes, keys.length);
-      this.wordPlaces = grown(this.wordPlaces, keys.length);
+  /** Empties all that a sweep builds again, and returns the words that there were. */
+  private startAfresh(): Int32Array {
+    const { capacity, words } = this;
+    if (this.hashes.length < capacity) {
+      this.hashes = grown(this.hashes, capacity);
+      this.wordPlaces = grown(this.wordPlaces, capacity);
     }
-    const size = 2 ** Math.ceil(Math.log2(keys.length * 1.5));
+    const size = 2 ** Math.ceil(Math.log2(capacity * 1.5));
     this.table = size === this.table.length ? this.table.fill(NONE) : new Int32Array(size);
-    const { wordPlaces } = this;
-    const oldWords = this.words.items;
-    [this.words, this.spareWords] = [this.spareWords, this.words];
+    [this.words, this.spareWords] = [this.spareWords, words];
     // No key's place is NONE.
     this.words.length = 1;
-    free.length = 0;
-    for (let id = keys.length - 1; id > NONE; id--) {
-      if (id < live.length && live[id] === 1) {
-        this.link(id);
-        if (wordPlaces[id] !== NONE) this.keepWords(id, oldWords, wordPlaces[id]);
-      } else {
-        keys[id] = null;
-        wordPlaces[id] = NONE;
-        free.push(id);
-      }
+    this.free.length = 0;
+    return words.items;
+  }
+
+  private keep(ids: Int32Array, from: number, to: number, oldWords: Int32Array): void {
+    const { table, hashes, keys, wordPlaces } = this;
+    const mask = table.length - 1;
+    let sum = 0;
+    for (let at = from; at < to; at++) sum ^= table[hashes[ids[at]] & mask];
+    keepLoads(sum);
+    for (let at = from; at < to; at++) {
+      const id = ids[at];
+      if (keys[id] === null) continue;
+      let place = hashes[id] & mask;
+      while (table[place] !== NONE) place = (place + 1) & mask;
+      table[place] = (hashes[id] & ~mask) | id;
+      if (wordPlaces[id] !== NONE) this.keepWords(id, oldWords, wordPlaces[id]);
     }
   }
 
-  private link(id: number): void {
-    if (this.keys[id] === null) return;
-    const { table } = this;
-    const mask = table.length - 1;
-    let place = this.hashes[id] & mask;
-    while (table[place] !== NONE) place = (place + 1) & mask;
-    table[place] = (this.hashes[id] & ~mask) | id;
+  /** From the top down, so that ids are handed out from the bottom up. */
+  private release(marks: Uint8Array, from: number, to: number): void {
+    const { keys, wordPlaces, free } = this;
+    const marked = marks.length;
+    for (let id = to - 1; id >= from && id > NONE; id--) {
+      if (id < marked && marks[id] === 1) continue;
+      keys[id] = null;
+      wordPlaces[id] = NONE;
+      free.push(id);
+    }
   }
+}
+
+function listLive(marks: Uint8Array, from: number, to: number, live: IntList): void {
+  live.reserve(to - from);
+  const { items } = live;
+  let { length } = live;
+  for (let id = from || 1; id < to; length += marks[id++]) items[length] = id;
+  live.length = length;
 }

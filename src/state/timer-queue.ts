@@ -11,11 +11,14 @@ const HIGH_BIAS = 2 ** 24;
 const SPANS_MS = Float64Array.from({ length: LEVELS }, (_, level) => 2 ** (DIGIT_BITS * level));
 
 // A bucket is a chain of pages, so that timers are read and written in sequence.
-const PAGE_BITS = 5;
+const PAGE_BITS = 7;
 const PAGE = 1 << PAGE_BITS;
 
+const IN_ORDER = -1;
+
 const lowestBit = (bits: number): number => 31 - Math.clz32(bits & -bits);
-const highestDigit = (bits: number): number => ((31 - Math.clz32(bits | 1)) / DIGIT_BITS) | 0;
+/** 13 / 64 is near enough to a fifth. */
+const highestDigit = (bits: number): number => ((31 - Math.clz32(bits | 1)) * 13) >> 6;
 
 /**
  * 32-bit integers by whole millisecond, first in first out among equals. It is a hierarchical timing wheel: a timer
@@ -37,6 +40,7 @@ export class TimerQueue {
   /** By bucket: the cell of its first timer, and the cell after its last, or NONE if it is empty. */
   private readonly heads = new Int32Array(LEVELS * DIGITS);
   private readonly tails = new Int32Array(LEVELS * DIGITS);
+  private readonly pageCounts = new Int32Array(LEVELS * DIGITS);
   private readonly usedDigits = new Int32Array(LEVELS);
   private usedLevels = 0;
   private cursorMs = -HIGH_BIAS * LOW_SPAN;
@@ -46,14 +50,12 @@ export class TimerQueue {
   add(dueMs: number, item: number): void {
     this.size++;
     if (dueMs < this.notBeforeMs) this.notBeforeMs = dueMs;
-    const aheadMs = dueMs - this.cursorMs;
-    const isNear = aheadMs >= 0 && aheadMs < LOW_SPAN - this.cursorLow;
-    this.append(isNear ? bucketOf(this.cursorLow + (aheadMs | 0), this.cursorLow) : this.farBucket(dueMs), dueMs, item);
+    this.append(this.bucketFor(dueMs), dueMs, item);
   }
 
   /** Removes the earliest item that is due at or before the limit. */
   pop(limitMs: number): number | undefined {
-    const bucket = this.dueBucket(limitMs, false);
+    const bucket = this.dueBucket(limitMs, IN_ORDER);
     if (bucket < 0) return undefined;
     const cell = this.heads[bucket];
     this.poppedMs = this.dues[cell];
@@ -65,7 +67,7 @@ export class TimerQueue {
   /** Pops into the arrays, from the index on and until they are full. Returns the index after the last. */
   popMany(limitMs: number, items: Int32Array, dues: Float64Array, from: number): number {
     let to = from;
-    for (let bucket; to < items.length && (bucket = this.dueBucket(limitMs, false)) >= 0;) {
+    for (let bucket; to < items.length && (bucket = this.dueBucket(limitMs, IN_ORDER)) >= 0;) {
       const first = this.heads[bucket];
       const end = Math.min(this.endOfFirstPage(bucket), first + items.length - to);
       for (let cell = first; cell < end; cell++, to++) {
@@ -78,9 +80,12 @@ export class TimerQueue {
     return to;
   }
 
-  /** Pops all that is due, in any order. That saves sorting the buckets that are due as a whole. */
-  drain(limitMs: number, into: IntList): void {
-    for (let bucket; (bucket = this.dueBucket(limitMs, true)) >= 0;) {
+  /**
+   * Pops what is due, in any order, and all but `mayStay` at most. That saves sorting the buckets that are due as a
+   * whole, and lets a small one wait until it is.
+   */
+  drain(limitMs: number, into: IntList, mayStay: number): void {
+    for (let bucket; (bucket = this.dueBucket(limitMs, mayStay)) >= 0;) {
       while (this.tails[bucket] !== NONE) {
         const end = this.endOfFirstPage(bucket);
         this.size -= end - this.heads[bucket];
@@ -92,43 +97,56 @@ export class TimerQueue {
 
   /** The exact time of the first wanted item. It looks at every timer, so it is for reports alone. */
   earliestMs(isWanted: (item: number) => boolean): number {
+    return Math.min(...Array.from(this.tails, (_, bucket) => this.earliestIn(bucket, isWanted)));
+  }
+
+  private earliestIn(bucket: number, isWanted?: (item: number) => boolean): number {
+    const { dues, items, nextPages } = this;
+    const tail = this.tails[bucket];
     let earliestMs = Infinity;
-    this.tails.forEach((tail, bucket) => {
-      for (let cell = tail === NONE ? NONE : this.heads[bucket]; cell !== NONE;) {
-        if (this.dues[cell] < earliestMs && isWanted(this.items[cell])) earliestMs = this.dues[cell];
-        if (++cell === tail) break;
-        if (cell % PAGE === 0) cell = this.nextPages[cell / PAGE - 1] * PAGE;
-      }
-    });
+    for (let cell = tail === NONE ? NONE : this.heads[bucket]; cell !== NONE;) {
+      if (dues[cell] < earliestMs && (isWanted?.(items[cell]) ?? true)) earliestMs = dues[cell];
+      if (++cell === tail) break;
+      if (cell % PAGE === 0) cell = nextPages[cell / PAGE - 1] * PAGE;
+    }
     return earliestMs;
   }
 
-  /** The earliest bucket whose timers are all due, or -1. Unless `inAnyOrder`, they are also all of one time. */
-  private dueBucket(limitMs: number, inAnyOrder: boolean): number {
+  /** The earliest bucket whose timers are all due, or -1. If `mayStay` is IN_ORDER, they are also all of one time. */
+  private dueBucket(limitMs: number, mayStay: number): number {
     while (this.usedLevels !== 0) {
       const level = lowestBit(this.usedLevels);
-      const digit = lowestBit(this.usedDigits[level]);
-      if (!this.enter(level, digit, limitMs)) return -1;
-      const isAllDue = level === 0 || (inAnyOrder && this.cursorMs + SPANS_MS[level] - 1 <= limitMs);
-      if (isAllDue) return level * DIGITS + digit;
-      this.handDown(level * DIGITS + digit, level - 1);
+      const bucket = level * DIGITS + lowestBit(this.usedDigits[level]);
+      const lastMs = SPANS_MS[level] - 1;
+      const waitsForAll = this.pageCounts[bucket] * PAGE <= mayStay;
+      if (!this.enter(level, bucket & (DIGITS - 1), waitsForAll ? limitMs - lastMs : limitMs)) return -1;
+      if (level === 0 || (mayStay !== IN_ORDER && this.cursorMs + lastMs <= limitMs)) return bucket;
+      // Or timers that lie close together would all be moved once for each level.
+      if (level > 2) this.moveCursor(Math.min(this.earliestIn(bucket), Math.floor(limitMs)));
+      this.handDown(bucket);
     }
     this.notBeforeMs = Infinity;
     return -1;
   }
 
-  /** Moves a bucket's timers to the level below, by their digit there. The cursor is at the bucket's start. */
-  private handDown(bucket: number, level: number): void {
-    const { cursorMs, heads, tails } = this;
-    const perDigit = 1 / SPANS_MS[level];
+  /** Moves a bucket's timers to lower levels. The cursor is within the bucket, and after none of them. */
+  private handDown(bucket: number): void {
+    const { heads, tails } = this;
     while (tails[bucket] !== NONE) {
       const end = this.endOfFirstPage(bucket);
       for (let cell = heads[bucket]; cell < end; cell++) {
         const dueMs = this.dues[cell];
-        this.append(level * DIGITS + (((dueMs - cursorMs) * perDigit) | 0), dueMs, this.items[cell]);
+        this.append(this.bucketFor(dueMs), dueMs, this.items[cell]);
       }
       this.removeUpTo(bucket, end);
     }
+  }
+
+  private moveCursor(timeMs: number): void {
+    const spans = Math.floor(timeMs / LOW_SPAN);
+    this.cursorMs = timeMs;
+    this.cursorHigh = (spans + HIGH_BIAS) | 0;
+    this.cursorLow = (timeMs - spans * LOW_SPAN) | 0;
   }
 
   /** Moves the cursor to the start of a bucket, unless that lies beyond the limit. */
@@ -144,6 +162,12 @@ export class TimerQueue {
     this.cursorHigh = high;
     this.cursorLow = low;
     return true;
+  }
+
+  private bucketFor(dueMs: number): number {
+    const aheadMs = dueMs - this.cursorMs;
+    const isNear = aheadMs >= 0 && aheadMs < LOW_SPAN - this.cursorLow;
+    return isNear ? bucketOf(this.cursorLow + (aheadMs | 0), this.cursorLow) : this.farBucket(dueMs);
   }
 
   /** For a time before the cursor, or beyond its low word. */
@@ -173,6 +197,7 @@ export class TimerQueue {
     }
     if (this.tails[bucket] === NONE) this.heads[bucket] = page * PAGE;
     else this.nextPages[(this.tails[bucket] >> PAGE_BITS) - 1] = page;
+    this.pageCounts[bucket]++;
     this.usedDigits[bucket >> DIGIT_BITS] |= 1 << (bucket & (DIGITS - 1));
     this.usedLevels |= 1 << (bucket >> DIGIT_BITS);
     return page * PAGE;
@@ -194,6 +219,7 @@ export class TimerQueue {
     this.heads[bucket] = this.nextPages[page] * PAGE;
     this.nextPages[page] = this.firstFreePage;
     this.firstFreePage = page;
+    this.pageCounts[bucket]--;
     if (!isEmptied) return;
     const level = bucket >> DIGIT_BITS;
     this.tails[bucket] = NONE;

@@ -14,6 +14,13 @@ export function textAt(bytes: Buffer, at: number, end: number): string {
   ).slice(0, length);
 }
 
+/** By words, so the length must be at least 4. */
+export function haveSameBytes(a: DataView, aAt: number, b: DataView, bAt: number, length: number): boolean {
+  const last = length - 4;
+  for (let at = 0; at < last; at += 4) if (a.getInt32(aAt + at, true) !== b.getInt32(bAt + at, true)) return false;
+  return a.getInt32(aAt + last, true) === b.getInt32(bAt + last, true);
+}
+
 /** Reads what a ByteWriter wrote. */
 export class ByteCursor {
   at = 0;

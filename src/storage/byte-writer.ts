@@ -2,6 +2,17 @@ export function viewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
+/** Bytes that are written often. A DataView's own length costs a call to read. */
+export class Snippet {
+  readonly view: DataView;
+  readonly length: number;
+
+  constructor(bytes: string | Uint8Array) {
+    this.view = viewOf(Buffer.from(bytes));
+    this.length = this.view.byteLength;
+  }
+}
+
 /** A growing buffer that rows and values are written to. */
 export class ByteWriter {
   length = 0;
@@ -80,9 +91,11 @@ export class ByteWriter {
     const { view } = this;
     let to = this.length;
     let at = start;
-    for (; at + 4 <= end; at += 4, to += 4) view.setInt32(to, from.getInt32(at, true), true);
-    for (; at < end; at++) view.setUint8(to++, from.getUint8(at));
-    this.length = to;
+    for (; at + 4 < end; at += 4, to += 4) view.setInt32(to, from.getInt32(at, true), true);
+    // The last word overlaps the one before it.
+    if (at > start) view.setInt32(to + end - at - 4, from.getInt32(end - 4, true), true);
+    else for (; at < end; at++) view.setUint8(to++, from.getUint8(at));
+    this.length += end - start;
   }
 
   /** For UTF-8, which can go as doubles since no eight bytes of it are a NaN, whose bits might change on the way. */
@@ -109,8 +122,8 @@ export class ByteWriter {
     this.length += length;
   }
 
-  all(from: DataView): void {
-    this.copy(from, 0, from.byteLength);
+  snippet({ view, length }: Snippet): void {
+    this.copy(view, 0, length);
   }
 
   /** Empties the writer. The bytes hold until it is written to again. */

@@ -1,6 +1,6 @@
 import { crc32 } from "node:zlib";
-import type { ByteCursor } from "./byte-cursor.js";
-import { ByteWriter, viewOf } from "./byte-writer.js";
+import { type ByteCursor, haveSameBytes } from "./byte-cursor.js";
+import { ByteWriter, Snippet } from "./byte-writer.js";
 
 // Objects that are used as maps have endless shapes.
 const MOST_SHAPES = 4096;
@@ -8,7 +8,7 @@ const MOST_SHAPES = 4096;
 /** The names of an object's fields. Each stored object repeats them, so that it can be read with nothing else. */
 export class Shape {
   /** A checksum and the length of the names, and then the names as JSON. */
-  readonly stored: DataView;
+  readonly stored: Snippet;
   /** Copying this gives every object one layout, and makes `__proto__` a field like any other. */
   readonly template: Record<string, unknown>;
 
@@ -17,7 +17,7 @@ export class Shape {
     const out = new ByteWriter(json.length * 3 + 8);
     out.int32(crc32(json));
     out.sizedText(json, "utf8");
-    this.stored = viewOf(out.take());
+    this.stored = new Snippet(out.take());
     this.template = Object.fromEntries(names.map((name) => [name, null]));
   }
 
@@ -28,15 +28,8 @@ export class Shape {
     return count === names.length;
   }
 
-  isAt({ view, at }: ByteCursor): boolean {
-    const { stored } = this;
-    let offset = 0;
-    for (; offset + 4 <= stored.byteLength; offset += 4) {
-      if (view.getInt32(at + offset, true) !== stored.getInt32(offset, true)) return false;
-    }
-    for (; offset < stored.byteLength; offset++)
-      if (view.getUint8(at + offset) !== stored.getUint8(offset)) return false;
-    return true;
+  isAt({ bytes, view, at }: ByteCursor): boolean {
+    return at + this.stored.length <= bytes.length && haveSameBytes(view, at, this.stored.view, 0, this.stored.length);
   }
 }
 
@@ -68,7 +61,7 @@ export function shapeOf(object: object, depth: number): Shape {
 export function readShape(cursor: ByteCursor): Shape {
   const known = byChecksum.get(cursor.view.getInt32(cursor.at, true) >> 2);
   if (known?.isAt(cursor)) {
-    cursor.at += known.stored.byteLength;
+    cursor.at += known.stored.length;
     return known;
   }
   const checksum = cursor.int32() >> 2;

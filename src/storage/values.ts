@@ -65,7 +65,7 @@ function tryWriteObject(value: object, out: ByteWriter, depth: number): boolean 
   if (prototype === Object.prototype) {
     const shape = shapeOf(value, depth);
     out.byte(OBJECT);
-    out.all(shape.stored);
+    out.snippet(shape.stored);
     for (const name in value) if (!tryWrite((value as Record<string, unknown>)[name], out, depth + 1)) return false;
     return true;
   }

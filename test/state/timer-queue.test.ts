@@ -42,7 +42,7 @@ test.each(STARTS.flatMap((start) => [3, 2000, 2 ** 38].map((spread) => [start, s
       const way = random.pick(["pop", "popMany", "drain"]);
       if (way === "drain") {
         const drained = new IntList();
-        queue.drain(limit, drained);
+        queue.drain(limit, drained, 0);
         expect(drained.items.slice(0, drained.length).sort()).toEqual(Int32Array.from(due, ([, item]) => item).sort());
       } else expect((way === "pop" ? popEach : popInSevens)(queue, limit).join(" ")).toBe(due.join(" "));
       expect([queue.size, queue.notBeforeMs > limit]).toEqual([model.length, true]);

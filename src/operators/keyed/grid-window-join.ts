@@ -129,7 +129,10 @@ export class GridWindowJoin implements KeyedLogic {
     const window = windowIn(this.grid, number);
     // A watcher wants to hear of the groups that give no row, too.
     const keepsAlone = this.records.watcher ? [true, true] : this.output.keepsUnmatched;
-    this.groups.sort(this.slices.inWindow(number), this.scope.keys.capacity, keepsAlone);
+    for (const _ of this.groups.sort(this.slices.inWindow(number), this.scope.keys.capacity, keepsAlone)) {
+      this.scope.wantsPause = true;
+      yield;
+    }
     for (let group = 0; (group = this.emitGroups(group, window)) < this.groups.size;) yield;
   }
 

@@ -1,4 +1,4 @@
-import { type Batch, LEFT } from "../../core/batch.js";
+import { type Batch, BATCH_SIZE, LEFT } from "../../core/batch.js";
 import type { IntervalJoinNode } from "../../plan/nodes.js";
 import { IntList, NONE } from "../../state/growable.js";
 import { HeldRecords, sideOf } from "../../state/held-records.js";
@@ -8,7 +8,11 @@ import { TimerQueue } from "../../state/timer-queue.js";
 import { Matches } from "./matches.js";
 import type { HeldState, KeyedLogic, KeyedScope } from "./scope.js";
 
-const HELD_PER_OVERDUE = 8;
+// Where a record that goes gives no row, records go faster in bulk. But those that are overdue lengthen the lists.
+const HELD_PER_OVERDUE = 4;
+const MOST_OVERDUE = 32 * BATCH_SIZE;
+/** By the clock, so that the ledger of a quiet job comes to be exact. */
+const LONGEST_OVERDUE_MS = 250;
 
 /** Unlike in a window, a record exactly on the watermark is on time. */
 export function isLateForJoin(timeMs: number, watermarkMs: number): boolean {
@@ -57,12 +61,9 @@ export class IntervalJoin implements KeyedLogic {
   }
 
   begin(batch: Batch, keyIds: Int32Array): void {
-    const { length } = batch.values;
     this.records.takeIn(batch, keyIds);
-    this.timeline.prefetch(keyIds, length);
-    // Records go faster in bulk, but those that are overdue lengthen the lists.
-    const mayWait = this.expiresSilently && this.records.size > HELD_PER_OVERDUE * length;
-    this.notBeforeMs = mayWait ? batch.watermarkMs : -Infinity;
+    this.timeline.prefetch(keyIds, batch.values.length);
+    this.notBeforeMs = this.mayBeOverdue() > 0 ? batch.watermarkMs : -Infinity;
     this.schedule();
   }
 
@@ -112,9 +113,19 @@ export class IntervalJoin implements KeyedLogic {
     this.scope.dueMs = dueMs > this.notBeforeMs ? dueMs : this.notBeforeMs;
   }
 
+  /** How many records may stay after their time. */
+  private mayBeOverdue(): number {
+    const { size, watcher } = this.records;
+    const share = this.expiresSilently && !watcher ? Math.floor(size / HELD_PER_OVERDUE) : 0;
+    return share < 2 * BATCH_SIZE ? 0 : Math.min(share, MOST_OVERDUE);
+  }
+
   private expireAll(): void {
-    const { expired } = this;
-    this.expiries.drain(this.scope.watermarkMs, expired);
+    const { expired, expiries, scope } = this;
+    expiries.drain(scope.watermarkMs, expired, scope.tickMs >= scope.wakeAtMs ? 0 : this.mayBeOverdue());
+    const hasOverdue = expiries.notBeforeMs <= scope.watermarkMs;
+    scope.wakeAtMs = hasOverdue ? Math.min(scope.wakeAtMs, scope.context.clock.nowMs() + LONGEST_OVERDUE_MS) : Infinity;
+    if (hasOverdue) this.notBeforeMs = scope.watermarkMs + 1;
     this.timeline.removeFirsts(expired);
     this.records.releaseAll(expired);
     expired.length = 0;

@@ -1,4 +1,4 @@
-import { type Batch, END_OF_TIME, LEFT, type Message, RIGHT } from "../../core/batch.js";
+import { type Batch, batchOf, END_OF_TIME, LEFT, type Message, RIGHT } from "../../core/batch.js";
 import { Lane } from "../../core/lane.js";
 import type { Emission, Operator } from "../operator.js";
 import type { KeyedLogic, KeyedScope } from "./scope.js";
@@ -26,6 +26,7 @@ export class KeyedStep implements Operator {
   *receive(message: Message): Generator<Emission> {
     if (message.kind === "batch") {
       this.inputIdle = message.idle;
+      if (this.scope.keys.isShortOf(message.values.length)) for (const _ of this.scope.keys.sweep()) yield this.pause();
       this.begin(message);
       for (let index = 0; (index = this.consume(message, index)) < message.values.length;) yield* this.flush();
       yield* this.advanceTo(message.watermarkMs);
@@ -113,15 +114,23 @@ export class KeyedStep implements Operator {
     if (watermarkMs > scope.watermarkMs) scope.watermarkMs = watermarkMs;
     if (scope.dueMs <= scope.watermarkMs) {
       logic.fire();
-      if (output.full) return false;
+      if (output.full || scope.wantsPause) return false;
     }
     // The end travels as `close`. As a watermark it would end time for idle inputs of the next step too.
     if (scope.watermarkMs !== END_OF_TIME) scope.outputWatermarkMs = scope.watermarkMs - this.lane.lagMs;
     return true;
   }
 
+  /** It carries no news, and lets the event loop turn. */
+  private pause(): Batch {
+    return batchOf({ lane: this.lane, watermarkMs: this.lane.watermarkMs, idle: this.lane.idle });
+  }
+
   private *flush(): Generator<Emission> {
     yield* this.logic.output.flush();
     for (const message of this.scope.side.flush()) yield { kind: "side", message };
+    if (!this.scope.wantsPause) return;
+    this.scope.wantsPause = false;
+    yield this.pause();
   }
 }

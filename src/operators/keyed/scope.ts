@@ -48,6 +48,8 @@ export class KeyedScope {
   outputWatermarkMs = -Infinity;
   /** The logic has no work before this watermark. */
   dueMs = Infinity;
+  /** Set by logic that has broken off long work, and wants to be fired again after a turn of the event loop. */
+  wantsPause = false;
   /** The clock at the last tick, and the time at which the logic wants the next. */
   tickMs = -Infinity;
   wakeAtMs = Infinity;
