@@ -14,7 +14,7 @@ class Shape {
 
   constructor(text: string) {
     this.word = Buffer.from(text).readInt32LE();
-    this.headroom = Buffer.from([...text].map((character) => (character === "0" ? 118 : 127))).readInt32LE();
+    this.headroom = Buffer.from(Array.from(text, (character) => (character === "0" ? 118 : 127))).readInt32LE();
   }
 
   /** The value of each digit in its byte, or a negative number if the word has another shape. */

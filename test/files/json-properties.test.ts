@@ -51,21 +51,32 @@ const parsed = (source: string) => {
 };
 
 test("takes just the lines that JSON.parse takes, finds their key, and keeps the others whole", () => {
+  // The reader looks for the names of the line before, so that is tried both alike and unlike.
+  const before = fc.constantFrom('{"k":0,"rest":0}', '{"rest":0,"k":0}', '{"k" :0,"k":0}', '{"\\u006b":0,"":0}');
   fc.assert(
-    fc.property(damaged(records.map(([record]) => JSON.stringify(record))), (line) => {
+    fc.property(before, damaged(records.map(([record]) => JSON.stringify(record))), (first, line) => {
       const decoded = new Decoded<any>("input");
-      new JsonReader({ fields: ["k"] }, decoded).lines(Buffer.from(`${line}\n`));
-      const [batch]: any[] = decoded.take();
+      new JsonReader({ fields: ["k"] }, decoded).lines(Buffer.from(`${first}\n${line}\n`));
+      const batches: any[] = decoded.take();
       const expected = parsed(line);
       if (!expected) {
-        expect(batch.rejected[0].record).toBe(line.trim());
+        expect(batches.flatMap((batch) => batch.rejected ?? [])).toMatchObject([{ record: line.trim() }]);
         return;
       }
-      expect(batch.pack.field(0, "k")).toEqual(expected[0]?.k);
-      expect(batch.pack.text(0)).toBe(line.trim());
+      expect(batches[0].pack.field(1, "k")).toEqual(expected[0]?.k);
+      expect(batches[0].pack.text(1)).toBe(line.trim());
     }),
     { seed: 5, numRuns: 4000 },
   );
+});
+
+test("finds a key that comes after hundreds of other members", () => {
+  const wide = (count: number) => Object.fromEntries(Array.from({ length: count }, (_, at) => [`f${at}`, at]));
+  const lines = [300, 300, 255, 256, 2].map((count) => JSON.stringify({ ...wide(count), k: `k${count}`, last: "" }));
+  const decoded = new Decoded<any>("input");
+  new JsonReader({ fields: ["k"] }, decoded).lines(Buffer.from(`${lines.join("\n")}\n`));
+  const [{ pack }]: any[] = decoded.take();
+  expect(lines.map((_, row) => pack.field(row, "k"))).toEqual(["k300", "k300", "k255", "k256", "k2"]);
 });
 
 test("a damaged array is read, set aside or refused, and none of it is lost", () => {

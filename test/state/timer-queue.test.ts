@@ -58,3 +58,24 @@ test("a timer in the past is due at once, and keeps its own time", () => {
   queue.add(7, "past");
   expect([queue.notBeforeMs, queue.pop(1500), queue.poppedMs, queue.pop(1500)]).toEqual([7, "past", 7, undefined]);
 });
+
+test("a drain leaves no more than it may, and takes nothing that is not due", () => {
+  const random = new Random(1);
+  const queue = new TimerQueue();
+  const dues: number[] = [];
+  const gone = new IntList();
+  let mostLeft = 0;
+  for (let limit = 1_700_000_000_000; dues.length < 60_000; limit += 50) {
+    for (let count = 0; count < 300; count++) {
+      dues.push(limit + random.int(1, 5000));
+      queue.add(dues.at(-1)!, dues.length - 1);
+    }
+    const from = gone.length;
+    queue.drain(limit, gone, 2000);
+    expect(gone.items.subarray(from, gone.length).every((item) => dues[item] <= limit)).toBe(true);
+    mostLeft = Math.max(mostLeft, dues.filter((dueMs) => dueMs <= limit).length - gone.length);
+  }
+  expect([mostLeft > 0, mostLeft <= 2000]).toEqual([true, true]);
+  queue.drain(Number.MAX_VALUE, gone, 2000);
+  expect([gone.length, new Set(gone.items.subarray(0, gone.length)).size]).toEqual([dues.length, dues.length]);
+});

@@ -5,7 +5,7 @@ import { cpSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } fr
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { blocksOf, COMMAND, PAGES, ROOT } from "./markdown.js";
+import { blocksOf, COMMAND, PAGES, ROOT } from "../../docs/markdown.js";
 
 type Block = ReturnType<typeof blocksOf>[number];
 

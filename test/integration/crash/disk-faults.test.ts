@@ -3,9 +3,9 @@ import fs from "node:fs/promises";
 import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { tempFolder } from "../support/folder.js";
-import { fileJob, INPUTS, outputsIn } from "./support/file-job.js";
-import { fileHandlePrototype } from "./support/stepwise.js";
+import { tempFolder } from "../../support/folder.js";
+import { fileJob, INPUTS, outputsIn } from "../../checkpoints/support/file-job.js";
+import { fileHandlePrototype } from "../../checkpoints/support/stepwise.js";
 
 async function breakableDisk() {
   const disk = { calls: 0, breaksAt: Infinity };
