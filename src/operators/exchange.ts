@@ -4,9 +4,9 @@ import { hashKey, hashText, hashWords, isCompleteKey, threadOf } from "../core/k
 import { Lane } from "../core/lane.js";
 import { type Pack, UNPACKED } from "../core/pack.js";
 import type { Selector } from "../plan/nodes.js";
-import { ByteWriter } from "../storage/byte-writer.js";
-import { Link, type Load, messagesOf, tableOf } from "../threads/link.js";
-import type { Mesh } from "../threads/mesh.js";
+import { ByteWriter, ownCopyOf } from "../storage/byte-writer.js";
+import { Link, messagesOf, tableOf } from "../threads/link.js";
+import type { Mesh, Parcel } from "../threads/mesh.js";
 import { FarLane, noteOf } from "./far-lane.js";
 import type { Merge } from "./merge.js";
 import type { Crossing, Emission, StepContext } from "./operator.js";
@@ -84,8 +84,8 @@ export class Exchange implements Crossing {
     return [];
   }
 
-  accept(body: unknown, from: number): Iterable<Emission> {
-    return messagesOf(body as Load, this.lanes[from], this.mesh.codec);
+  accept(parcel: Parcel): Iterable<Emission> {
+    return messagesOf(parcel, this.lanes[parcel.from], this.mesh.codec);
   }
 
   flush(): void {
@@ -151,7 +151,7 @@ export class Exchange implements Crossing {
     if (table) {
       const index = new Int32Array(values.length * table.format.stride);
       table.copyRows(columns.rows, values.length, ownRows, index, 0);
-      values.fill(table.format.packOf(ownRows.takeCopy(), index));
+      values.fill(table.format.packOf(ownCopyOf(ownRows.take()), index));
     }
     const progress = { lane: this.lanes[thread], watermarkMs: batch.watermarkMs, idle: batch.idle };
     return batchOf(progress, { ...columns, values, rows: table ? ROWS_IN_ORDER : columns.rows });

@@ -3,8 +3,8 @@ import { type Message, ROWS_IN_ORDER } from "../core/batch.js";
 import { failureIn } from "../core/errors.js";
 import { Lane } from "../core/lane.js";
 import type { Rendered } from "../core/sink.js";
-import { Link, type Load, messagesOf } from "../threads/link.js";
-import type { Mesh } from "../threads/mesh.js";
+import { Link, messagesOf } from "../threads/link.js";
+import type { Mesh, Parcel } from "../threads/mesh.js";
 import type { Crossing, Emission } from "./operator.js";
 
 export class Gather implements Crossing {
@@ -26,8 +26,8 @@ export class Gather implements Crossing {
     if (!mesh.hasRoom(channel)) yield { kind: "backlog", channel };
   }
 
-  accept(body: unknown): Iterable<Emission> {
-    return messagesOf(body as Load, this.lane, this.mesh.codec);
+  accept(parcel: Parcel): Iterable<Emission> {
+    return messagesOf(parcel, this.lane, this.mesh.codec);
   }
 
   flush(): void {
@@ -54,18 +54,16 @@ export class GatherLines implements Crossing {
     if (mesh.thread === 0) return yield message;
     if (message.kind !== "batch" || message.values.length === 0) return;
     try {
-      const rendered = this.renderer.render(message.values);
-      const bytes = Buffer.allocUnsafeSlow(rendered.bytes.length);
-      bytes.set(rendered.bytes);
-      mesh.send(0, channel, { ...rendered, bytes }, bytes.length);
+      const { bytes, ...rest } = this.renderer.render(message.values);
+      mesh.send(0, channel, bytes, rest);
     } catch (error) {
       throw failureIn(this.renderer.name, error);
     }
     if (!mesh.hasRoom(channel)) yield { kind: "backlog", channel };
   }
 
-  *accept(body: unknown): Generator<Emission> {
-    yield { kind: "wait", promise: this.renderer.write(body as Rendered) };
+  *accept({ bytes, body }: Parcel): Generator<Emission> {
+    yield { kind: "wait", promise: this.renderer.write({ ...(body as Omit<Rendered, "bytes">), bytes }) };
   }
 
   flush(): void {}

@@ -3,6 +3,7 @@ import type { Clock } from "../core/clock.js";
 import type { Partition } from "../core/lane.js";
 import type { Lateness } from "../core/set-aside.js";
 import type { Memory } from "../storage/memory.js";
+import type { Parcel } from "../threads/mesh.js";
 
 /** A message for the next steps, one for the side output, a promise to await, or a channel to wait for room on. */
 export type Emission =
@@ -42,7 +43,7 @@ export interface Operator {
 /** An operator that sends to its twins on other threads. */
 export interface Crossing extends Operator {
   /** Takes what a twin sent. It may be called while `receive` waits for room. */
-  accept(body: unknown, from: number): Iterable<Emission>;
+  accept(parcel: Parcel): Iterable<Emission>;
   /** Sends what has gathered. */
   flush(): void;
 }

@@ -74,7 +74,7 @@ export class Pump {
     const parcel = this.mesh?.take(firstChannel);
     if (!parcel) return false;
     const { vertex, crossing } = this.graph.channels[parcel.channel];
-    await this.pass(vertex, crossing.accept(parcel.body, parcel.from));
+    await this.pass(vertex, crossing.accept(parcel));
     this.mesh!.done(parcel);
     return true;
   }

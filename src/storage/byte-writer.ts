@@ -2,6 +2,13 @@ export function viewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
+/** A copy with a buffer of its own, so that it keeps nothing else in memory. */
+export function ownCopyOf(bytes: Uint8Array): Buffer {
+  const copy = Buffer.allocUnsafeSlow(bytes.length);
+  copy.set(bytes);
+  return copy;
+}
+
 /** Bytes that are written often. A DataView's own length costs a call to read. */
 export class Snippet {
   readonly view: DataView;
@@ -131,13 +138,6 @@ export class ByteWriter {
     const taken = this.bytes.subarray(0, this.length);
     this.length = 0;
     return taken;
-  }
-
-  /** Like `take`, with bytes that have a buffer of their own. */
-  takeCopy(): Buffer<ArrayBuffer> {
-    const copy = Buffer.allocUnsafeSlow(this.length);
-    copy.set(this.take());
-    return copy;
   }
 
   private reserve(more: number): void {

@@ -2,20 +2,19 @@ import { type Batch, BATCH_SIZE, batchOf, type Message, ROWS_IN_ORDER } from "..
 import type { Lane } from "../core/lane.js";
 import { type Pack, type RowFormat, UNPACKED } from "../core/pack.js";
 import { IntList } from "../state/growable.js";
-import { ByteWriter } from "../storage/byte-writer.js";
+import { ByteWriter, ownCopyOf } from "../storage/byte-writer.js";
 import type { RecordCodec } from "../storage/records.js";
-import type { Mesh } from "./mesh.js";
+import type { Mesh, Parcel } from "./mesh.js";
 
 // Posting costs about as much as storing a few hundred records, so several batches go at once.
 const FULL_RECORDS = 4 * BATCH_SIZE;
 const FULL_BYTES = 512 * 1024;
 const CAPACITY = FULL_RECORDS + BATCH_SIZE;
 
-/** A stretch of one lane on its way to another thread. */
-export interface Load {
+/** A stretch of one lane on its way to another thread. The records themselves are the bytes of its parcel. */
+interface Load {
   /** The times, then the watermarks, then the origins. */
   readonly numbers: Float64Array<ArrayBuffer>;
-  readonly bytes: Uint8Array<ArrayBuffer>;
   /** With a format, the index of its rows. Without, where each stored record starts, and the last ends. */
   readonly index: Int32Array<ArrayBuffer>;
   readonly format: number | undefined;
@@ -87,19 +86,19 @@ export class Link {
     const numbers = new Float64Array(3 * length);
     for (const column of [0, 1, 2])
       numbers.set(this.numbers.subarray(column * CAPACITY, column * CAPACITY + length), column * length);
-    const bytes = this.out.takeCopy();
     const index = this.index.items.slice(0, this.index.length);
-    const load: Load = { numbers, bytes, index, format: this.format?.id, watermarkMs, idle, closed };
-    this.mesh.send(this.to, this.channel, load, numbers.byteLength + bytes.byteLength + index.byteLength);
+    const load: Load = { numbers, index, format: this.format?.id, watermarkMs, idle, closed };
+    this.mesh.send(this.to, this.channel, this.out.take(), load, numbers.byteLength + index.byteLength);
     this.length = this.index.length = 0;
     this.hasNews = false;
   }
 }
 
-export function* messagesOf(load: Load, lane: Lane, codec: RecordCodec): Generator<Message> {
+export function* messagesOf(parcel: Parcel, lane: Lane, codec: RecordCodec): Generator<Message> {
+  const load = parcel.body as Load;
   const { numbers, index } = load;
   const length = numbers.length / 3;
-  const bytes = Buffer.from(load.bytes.buffer);
+  const bytes = ownCopyOf(parcel.bytes);
   const format = load.format === undefined ? undefined : codec.formatOf(load.format);
   for (let from = 0; from < length; from += BATCH_SIZE) {
     const to = Math.min(from + BATCH_SIZE, length);

@@ -1,5 +1,6 @@
 import { type MessagePort, receiveMessageOnPort } from "node:worker_threads";
 import type { RecordCodec } from "../storage/records.js";
+import { SharedBuffers } from "./shared-buffers.js";
 
 /** How much may be on its way to one thread on one channel before the sender waits. */
 const ROOM_BYTES = 4 * 2 ** 20;
@@ -8,13 +9,17 @@ const PARCEL_BYTES = 4096;
 export interface Parcel {
   readonly channel: number;
   readonly from: number;
-  readonly bytes: number;
+  readonly number: number;
+  /** The room that it takes. */
+  readonly size: number;
+  /** The bulk of it, which holds only until it is done. */
+  readonly bytes: Uint8Array;
   readonly body: unknown;
 }
 
 type Posted =
   | Readonly<{ kind: "parcel"; parcel: Parcel; formats: readonly unknown[] }>
-  | Readonly<{ kind: "done"; channel: number; bytes: number }>
+  | Readonly<{ kind: "done"; channel: number; number: number; size: number }>
   | Readonly<{ kind: "note"; topic: string; note: unknown }>;
 
 /**
@@ -27,6 +32,7 @@ export class Mesh {
   handled = 0;
   private readonly inboxes: Parcel[][] = [];
   private readonly inFlight: number[][] = [];
+  private readonly buffers = new SharedBuffers();
   private readonly formatsSent: number[];
   private readonly listeners = new Map<string, (note: unknown, from: number) => void>();
 
@@ -57,14 +63,14 @@ export class Mesh {
     for (const port of this.ports) port?.close();
   }
 
-  /** Buffers are copied. Once a thread has transferred one, V8 checks each access to any, which takes a fifth longer. */
-  send(to: number, channel: number, body: unknown, bodyBytes: number): void {
-    const bytes = bodyBytes + PARCEL_BYTES;
+  send(to: number, channel: number, bytes: Uint8Array, body: unknown, bodySize = 0): void {
+    const size = bytes.length + bodySize + PARCEL_BYTES;
     const formats = this.codec.specs(this.formatsSent[to]);
     this.formatsSent[to] += formats.length;
-    (this.inFlight[channel] ??= this.ports.map(() => 0))[to] += bytes;
-    this.sent++;
-    this.post(to, { kind: "parcel", parcel: { channel, from: this.thread, bytes, body }, formats });
+    (this.inFlight[channel] ??= this.ports.map(() => 0))[to] += size;
+    const number = this.sent++;
+    const parcel = { channel, from: this.thread, number, size, bytes: this.buffers.lend(number, bytes), body };
+    this.post(to, { kind: "parcel", parcel, formats });
   }
 
   hasRoom(channel: number): boolean {
@@ -79,9 +85,9 @@ export class Mesh {
     return this.inboxes.findLast((inbox, channel) => channel >= firstChannel && inbox?.length > 0)?.shift();
   }
 
-  done({ from, channel, bytes }: Parcel): void {
+  done({ from, channel, number, size }: Parcel): void {
     this.handled++;
-    this.post(from, { kind: "done", channel, bytes });
+    this.post(from, { kind: "done", channel, number, size });
   }
 
   /** A little plain data for all other threads. It arrives before any later parcel, and waits for nothing. */
@@ -99,8 +105,10 @@ export class Mesh {
 
   private accept(posted: Posted, from: number): void {
     if (posted.kind === "note") return this.listeners.get(posted.topic)?.(posted.note, from);
-    if (posted.kind === "done") this.inFlight[posted.channel][from] -= posted.bytes;
-    else {
+    if (posted.kind === "done") {
+      this.inFlight[posted.channel][from] -= posted.size;
+      this.buffers.takeBack(posted.number);
+    } else {
       this.codec.learn(posted.formats);
       (this.inboxes[posted.parcel.channel] ??= []).push(posted.parcel);
     }
