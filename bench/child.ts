@@ -12,7 +12,8 @@ export function runChild(name: string, command: string, args: readonly string[])
   return JSON.parse(output.slice(output.lastIndexOf("\n") + 1));
 }
 
-/** Runs a script of this folder with Node's default flags. */
-export function runScript(script: string, task: object): unknown {
-  return runChild(script, process.execPath, [fileURLToPath(new URL(script, import.meta.url)), JSON.stringify(task)]);
+/** Runs a script of this folder. */
+export function runScript(script: string, task: object, nodeFlags: readonly string[] = []): unknown {
+  const path = fileURLToPath(new URL(script, import.meta.url));
+  return runChild(script, process.execPath, [...nodeFlags, path, JSON.stringify(task)]);
 }

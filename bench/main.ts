@@ -7,6 +7,7 @@ import { prepareFlink } from "./flink.js";
 import { latencySection } from "./latency.js";
 import { type Options, parseOptions, type Section } from "./options.js";
 import { measureScaling, measureWorkloads } from "./runner.js";
+import { switchedOffSection } from "./switched-off.js";
 import { tables } from "./tables.js";
 
 const SECTIONS: Record<Section, (options: Options) => string> = {
@@ -15,6 +16,7 @@ const SECTIONS: Record<Section, (options: Options) => string> = {
   threads: threadsSection,
   start: startSection,
   latency: latencySection,
+  "switched-off": switchedOffSection,
   flights: flightsSection,
 };
 

@@ -150,6 +150,17 @@ export function workloads(records: number): Workload[] {
   ];
 }
 
+/** Evidence for hints is gathered until a join is plainly healthy, and the last of these never is. */
+export function watched(records: number): Workload[] {
+  const fewMatches: Workload = {
+    name: "few matches",
+    records,
+    data: randomKeys,
+    join: { kind: "interval", spanMs: 10 },
+  };
+  return [tumbling(records), interval(records), fewMatches];
+}
+
 export function scalings(records: number): Scaling[] {
   const few = Math.ceil(records / 2);
   return [tumbling(few), interval(few)].map((workload) => {

@@ -1,8 +1,7 @@
+import { keepLoads } from "../core/prefetch.js";
 import type { Result } from "./join-kinds.js";
 
 const CACHE_LINE = 64;
-// Kept, or the compiler would drop the loop as having no effect.
-const seen = new Int32Array(1);
 
 /** Brings the bytes of one side's rows into the cache, many at once. Copying them would wait for each in turn. */
 export function prefetchRows(results: readonly Result[], side: "left" | "right"): void {
@@ -15,5 +14,5 @@ export function prefetchRows(results: readonly Result[], side: "left" | "right")
     const end = table.end(number);
     sum += table.bytes[start] + table.bytes[Math.min(start + CACHE_LINE, end)] + table.bytes[end];
   }
-  seen[0] = sum;
+  keepLoads(sum);
 }

@@ -34,9 +34,8 @@ export interface Pack {
   field(row: number, name: string): unknown;
   /** Writes a field as key-words.ts has it. False if it is missing, or not of that kind. */
   copyKey(row: number, name: string, words: Int32Array, at: number): boolean;
-  /** These two tell where the row's first field lies, to bring it into the cache. */
-  readonly bytes?: Uint8Array;
-  placeOf?(row: number): number;
+  /** Reads a byte of the row, to bring it into the cache. */
+  touch?(row: number): number;
   /** Throws BadRecord. */
   timeMs(row: number, name: string): number;
   byteLength(row: number): number;

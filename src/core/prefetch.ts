@@ -1,8 +1,6 @@
-import { BATCH_SIZE } from "./batch.js";
 import { type Pack, UNPACKED } from "./pack.js";
 
 const seen = new Float64Array(1);
-const places = new Int32Array(BATCH_SIZE);
 
 /** Takes a sum of what a loop has loaded, or the compiler would drop the loop as having no effect. */
 export function keepLoads(sum: number): void {
@@ -21,15 +19,9 @@ export function prefetch(values: readonly unknown[]): void {
 
 /** The same for rows that are bytes, which a sort gives from all over its memory. */
 export function prefetchPacked(values: readonly unknown[], rows: Int16Array): void {
-  const buffers = new Array<Uint8Array>(values.length);
-  let count = 0;
-  for (let index = 0; index < values.length; index++) {
-    const pack = values[index] as Pack;
-    if (rows[index] === UNPACKED || !pack.placeOf) continue;
-    buffers[count] = pack.bytes!;
-    places[count++] = pack.placeOf(rows[index]);
-  }
   let sum = 0;
-  for (let at = 0; at < count; at++) sum += buffers[at][places[at]];
+  for (let index = 0; index < values.length; index++) {
+    if (rows[index] !== UNPACKED) sum += (values[index] as Pack).touch?.(rows[index]) ?? 0;
+  }
   keepLoads(sum);
 }

@@ -162,9 +162,9 @@ export abstract class Table<L extends Layout = Layout> implements Pack {
     return copyAsWords(this.view, from, length, words, at);
   }
 
-  placeOf(row: number): number {
+  touch(row: number): number {
     const entry = row * this.stride;
-    return this.index[entry + START] + (this.index[entry + SPANS] >> 15);
+    return this.bytes[this.index[entry + START] + (this.index[entry + SPANS] >> 15)];
   }
 
   timeMs(row: number, name: string): number {
