@@ -1,9 +1,10 @@
 // What explaining, the inspector and monitoring cost a job that asks for none of them. That is far below the noise
-// between two timed runs, so it is counted in the samples of a profile.
+// between two timed runs, so it is counted in the samples of a profile. That misses the checks for an absent watcher.
 import { readFileSync } from "node:fs";
 import type { Profiler } from "node:inspector";
 import { join } from "node:path";
 import { runScript } from "./child.js";
+import { Failure } from "./failure.js";
 import { inTempFolder } from "./files/process.js";
 import { taskFor } from "./measurement.js";
 import type { Options } from "./options.js";
@@ -12,12 +13,15 @@ import { watched, type Workload } from "./workloads.js";
 
 const WATCHING = /\/dist\/(?:explain|inspector|monitoring)\//;
 
-/** Counts the samples with such code anywhere on their stack. */
-function samplesOf({ nodes, samples = [] }: Profiler.Profile): { all: number; watching: number } {
+const ENGINE = /\/dist\//;
+const GENERATOR = /\/records\.js$/;
+
+/** Counts the samples that have such a file anywhere on their stack. */
+function samplesIn({ nodes, samples = [] }: Profiler.Profile, file: RegExp): number {
   const byId = new Map(nodes.map((node) => [node.id, node]));
-  const watching = new Set(nodes.filter(({ callFrame }) => WATCHING.test(callFrame.url)).map(({ id }) => id));
-  for (const id of watching) for (const child of byId.get(id)!.children ?? []) watching.add(child);
-  return { all: samples.length, watching: samples.filter((id) => watching.has(id)).length };
+  const within = new Set(nodes.filter(({ callFrame }) => file.test(callFrame.url)).map(({ id }) => id));
+  for (const id of within) for (const child of byId.get(id)!.children ?? []) within.add(child);
+  return samples.filter((id) => within.has(id)).length;
 }
 
 function profile(workload: Workload, runs: number): Profiler.Profile {
@@ -30,10 +34,15 @@ function profile(workload: Workload, runs: number): Profiler.Profile {
 }
 
 export function switchedOffSection({ records, runs }: Options): string {
-  const rows = watched(records).map((workload) => ({ name: workload.name, ...samplesOf(profile(workload, runs)) }));
+  const rows = watched(records).map((workload) => {
+    const taken = profile(workload, runs);
+    const all = samplesIn(taken, ENGINE) - samplesIn(taken, GENERATOR);
+    return { name: workload.name, all, watching: samplesIn(taken, WATCHING) };
+  });
+  if (rows.every(({ watching }) => watching === 0)) throw new Failure("The profiles show no code that watches.");
   return table(rows, [
     ["With no watching asked for", ({ name }) => name],
-    ["Samples", ({ all }) => whole(all)],
+    ["Samples in the engine", ({ all }) => whole(all)],
     ["In the code that watches", ({ all, watching }) => `${((100 * watching) / all).toFixed(2)}%`],
   ]);
 }

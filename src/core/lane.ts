@@ -16,7 +16,7 @@ export interface Partition {
 
 /**
  * An ordered part of a stream with a watermark of its own. Each partition starts a lane, and a merge makes one
- * of many. Lanes form a graph, which tells who holds time back. Operators take time from batches, never from here.
+ * of many. Lanes form a graph, which tells who holds time back. Operators take their input's time from batches.
  */
 export class Lane {
   watermarkMs = -Infinity;

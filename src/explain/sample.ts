@@ -1,5 +1,5 @@
 // The evidence for hints. It is gathered in every job, so it reads only the columns of a batch, and stops early.
-import { type Batch, keyAt } from "../core/batch.js";
+import { type Batch, keyAt, LEFT } from "../core/batch.js";
 import type { SideLedger } from "../core/ledger.js";
 
 const FIRST_KEYS = 1024;
@@ -52,8 +52,9 @@ export function isPlainlyHealthy(ledgers: readonly SideLedger[]): boolean {
 
 export function addToSample(sample: JoinSample, batch: Batch): void {
   const { keys, hashes, times, sides } = batch;
+  const [left, right] = sample.sides;
   for (let index = 0; index < keys.length; index++) {
-    const side = sample.sides[sides[index]];
+    const side = sides[index] === LEFT ? left : right;
     const timeMs = times[index];
     if (timeMs < side.earliestMs) side.earliestMs = timeMs;
     if (timeMs > side.latestMs) side.latestMs = timeMs;

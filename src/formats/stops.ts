@@ -21,8 +21,8 @@ let kernel: Kernel | null | undefined;
 
 /** Null where WebAssembly cannot run, as under --jitless or a limit on virtual memory. */
 function loadKernel(): Kernel | null {
+  const code = readFileSync(new URL("../formats/mark-stops.wasm", import.meta.url));
   try {
-    const code = readFileSync(new URL("../formats/mark-stops.wasm", import.meta.url));
     const { memory, mark } = new WebAssembly.Instance(new WebAssembly.Module(code)).exports;
     return { text: new Uint8Array(memory.buffer, 0, PAGE_BYTES), bits: new DataView(memory.buffer, PAGE_BYTES), mark };
   } catch {
@@ -46,10 +46,6 @@ export class Stops {
   ) {
     this.isStop.fill(1, 0, below);
     for (const byte of stops) this.isStop[byte] = 1;
-  }
-
-  get isMarked(): boolean {
-    return this.marked !== undefined;
   }
 
   /** All share one set of marks, so `scan` must not call this again. */

@@ -186,10 +186,12 @@ export class Shard {
   }
 
   ledger(): Ledger {
+    this.releaseOverdue();
     return ledgerOf(this.plan, this.sources, this.graph, this.setAside);
   }
 
   status(): JobStatus {
+    this.releaseOverdue();
     return statusOf(this.sources, this.graph, this.readOrder.paused(), this.memory);
   }
 
@@ -204,6 +206,11 @@ export class Shard {
   tickSoon(): void {
     this.nextTickMs = -Infinity;
     this.pacer.wake();
+  }
+
+  /** So that no report or checkpoint depends on how many were overdue. */
+  private releaseOverdue(): void {
+    for (const { step } of this.graph.keyed) step.logic.releaseOverdue?.();
   }
 
   private contextOf(step: Step): StepContext {

@@ -1,4 +1,4 @@
-import { type Batch, BATCH_SIZE, LEFT, RIGHT } from "../core/batch.js";
+import { type Batch, BATCH_SIZE } from "../core/batch.js";
 import type { SideLedger } from "../core/ledger.js";
 import { type Pack, recordOf, UNPACKED } from "../core/pack.js";
 import type { RecordWatcher } from "../core/watch.js";
@@ -59,7 +59,6 @@ export class HeldRecords {
     const { values, rows, times, origins, lists, states } = this;
     const { values: givenValues, rows: givenRows, times: givenTimes, origins: givenOrigins, sides } = batch;
     for (let index = 0; index < length; index++) values[slots[index]] = givenValues[index];
-    let rights = 0;
     let unpacked = UNPACKED;
     for (let index = 0; index < length; index++) {
       const slot = slots[index];
@@ -69,17 +68,15 @@ export class HeldRecords {
       origins[slot] = givenOrigins[index];
       lists[slot] = keyIds[index] * 2 + side;
       states[slot] = TAKEN | (side * IS_RIGHT) | UNMATCHED;
-      rights += side;
     }
     this.hasHadPacks ||= unpacked !== UNPACKED;
-    this.ledgers[LEFT].held += length - rights;
-    this.ledgers[RIGHT].held += rights;
     this.arrivals.addAll(slots, length, values.length);
   }
 
   /** Gives the slot of a record that was taken in. */
   keep(batch: Batch, index: number): number {
     const slot = this.batchSlots[index];
+    this.ledgers[batch.sides[index]].held++;
     this.watcher?.held(slot, batch, index);
     return slot;
   }
@@ -95,8 +92,7 @@ export class HeldRecords {
   }
 
   /** The caller accounts for the record. */
-  drop(batch: Batch, index: number): void {
-    this.ledgers[batch.sides[index]].held--;
+  drop(index: number): void {
     this.released.push(this.batchSlots[index]);
   }
 

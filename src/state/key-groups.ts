@@ -1,6 +1,13 @@
 import { inPieces } from "../core/in-pieces.js";
 import { grown, IntList } from "./growable.js";
 
+// The sides that have a key.
+const LEFT_ONLY = 1;
+const RIGHT_ONLY = 2;
+const BOTH = 3;
+/** To clear this many in a row costs about as much as one at random. */
+const KEYS_FILLED_PER_STORE = 32;
+
 /** The slots of some records, and their lists. */
 export interface Listed {
   readonly slots: IntList;
@@ -52,10 +59,10 @@ export class KeyGroups {
       list.length = 0;
       list.reserve(countOf(parts) + 1);
     }
-    const wantedSides = 0b1000 | (right ? 0b100 : 0) | (left ? 0b10 : 0);
+    const wantedSides = (1 << BOTH) | (+right << RIGHT_ONLY) | (+left << LEFT_ONLY);
     yield* overAll(parts, (part, from, to) => this.noteSides(part, from, to));
     yield* overAll(parts, (part, from, to) => this.addWanted(part, from, to, wantedSides));
-    if (countOf(parts) * 32 > keyCapacity) this.sides.fill(0);
+    if (countOf(parts) * KEYS_FILLED_PER_STORE > keyCapacity) this.sides.fill(0);
     else for (const { lists } of parts) for (let at = 0; at < lists.length; at++) this.sides[lists.items[at] >> 1] = 0;
     return wanted;
   }

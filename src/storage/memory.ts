@@ -10,7 +10,7 @@ import { PackCache } from "./spilled-pack.js";
 /** Bytes, or text such as "256MB" or "2GB", in powers of 1024. */
 export type Size = number | string;
 
-const SAMPLE_EVERY = 251;
+const SAMPLE_EVERY = 61;
 
 export function sizeBytes(size: Size, owner: string): number {
   const [, amount, unit] = /^(\d+(?:\.\d+)?) ?([kmgt])i?b?$/i.exec(String(size)) ?? [];

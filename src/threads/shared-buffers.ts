@@ -1,5 +1,7 @@
 /** Fewer bytes than this are as cheap to post. */
 const LEAST_BYTES = 32 * 1024;
+/** More than this is rare, and its buffer would be kept for the rest of the job. */
+const MOST_BYTES = 2 * 2 ** 20;
 
 /**
  * Carries bytes to another thread in shared memory that is used again. Posting them would allocate twice. Nor are they
@@ -12,7 +14,7 @@ export class SharedBuffers {
 
   /** A copy to post, which holds until `takeBack` is called with the same number. */
   lend(number: number, bytes: Uint8Array): Uint8Array {
-    if (bytes.length < LEAST_BYTES) return new Uint8Array(bytes);
+    if (bytes.length < LEAST_BYTES || bytes.length > MOST_BYTES) return new Uint8Array(bytes);
     const power = Math.ceil(Math.log2(bytes.length));
     const buffer = (this.free[power] ??= []).pop() ?? new SharedArrayBuffer(2 ** power);
     this.lent.set(number, buffer);

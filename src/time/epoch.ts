@@ -17,9 +17,21 @@ export function showsUnit(ms: number): boolean {
 
 const NUMBER = /^([+-]?)(\d+)(?:\.(\d*))?$/;
 
+const SCIENTIFIC = /^(\d)(?:\.(\d+))?e(\+?)(\d\d?)$/i;
+/** So many reach the second. */
+const ENOUGH_DIGITS = 10;
+
+/** A spreadsheet rounds a long number to a few digits and writes E+. Java writes E, and drops only zeros. */
+function withoutExponent(text: string): string {
+  const [, first, rest = "", plus, exponent] = SCIENTIFIC.exec(text) ?? [];
+  if (!first || (plus && 1 + rest.length < ENOUGH_DIGITS)) return text;
+  const places = Number(exponent);
+  return `${first}${rest.slice(0, places).padEnd(places, "0")}.${rest.slice(places)}`;
+}
+
 /** Works on the digits, for nanoseconds don't fit a double and 0.001 has no exact one. Undefined if not a number. */
 export function epochMs(text: string, unit: TimeUnit | undefined): number | undefined {
-  const match = NUMBER.exec(text);
+  const match = NUMBER.exec(withoutExponent(text));
   if (!match) return undefined;
   const [, sign, whole, fraction = ""] = match;
   const digits = whole + fraction.padEnd(3, "0");

@@ -97,7 +97,7 @@ export class TimeReader {
     }
     if (/^\d(?:[.,]\d+)?e\+?\d+$/i.test(text)) {
       throw new BadInput(
-        "The time is in scientific notation, which has lost digits. Export it as text or a whole number.",
+        "The time is in scientific notation, and may have lost digits. Export it as text or a whole number.",
       );
     }
     throw new BadInput(`The time is in no known form. ${ASK_FOR_FORMAT} "yyyy-MM-dd HH:mm:ss".`);

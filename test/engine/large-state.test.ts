@@ -1,8 +1,8 @@
 // With this many records, keys are swept and windows grouped in pieces, and an inner join's records go in bulk.
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { tumbling } from "watersmeet";
 import { Random } from "./support/random.js";
-import { at, type Event, pair, twoInputs } from "./support/timeline.js";
+import { at, type Event, NOTHING, pair, twoInputs } from "./support/timeline.js";
 
 function events(seed: number, count: number, spanMs: number): Event[] {
   const random = new Random(seed);
@@ -38,17 +38,44 @@ test("a large window gives every pair, and every left record without one", async
   expect(rows.toSorted().join() === pairsOf(lefts, rights, meet, true)).toBe(true);
 });
 
-test("records that stay past their time meet nothing, and leave the ledger of a quiet job", async () => {
+test.each([
+  ["a window fires", (inputs) => inputs.windowed(tumbling(1000))],
+  ["keys are swept", (inputs) => inputs.interval()],
+])("the event loop gets turns while %s, though no row comes of it", async (name, joinOf) => {
+  const inputs = twoInputs();
+  inputs.job.collect(joinOf(inputs).apply(pair));
+  const lefts = events(5, 60_000, 999);
+  await inputs.job.settle();
+  const [{ step }] = (inputs.job.env as any).job.shard.graph.keyed;
+  const pauses = vi.spyOn(step, "pause");
+  for (let from = 0; from < lefts.length; from += 1000) await inputs.left.send(...lefts.slice(from, from + 1000));
+  if (name === "a window fires") pauses.mockClear();
+  await inputs.job.finish();
+  expect(pauses.mock.calls.length).toBeGreaterThan(3);
+});
+
+test("records that stay past their time meet nothing, and are in no report", async () => {
   const inputs = twoInputs();
   const rows = inputs.job.collect(inputs.interval(-9000, 9000).apply(pair));
   const [lefts, rights] = [3, 4].map((seed) => events(seed, 30_000, 30_000));
   await sendInTurns(inputs, lefts, rights);
-  const held = () => inputs.job.ledger().joins[0].left.held;
-  const heldAtFirst = held();
-  await inputs.job.advanceClock("1s");
   const meet = (left: Event, right: Event) => Math.abs(left.time - right.time) <= 9000;
   expect(rows.toSorted().join() === pairsOf(lefts, rights, meet)).toBe(true);
   const matched = new Set(rows.map((row) => row.split(" ")[0]));
   const waiting = lefts.filter(({ key, time }) => time + 9000 >= 29_998 && !matched.has(key + time));
-  expect([heldAtFirst > waiting.length, held()]).toEqual([true, waiting.length]);
+  expect(inputs.job.ledger().joins[0].left.held).toBe(waiting.length);
+  await inputs.job.advanceWatermark(39_001);
+  expect(inputs.job.held()).toEqual(NOTHING);
+});
+
+test("a stop in the middle of a batch counts no record that the join has not judged", async () => {
+  const { job, left, right, interval } = twoInputs();
+  interval()
+    .apply(pair)
+    .forEach(() => void job.stop());
+  await left.send(...Array.from({ length: 1500 }, () => at("a", 100)));
+  await right.send(at("b", 100));
+  await right.send(at("a", 100), ...Array.from({ length: 500 }, () => at("a", 1))).catch(() => {});
+  await job.stop();
+  expect(job.ledger().joins[0].right).toMatchObject({ received: 2, late: 0, matched: 1, held: 1 });
 });

@@ -12,10 +12,12 @@ test.each([16_384, 65_537, 200_003])("in %d bytes, it finds the next stop from e
   for (let at = 0; at < length; at += random.pick([1, 1, 3, 31, 100])) bytes[at] = random.int(0, 255);
   bytes[length - 1] = 10;
   const wrong = stops.whileMarked(bytes, () => {
-    expect(stops.isMarked).toBe(true);
+    // Only the marks now show where the stops were.
+    const marked = Buffer.from(bytes);
+    bytes.fill("a", 0, length - 1);
     const places = [];
     for (let at = length - 1, next = at; at >= 0; at--) {
-      if (isStop(bytes[at])) next = at;
+      if (isStop(marked[at])) next = at;
       if (stops.next(bytes, at) !== next) places.push(at);
     }
     return places;

@@ -48,6 +48,7 @@ test.each([
   ["12345", {}, "--time-unit"],
   ["20210326", {}, "--time-unit"],
   ["1.61676E+12", {}, "lost digits"],
+  ["1,616760540123E+12", {}, "lost digits"],
   ["2021-02-30 10:00:00", {}, "day that does not exist"],
   ["2021-03-26 25:00", {}, "time of day"],
   ["2021-03-26 12:09 CST", {}, "several zones"],
@@ -75,4 +76,13 @@ test.each([
   parseTime("2021-03-26", {});
   expect(() => parseTime("2021-03-26", options)).toThrow(UsageError);
   expect(() => parseTime("2021-03-26", options)).toThrow(message);
+});
+
+test.each([
+  ["1.616760540123E12", 1_616_760_540_123],
+  ["1.616760540123E9", 1_616_760_540_123],
+  ["1.61676054E12", 1_616_760_540_000],
+  ["1.616760540123000000e+18", 1_616_760_540_123],
+])("%s has all its digits", (text, ms) => {
+  expect(parseTime(text)).toBe(ms);
 });

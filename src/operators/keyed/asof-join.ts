@@ -43,7 +43,7 @@ export class AsofJoin implements KeyedLogic {
   accept(batch: Batch, index: number): void {
     const { scope, records } = this;
     if (isLateForJoin(batch.times[index], scope.watermarkMs)) {
-      records.drop(batch, index);
+      records.drop(index);
       return scope.reportLate(batch, index, false);
     }
     this.insert(records.keep(batch, index));

@@ -101,7 +101,7 @@ export class GridWindowJoin implements KeyedLogic {
     const first = grid.firstAt(timeMs);
     const last = grid.lastAt(timeMs);
     if (first > last || isWindowExpired(grid.endOf(last), latenessMs, scope.watermarkMs)) {
-      this.records.drop(batch, index);
+      this.records.drop(index);
       if (isLateForWindows(timeMs, latenessMs, scope.watermarkMs)) scope.reportLate(batch, index, false);
       else {
         scope.ledgers[batch.sides[index]].unmatched++;

@@ -11,8 +11,6 @@ import type { HeldState, KeyedLogic, KeyedScope } from "./scope.js";
 // Where a record that goes gives no row, records go faster in bulk. But those that are overdue lengthen the lists.
 const HELD_PER_OVERDUE = 4;
 const MOST_OVERDUE = 32 * BATCH_SIZE;
-/** By the clock, so that the ledger of a quiet job comes to be exact. */
-const LONGEST_OVERDUE_MS = 250;
 
 /** Unlike in a window, a record exactly on the watermark is on time. */
 export function isLateForJoin(timeMs: number, watermarkMs: number): boolean {
@@ -70,7 +68,7 @@ export class IntervalJoin implements KeyedLogic {
   accept(batch: Batch, index: number): void {
     const { scope, records } = this;
     if (isLateForJoin(batch.times[index], scope.watermarkMs)) {
-      records.drop(batch, index);
+      records.drop(index);
       return scope.reportLate(batch, index, false);
     }
     const slot = records.keep(batch, index);
@@ -80,9 +78,15 @@ export class IntervalJoin implements KeyedLogic {
   }
 
   fire(): void {
-    if (this.expiresSilently) this.expireAll();
+    if (this.expiresSilently) this.expireAll(this.mayBeOverdue());
     else this.expireInOrder();
     this.schedule();
+  }
+
+  releaseOverdue(): void {
+    if (!this.expiresSilently || this.expiries.notBeforeMs > this.scope.watermarkMs) return;
+    this.expireAll(0);
+    if (this.output.isEmpty) this.records.recycle();
   }
 
   waitingForMs(): number {
@@ -120,12 +124,11 @@ export class IntervalJoin implements KeyedLogic {
     return share < 2 * BATCH_SIZE ? 0 : Math.min(share, MOST_OVERDUE);
   }
 
-  private expireAll(): void {
-    const { expired, expiries, scope } = this;
-    expiries.drain(scope.watermarkMs, expired, scope.tickMs >= scope.wakeAtMs ? 0 : this.mayBeOverdue());
-    const hasOverdue = expiries.notBeforeMs <= scope.watermarkMs;
-    scope.wakeAtMs = hasOverdue ? Math.min(scope.wakeAtMs, scope.context.clock.nowMs() + LONGEST_OVERDUE_MS) : Infinity;
-    if (hasOverdue) this.notBeforeMs = scope.watermarkMs + 1;
+  private expireAll(mayStay: number): void {
+    const { expired, expiries } = this;
+    const { watermarkMs } = this.scope;
+    expiries.drain(watermarkMs, expired, mayStay);
+    if (expiries.notBeforeMs <= watermarkMs) this.notBeforeMs = watermarkMs + 1;
     this.timeline.removeFirsts(expired);
     this.records.releaseAll(expired);
     expired.length = 0;

@@ -1,4 +1,4 @@
-import { type Batch, batchOf, END_OF_TIME, LEFT, type Message, RIGHT } from "../../core/batch.js";
+import { type Batch, batchOf, END_OF_TIME, type Message } from "../../core/batch.js";
 import { Lane } from "../../core/lane.js";
 import type { Emission, Operator } from "../operator.js";
 import type { KeyedLogic, KeyedScope } from "./scope.js";
@@ -83,26 +83,25 @@ export class KeyedStep implements Operator {
   }
 
   private begin(batch: Batch): void {
-    const { keys, ledgers, watcher } = this.scope;
-    const { sides, values } = batch;
+    const { keys, watcher } = this.scope;
     watcher?.arriving(batch);
-    if (values.length === 0) return;
+    if (batch.values.length === 0) return;
     keys.lookUp(batch);
-    let rights = 0;
-    for (let index = 0; index < values.length; index++) rights += sides[index];
-    ledgers[LEFT].received += values.length - rights;
-    if (rights > 0) ledgers[RIGHT].received += rights;
     this.logic.begin?.(batch, keys.ids);
   }
 
   /** Returns the index of the first record that it could not take yet. */
   private consume(batch: Batch, from: number): number {
     const { logic } = this;
+    const { ledgers } = this.scope;
     const { ids } = this.scope.keys;
-    const { watermarks } = batch;
+    const { watermarks, sides } = batch;
     const { length } = batch.values;
     let index = from;
-    for (; index < length && this.reach(watermarks[index]); index++) logic.accept(batch, index, ids[index]);
+    for (; index < length && this.reach(watermarks[index]); index++) {
+      ledgers[sides[index]].received++;
+      logic.accept(batch, index, ids[index]);
+    }
     return index;
   }
 
@@ -121,7 +120,7 @@ export class KeyedStep implements Operator {
     return true;
   }
 
-  /** It carries no news, and lets the event loop turn. */
+  /** It repeats what the lane last carried, and lets the event loop turn. */
   private pause(): Batch {
     return batchOf({ lane: this.lane, watermarkMs: this.lane.watermarkMs, idle: this.lane.idle });
   }

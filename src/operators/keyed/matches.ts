@@ -31,6 +31,10 @@ export class Matches implements PendingOutput {
     this.calls = new JoinCalls(node.join, this.groups, held, scope);
   }
 
+  get isEmpty(): boolean {
+    return this.groups.size === 0;
+  }
+
   /** Takes one key's records in a window: the lefts from `start`, and then the rights up to `end`. */
   addWindow(
     slots: Int32Array,

@@ -35,6 +35,8 @@ export interface KeyedLogic {
   accept(batch: Batch, index: number, keyId: number): void;
   /** Does the work that `scope.watermarkMs` makes due, then raises `scope.dueMs`. It stops early on full output. */
   fire(): void;
+  /** Lets go of the records that were kept past their time for speed. It gives no result, and may be called at any time. */
+  releaseOverdue?(): void;
   /** The watermark that would release the next waiting result, or Infinity. For reports: it may be slow. */
   waitingForMs(): number;
   held(): Omit<HeldState, "keys">;

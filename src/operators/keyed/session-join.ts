@@ -43,7 +43,7 @@ export class SessionJoin implements KeyedLogic {
     const timeMs = batch.times[index];
     const touching = sessions.touching(keyId, timeMs);
     if (sessions.isLate(touching, timeMs, scope.watermarkMs)) {
-      records.drop(batch, index);
+      records.drop(index);
       return scope.reportLate(batch, index, false);
     }
     const slot = records.keep(batch, index);
