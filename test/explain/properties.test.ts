@@ -125,7 +125,7 @@ test.each(["batch", "live"])("they agree on two threads, in %s", async (way) => 
   for (const [number, { query }] of scenarios.entries()) (query as Join).name = `join ${number}`;
   const verdicts: Verdict[] = [];
   const letters: DeadLetter[] = [];
-  await runJob(new URL("../threads/scenarios-job.ts", import.meta.url), {
+  await runJob(new URL("../engine/support/scenarios-job.ts", import.meta.url), {
     args: [tempFolder({ "scenarios.json": JSON.stringify(scenarios) }), way],
     mode: way === "batch" ? way : "streaming",
     parallelism: 2,

@@ -2,11 +2,11 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { type Ledger, runJob, type RunJobOptions } from "watersmeet";
-import { bruteForce } from "../engine/support/brute-force.js";
-import { KINDS, makeScenario, SHAPES, stepsOf, typesOf } from "../engine/support/scenario.js";
-import { jsonLines, tempFolder } from "../support/folder.js";
+import { bruteForce } from "../../engine/support/brute-force.js";
+import { KINDS, makeScenario, SHAPES, stepsOf, typesOf } from "../../engine/support/scenario.js";
+import { jsonLines, tempFolder } from "../../support/folder.js";
 
-const JOB = new URL("./scenarios-job.ts", import.meta.url);
+const JOB = new URL("../../engine/support/scenarios-job.ts", import.meta.url);
 const SEED = 1000 * Number(process.env.WATERSMEET_SEED ?? 0);
 
 const scenarios = KINDS.flatMap((kind, k) =>
@@ -61,7 +61,7 @@ test("a checkpoint taken on some threads resumes on more, or fewer", async () =>
     deadLetters: join(folder, "letters"),
     onNotice: () => {},
   };
-  const { loadJob } = await import("../../dist/api/job-module.js");
+  const { loadJob } = await import("../../../dist/api/job-module.js");
   let read = 0;
   for (const parallelism of [1, 3, 2]) {
     const controller = new AbortController();

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { runCommand, startCommand } from "../support/command.js";
-import { jsonLines, tempFolder } from "../support/folder.js";
-import { listen } from "../support/listener.js";
+import { runCommand, startCommand } from "../../support/command.js";
+import { jsonLines, tempFolder } from "../../support/folder.js";
+import { listen } from "../../support/listener.js";
 
 const START = 1_700_000_000_000;
 const lines = (length: number, lineOf: (at: number) => string) =>

@@ -3,9 +3,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { defineJob, jsonSink, type Source } from "watersmeet";
-import { buildJob } from "../engine/support/build-job.js";
-import type { Row, Scenario } from "../engine/support/scenario.js";
-import { memorySources } from "../engine/support/sources.js";
+import { buildJob } from "./build-job.js";
+import type { Row, Scenario } from "./scenario.js";
+import { memorySources } from "./sources.js";
 
 /** With a budget, each partition gives that many batches and then waits for ever. */
 export default defineJob((env, [folder, way, budget = "Infinity"]) => {
