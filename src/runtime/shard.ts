@@ -186,12 +186,12 @@ export class Shard {
   }
 
   ledger(): Ledger {
-    this.releaseOverdue();
+    // So that no report or checkpoint depends on how many were overdue.
+    for (const { step } of this.graph.keyed) step.logic.releaseOverdue?.();
     return ledgerOf(this.plan, this.sources, this.graph, this.setAside);
   }
 
   status(): JobStatus {
-    this.releaseOverdue();
     return statusOf(this.sources, this.graph, this.readOrder.paused(), this.memory);
   }
 
@@ -206,11 +206,6 @@ export class Shard {
   tickSoon(): void {
     this.nextTickMs = -Infinity;
     this.pacer.wake();
-  }
-
-  /** So that no report or checkpoint depends on how many were overdue. */
-  private releaseOverdue(): void {
-    for (const { step } of this.graph.keyed) step.logic.releaseOverdue?.();
   }
 
   private contextOf(step: Step): StepContext {

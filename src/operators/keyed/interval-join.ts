@@ -101,6 +101,7 @@ export class IntervalJoin implements KeyedLogic {
   }
 
   held(): Omit<HeldState, "keys"> {
+    this.releaseOverdue();
     return { records: this.records.size, timers: this.expiries.size };
   }
 
@@ -119,8 +120,7 @@ export class IntervalJoin implements KeyedLogic {
 
   /** How many records may stay after their time. */
   private mayBeOverdue(): number {
-    const { size, watcher } = this.records;
-    const share = this.expiresSilently && !watcher ? Math.floor(size / HELD_PER_OVERDUE) : 0;
+    const share = this.expiresSilently ? Math.floor(this.records.size / HELD_PER_OVERDUE) : 0;
     return share < 2 * BATCH_SIZE ? 0 : Math.min(share, MOST_OVERDUE);
   }
 
