@@ -1,26 +1,26 @@
 import { BATCH_SIZE } from "../core/batch.js";
 import { keepLoads } from "../core/prefetch.js";
-import { firstIndexWhere, grown, type IntList, NONE } from "./growable.js";
+import { grown, type IntList, NONE } from "./growable.js";
 import type { HeldRecords } from "./held-records.js";
+import { TimeIndex } from "./time-index.js";
 
-// The longest walk along a list before it gets a shortcut.
-const STRIDE = 16;
+// A list gains an index when a walk along it gets this long, and loses it at that size.
+const LONGEST_WALK = 24;
+const TOO_FEW_FOR_INDEX = 4;
 
-/** Slots of one list, in order. Those before `start` have been removed. */
-interface Shortcuts {
-  slots: number[];
-  start: number;
-}
+const ASK_INDEX = -1;
 
 /**
  * For each key and side, a linked list of held records by time, with equal times in order of arrival.
- * A short list costs no object. A long one gains shortcuts where it is walked, so that a hot key is searched by halves.
+ * A short list costs no object. A long one has an index too, so that a hot key is searched by halves.
  */
 export class Timeline {
   private heads = new Int32Array(64);
   private links = new Int32Array(64);
   private readonly firsts = new Int32Array(2 * BATCH_SIZE);
-  private readonly shortcuts = new Map<number, Shortcuts>();
+  private readonly indexes = new Map<number, TimeIndex>();
+  /** By list, 1 if it has an index. It is empty in a join without hot keys. */
+  private indexed = new Uint8Array(0);
 
   constructor(private readonly held: HeldRecords) {}
 
@@ -51,7 +51,8 @@ export class Timeline {
     const list = this.held.lists[slot];
     if (list >= this.heads.length) this.heads = grown(this.heads, list);
     if (slot >= this.links.length) this.links = grown(this.links, slot);
-    const before = this.heads[list] === NONE ? NONE : this.lastUpTo(list, this.held.times[slot]);
+    let before = this.heads[list] === NONE ? NONE : this.walk(list, this.held.times[slot]);
+    if (before === ASK_INDEX) before = this.indexes.get(list)!.insert(slot, this.held.times[slot]);
     this.links[slot] = this.after(list, before);
     this.linkAfter(list, before, slot);
   }
@@ -63,20 +64,14 @@ export class Timeline {
 
   /** The latest record at or before the time. */
   lastUpTo(list: number, timeMs: number): number {
-    const { links } = this;
-    const { times } = this.held;
-    let slot = this.first(list);
-    if (slot === NONE || times[slot] > timeMs) return NONE;
-    for (let steps = 0; links[slot] !== NONE && times[links[slot]] <= timeMs; slot = links[slot]) {
-      if (++steps === STRIDE / 2) return this.search(list, timeMs);
-    }
-    return slot;
+    const slot = this.walk(list, timeMs);
+    return slot === ASK_INDEX ? this.indexes.get(list)!.lastUpTo(timeMs) : slot;
   }
 
   removeFirst(list: number): number {
     const slot = this.heads[list];
     this.heads[list] = this.links[slot];
-    if (this.shortcuts.size > 0) this.dropShortcutTo(list, slot);
+    if (this.hasIndex(list)) this.removeFromIndex(list);
     return slot;
   }
 
@@ -103,11 +98,10 @@ export class Timeline {
     for (; slot !== NONE && times[slot] <= toMs; slot = this.links[slot]) visit(slot);
     if (slot === first) return;
     this.linkAfter(list, before, slot);
-    const shortcuts = this.shortcuts.get(list);
-    if (!shortcuts) return;
-    const from = this.shortcutAfter(shortcuts, fromMs - 1);
-    shortcuts.slots.splice(from, this.shortcutAfter(shortcuts, toMs) - from);
-    if (shortcuts.slots.length === shortcuts.start) this.shortcuts.delete(list);
+    if (!this.hasIndex(list)) return;
+    const index = this.indexes.get(list)!;
+    index.removeBetween(fromMs, toMs);
+    if (index.size <= TOO_FEW_FOR_INDEX) this.dropIndex(list);
   }
 
   private after(list: number, slot: number): number {
@@ -119,32 +113,41 @@ export class Timeline {
     else this.links[before] = slot;
   }
 
-  private shortcutAfter({ slots, start }: Shortcuts, timeMs: number): number {
-    const { times } = this.held;
-    return firstIndexWhere(slots, (slot) => times[slot] > timeMs, start);
+  private hasIndex(list: number): boolean {
+    return list < this.indexed.length && this.indexed[list] === 1;
   }
 
-  private search(list: number, timeMs: number): number {
+  /** Gives the latest record at or before the time, or ASK_INDEX. */
+  private walk(list: number, timeMs: number): number {
     const { links } = this;
     const { times } = this.held;
-    let shortcuts = this.shortcuts.get(list);
-    let at = shortcuts ? this.shortcutAfter(shortcuts, timeMs) : 0;
-    let slot = shortcuts && at > shortcuts.start ? shortcuts.slots[at - 1] : this.heads[list];
+    let slot = this.first(list);
+    if (this.hasIndex(list)) return ASK_INDEX;
+    if (slot === NONE || times[slot] > timeMs) return NONE;
     for (let steps = 0; links[slot] !== NONE && times[links[slot]] <= timeMs; slot = links[slot]) {
-      if (++steps % STRIDE !== 0) continue;
-      if (!shortcuts) this.shortcuts.set(list, (shortcuts = { slots: [], start: 0 }));
-      shortcuts.slots.splice(at++, 0, slot);
+      if (++steps < LONGEST_WALK) continue;
+      this.addIndex(list);
+      return ASK_INDEX;
     }
     return slot;
   }
 
-  private dropShortcutTo(list: number, slot: number): void {
-    const shortcuts = this.shortcuts.get(list);
-    if (!shortcuts || shortcuts.slots[shortcuts.start] !== slot) return;
-    if (++shortcuts.start === shortcuts.slots.length) this.shortcuts.delete(list);
-    else if (shortcuts.start * 2 > shortcuts.slots.length) {
-      shortcuts.slots.splice(0, shortcuts.start);
-      shortcuts.start = 0;
-    }
+  private addIndex(list: number): void {
+    const index = new TimeIndex();
+    for (let slot = this.heads[list]; slot !== NONE; slot = this.links[slot]) index.insert(slot, this.held.times[slot]);
+    if (list >= this.indexed.length) this.indexed = grown(this.indexed, list);
+    this.indexed[list] = 1;
+    this.indexes.set(list, index);
+  }
+
+  private removeFromIndex(list: number): void {
+    const index = this.indexes.get(list)!;
+    index.removeFirst();
+    if (index.size <= TOO_FEW_FOR_INDEX) this.dropIndex(list);
+  }
+
+  private dropIndex(list: number): void {
+    this.indexed[list] = 0;
+    this.indexes.delete(list);
   }
 }

@@ -9,7 +9,7 @@ import { Matches } from "./matches.js";
 import type { HeldState, KeyedLogic, KeyedScope } from "./scope.js";
 
 // Where a record that goes gives no row, records go faster in bulk. But those that are overdue lengthen the lists.
-const HELD_PER_OVERDUE = 4;
+const HELD_PER_OVERDUE = 2;
 const MOST_OVERDUE = 32 * BATCH_SIZE;
 
 /** Unlike in a window, a record exactly on the watermark is on time. */
