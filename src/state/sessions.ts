@@ -1,4 +1,6 @@
+import { BATCH_SIZE } from "../core/batch.js";
 import type { TimeWindow } from "../core/callbacks.js";
+import { keepLoads } from "../core/prefetch.js";
 import { firstIndexWhere } from "./growable.js";
 import { Timers } from "./timers.js";
 
@@ -24,14 +26,25 @@ const NO_SESSIONS: readonly never[] = [];
 
 /** The open sessions of each key, in time order, and when each fires and expires. */
 export class Sessions<Contents> {
-  readonly timers = new Timers<Session<Contents>>();
+  readonly timers = new Timers<Session<Contents>>((due) => this.prefetchDue(due));
   size = 0;
   private readonly byKey: (Session<Contents>[] | undefined)[] = [undefined];
+  private readonly dueKeyIds = new Int32Array(BATCH_SIZE);
 
   constructor(
     private readonly gapMs: number,
     private readonly allowedLatenessMs: number,
+    /** Brings the caller's own state for keys that are about to be due into the cache. */
+    private readonly prefetchKeys?: (keyIds: Int32Array, length: number) => void,
   ) {}
+
+  /** Brings the keys' first sessions into the cache. */
+  prefetch(keyIds: Int32Array, length: number): void {
+    const { byKey } = this;
+    let sum = 0;
+    for (let at = 0; at < length; at++) if (keyIds[at] < byKey.length) sum += byKey[keyIds[at]]?.[0].end ?? 0;
+    keepLoads(sum);
+  }
 
   /** The sessions that a record at this time would join. Those that merely touch it count. They hold until `merge`. */
   touching(keyId: number, timeMs: number): readonly Session<Contents>[] {
@@ -139,6 +152,13 @@ export class Sessions<Contents> {
   markKeys(live: Uint8Array): number {
     this.byKey.forEach((sessions, keyId) => sessions && (live[keyId] = 1));
     return this.byKey.length;
+  }
+
+  private prefetchDue(due: readonly Session<Contents>[]): void {
+    const { dueKeyIds } = this;
+    for (let at = 0; at < due.length; at++) dueKeyIds[at] = due[at].keyId;
+    this.prefetch(dueKeyIds, due.length);
+    this.prefetchKeys?.(dueKeyIds, due.length);
   }
 
   private dueMs(session: Session<Contents>): number {

@@ -1,7 +1,7 @@
 import { BATCH_SIZE } from "../core/batch.js";
 import { keepLoads } from "../core/prefetch.js";
 import { grown, type IntList, NONE } from "./growable.js";
-import type { HeldRecords } from "./held-records.js";
+import { type HeldRecords, keyIdOf } from "./held-records.js";
 import { TimeIndex } from "./time-index.js";
 
 // A list gains an index when a walk along it gets this long, and loses it at that size.
@@ -18,6 +18,7 @@ export class Timeline {
   private heads = new Int32Array(64);
   private links = new Int32Array(64);
   private readonly firsts = new Int32Array(2 * BATCH_SIZE);
+  private readonly keyIds = new Int32Array(BATCH_SIZE);
   private readonly indexes = new Map<number, TimeIndex>();
   /** By list, 1 if it has an index. It is empty in a join without hot keys. */
   private indexed = new Uint8Array(0);
@@ -45,6 +46,20 @@ export class Timeline {
     let sum = 0;
     for (let at = 0; at < length * 2; at++) sum += times[firsts[at]] + links[firsts[at]];
     keepLoads(sum);
+  }
+
+  /** The same for the keys of some slots, and those slots too. A number below NONE is the negated number of a list. */
+  prefetchSlots(slots: Int32Array, from: number, to: number): void {
+    const { keyIds } = this;
+    const { lists, times } = this.held;
+    let sum = 0;
+    for (let at = from; at < to; at++) {
+      const slot = slots[at];
+      keyIds[at - from] = keyIdOf(slot < NONE ? -slot : lists[slot]);
+      if (slot > NONE) sum += times[slot];
+    }
+    keepLoads(sum);
+    this.prefetch(keyIds, to - from);
   }
 
   insert(slot: number): void {

@@ -47,6 +47,9 @@ export class TimerQueue {
   private cursorHigh = 0;
   private cursorLow = 0;
 
+  /** `prefetch` is shown timers that are about to be due, so that what they name can be loaded many at a time. */
+  constructor(private readonly prefetch?: (items: Int32Array, from: number, to: number) => void) {}
+
   add(dueMs: number, item: number): void {
     this.size++;
     if (dueMs < this.notBeforeMs) this.notBeforeMs = dueMs;
@@ -134,6 +137,7 @@ export class TimerQueue {
     const { heads, tails } = this;
     while (tails[bucket] !== NONE) {
       const end = this.endOfFirstPage(bucket);
+      if (bucket >> DIGIT_BITS === 1) this.prefetch?.(this.items, heads[bucket], end);
       for (let cell = heads[bucket]; cell < end; cell++) {
         const dueMs = this.dues[cell];
         this.append(this.bucketFor(dueMs), dueMs, this.items[cell]);

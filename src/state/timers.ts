@@ -2,9 +2,14 @@ import { TimerQueue } from "./timer-queue.js";
 
 /** A TimerQueue of objects. */
 export class Timers<T> {
-  private readonly queue = new TimerQueue();
+  private readonly queue: TimerQueue;
   private readonly objects: (T | undefined)[] = [];
   private readonly freePlaces: number[] = [];
+
+  /** `prefetch` is shown objects that are about to be due. */
+  constructor(prefetch?: (objects: readonly T[]) => void) {
+    this.queue = new TimerQueue(prefetch && ((places, from, to) => prefetch(this.objectsIn(places, from, to))));
+  }
 
   get size(): number {
     return this.queue.size;
@@ -35,5 +40,11 @@ export class Timers<T> {
 
   earliestMs(isWanted: (object: T) => boolean): number {
     return this.queue.earliestMs((place) => isWanted(this.objects[place]!));
+  }
+
+  private objectsIn(places: Int32Array, from: number, to: number): T[] {
+    const objects = new Array<T>(to - from);
+    for (let at = from; at < to; at++) objects[at - from] = this.objects[places[at]]!;
+    return objects;
   }
 }

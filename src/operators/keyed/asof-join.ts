@@ -1,7 +1,7 @@
-import { type Batch, END_OF_TIME, LEFT } from "../../core/batch.js";
+import { type Batch, END_OF_TIME, LEFT, RIGHT } from "../../core/batch.js";
 import type { AsofJoinNode } from "../../plan/nodes.js";
 import { NONE } from "../../state/growable.js";
-import { HeldRecords, keyIdOf, sideOf } from "../../state/held-records.js";
+import { HeldRecords, keyIdOf, listOf, sideOf } from "../../state/held-records.js";
 import { RecordLog } from "../../state/record-log.js";
 import { Timeline } from "../../state/timeline.js";
 import { TimerQueue } from "../../state/timer-queue.js";
@@ -22,9 +22,7 @@ export class AsofJoin implements KeyedLogic {
   private readonly records: HeldRecords;
   private readonly versions: Timeline;
   /** A slot that waits to be passed, or the negated list of a key whose version may have become too old. */
-  private readonly timers = new TimerQueue();
-  /** The lists whose first version has been passed. With `within`, each has one timer. */
-  private readonly inForce = new Set<number>();
+  private readonly timers = new TimerQueue((timers, from, to) => this.versions.prefetchSlots(timers, from, to));
 
   constructor(
     private readonly node: AsofJoinNode,
@@ -38,6 +36,7 @@ export class AsofJoin implements KeyedLogic {
 
   begin(batch: Batch, keyIds: Int32Array): void {
     this.records.takeIn(batch, keyIds);
+    this.versions.prefetch(keyIds, batch.values.length);
   }
 
   accept(batch: Batch, index: number): void {
@@ -59,7 +58,7 @@ export class AsofJoin implements KeyedLogic {
       else this.bringIntoForce(timer);
     }
     scope.dueMs = timers.notBeforeMs;
-    if (scope.watermarkMs === END_OF_TIME && !this.output.full) this.inForce.forEach((list) => this.drop(list));
+    if (scope.watermarkMs === END_OF_TIME && !this.output.full) this.dropAll();
   }
 
   waitingForMs(): number {
@@ -100,10 +99,7 @@ export class AsofJoin implements KeyedLogic {
     if (this.versions.first(list) !== version) records.release(this.versions.removeFirst(list));
     // Nothing can ask for a record without a key.
     else if (this.scope.keys.isNull(keyIdOf(list))) this.drop(list);
-    else {
-      this.inForce.add(list);
-      if (this.node.withinMs < Infinity) this.timers.add(this.expiryMs(list), -list);
-    }
+    else if (this.node.withinMs < Infinity) this.timers.add(this.expiryMs(list), -list);
   }
 
   /** The timer was set for an earlier version if the one now in force is still young enough. */
@@ -117,8 +113,14 @@ export class AsofJoin implements KeyedLogic {
     return this.records.times[this.versions.first(list)] + this.node.withinMs + 2;
   }
 
+  /** When no timer is left, a key has only its version in force. */
+  private dropAll(): void {
+    for (let keyId = 0; keyId < this.scope.keys.capacity; keyId++) {
+      if (this.versions.first(listOf(keyId, RIGHT)) !== NONE) this.drop(listOf(keyId, RIGHT));
+    }
+  }
+
   private drop(list: number): void {
-    this.inForce.delete(list);
     this.records.release(this.versions.removeFirst(list));
   }
 }

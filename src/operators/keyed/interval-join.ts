@@ -30,7 +30,7 @@ export class IntervalJoin implements KeyedLogic {
   private readonly timeline: Timeline;
   /** In a semi or anti join, the records without a partner so far. It saves a hot key from visiting every pair. */
   private readonly unmatched: Timeline | undefined;
-  private readonly expiries = new TimerQueue();
+  private readonly expiries = new TimerQueue((slots, from, to) => this.timeline.prefetchSlots(slots, from, to));
   /** True where a record that goes gives no row, so that it matters little when it does. */
   private readonly expiresSilently: boolean;
   /** No record goes before this watermark. */

@@ -29,13 +29,17 @@ export class SessionJoin implements KeyedLogic {
     this.output = new Matches(node, this.records, scope);
     this.state = new RecordLog(this.records, scope.keys, scope.context.memory, (slot) => this.restore(slot));
     this.timeline = new Timeline(this.records);
-    this.sessions = new Sessions(gapMs, node.allowedLatenessMs);
+    this.sessions = new Sessions(gapMs, node.allowedLatenessMs, (keyIds, length) =>
+      this.timeline.prefetch(keyIds, length),
+    );
     this.holdBackMs = node.allowedLatenessMs;
     this.waitsForExpiry = this.output.givesLeftRecords;
   }
 
   begin(batch: Batch, keyIds: Int32Array): void {
     this.records.takeIn(batch, keyIds);
+    this.timeline.prefetch(keyIds, batch.values.length);
+    this.sessions.prefetch(keyIds, batch.values.length);
   }
 
   accept(batch: Batch, index: number, keyId: number): void {
