@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { pathOf } from "../connectors/input-files.js";
 import { checkFunction } from "../core/arguments.js";
-import { inStep, quoted, UsageError, WatersmeetError } from "../core/errors.js";
+import { messageOf, printable, quoted, StepError, UsageError, WatersmeetError } from "../core/errors.js";
 import type { Ledger } from "../core/ledger.js";
 import { Environment, type EnvironmentOptions } from "./environment.js";
 import type { ExecuteOptions } from "./streams.js";
@@ -32,6 +32,15 @@ export function defineJob(build: JobDefinition["build"], options: JobOptions = {
   return Object.freeze({ build: checkFunction(build, "defineJob()"), options });
 }
 
+async function inJobFile<T>(path: string, run: () => T): Promise<Awaited<T>> {
+  try {
+    return await run();
+  } catch (error) {
+    if (error instanceof WatersmeetError) throw error;
+    throw new StepError(`The job file ${quoted(path)} failed: ${printable(messageOf(error))}`, { cause: error });
+  }
+}
+
 async function importJob(path: string): Promise<JobDefinition> {
   await access(path).catch(() => {
     throw new WatersmeetError(`There is no job file ${quoted(path)}. Check the path.`);
@@ -43,7 +52,7 @@ async function importJob(path: string): Promise<JobDefinition> {
   const virtualModules = { watersmeet, "watersmeet/kafka": kafka };
   // No cache, for it could fall in a temporary folder that other users can write to.
   const jiti = createJiti(import.meta.url, { interopDefault: false, fsCache: false, virtualModules });
-  const module = await inStep(path, () => jiti.import<{ default?: Partial<JobDefinition> }>(resolve(path)));
+  const module = await inJobFile(path, () => jiti.import<{ default?: Partial<JobDefinition> }>(resolve(path)));
   if (typeof module.default?.build !== "function") {
     throw new WatersmeetError(`${quoted(path)} is not a job. It must have: export default defineJob((env) => { ... })`);
   }
@@ -66,7 +75,7 @@ export async function buildJob(address: JobAddress, options: JobOptions): Promis
   const checkpoints = merged.checkpoints && { ...job.options.checkpoints!, ...given(merged.checkpoints) };
   const env = new Environment({ ...merged, checkpoints });
   env.threads = threadsFor(address, parallelism);
-  await inStep(module, () => job.build(env, args));
+  await inJobFile(module, () => job.build(env, args));
   return env;
 }
 

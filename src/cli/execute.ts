@@ -1,13 +1,11 @@
-import { writeFile } from "node:fs/promises";
 import { constants } from "node:os";
 import type { Environment, EnvironmentOptions } from "../api/environment.js";
-import { tryTo } from "../core/system-errors.js";
 import { SET_ASIDE } from "./exit.js";
 import type { JobFlags } from "./flags.js";
 import { topicSink } from "./kafka.js";
 import { isKafka } from "./kafka-url.js";
 import { showExplanation, showHints } from "./findings-text.js";
-import { ledgerText } from "./ledger-text.js";
+import { ledgerText, writeLedger } from "./ledger-text.js";
 import { type Progress, writeJsonLine } from "./progress.js";
 import { SIGNALS, untilInterrupted } from "./until-interrupted.js";
 import type { WatchFlags } from "./watch-flags.js";
@@ -66,8 +64,7 @@ export async function execute(env: Environment, flags: JobFlags & WatchFlags, pr
   if (flags.explain !== undefined && hadFinished)
     progress.say("There is nothing to explain, since no record was read.");
   else if (flags.explain !== undefined) await showExplanation(env, flags);
-  const path = flags.ledger;
-  if (path) await tryTo(`write ${path}`, () => writeFile(path, `${JSON.stringify(ledger, null, 2)}\n`));
+  if (flags.ledger) await writeLedger(flags.ledger, ledger);
   if (stoppedBy) process.exitCode = 128 + constants.signals[stoppedBy];
   else if (ledger.deadLetters.count > 0) process.exitCode = SET_ASIDE;
   const { inspector } = env.observer!;

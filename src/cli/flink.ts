@@ -1,9 +1,7 @@
 // The command's work on a Flink cluster: --flink, and `watersmeet stop`.
-import { writeFile } from "node:fs/promises";
 import { constants } from "node:os";
 import type { Environment } from "../api/environment.js";
 import { messageOf, printable, UsageError, WatersmeetError } from "../core/errors.js";
-import { tryTo } from "../core/system-errors.js";
 import { savepointFolderIn } from "../flink/configuration.js";
 import { flinkPath } from "../flink/paths.js";
 import { RemoteJob } from "../flink/remote-job.js";
@@ -13,7 +11,7 @@ import { logEntry } from "../monitoring/log.js";
 import { SET_ASIDE } from "./exit.js";
 import type { JobFlags } from "./flags.js";
 import type { StopFlags } from "./flink-flags.js";
-import { ledgerText } from "./ledger-text.js";
+import { ledgerText, writeLedger } from "./ledger-text.js";
 import { type Progress, writeJsonLine } from "./progress.js";
 import { SIGNALS } from "./until-interrupted.js";
 
@@ -21,7 +19,7 @@ async function report(job: RemoteJob, headline: string, path?: string, event?: "
   const ledger = job.ledger();
   if (event) writeJsonLine({ ...logEntry("info", event, headline), ledger });
   else console.error("%s", `${headline}\n${ledgerText(ledger)}`);
-  if (path) await tryTo(`write ${path}`, () => writeFile(path, `${JSON.stringify(ledger, null, 2)}\n`));
+  if (path) await writeLedger(path, ledger);
 }
 
 function resumeHint(savepoint: string): string {

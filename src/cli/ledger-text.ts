@@ -1,5 +1,7 @@
+import { writeFile } from "node:fs/promises";
 import { printable } from "../core/errors.js";
 import type { Ledger } from "../core/ledger.js";
+import { tryTo } from "../core/system-errors.js";
 
 type Counts = Record<string, number>;
 
@@ -28,4 +30,8 @@ export function ledgerText(ledger: Ledger): string {
   }
   const width = Math.min(40, Math.max(...rows.map(([name]) => name.length)));
   return rows.map(([name, counts]) => printable(`  ${name.padEnd(width)}  ${counts}`)).join("\n");
+}
+
+export async function writeLedger(path: string, ledger: Ledger): Promise<void> {
+  await tryTo(`write ${path}`, () => writeFile(path, `${JSON.stringify(ledger, null, 2)}\n`));
 }

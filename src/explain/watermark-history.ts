@@ -8,6 +8,9 @@ import type { Feeder } from "./feeders.js";
 /** A lane is read some way ahead of its join, most of all between threads. The lanes of a step share this many. */
 const MOST_ENTRIES = 2 ** 18;
 const LEAST_FOR_A_LANE = 2 * BATCH_SIZE;
+/** What a lane costs beside its entries, counted in entries. */
+const LANE_ENTRIES = 64;
+const LANES_PER_CLEARING = 128;
 
 /** The records that moved one lane's watermark. Their times rise. */
 class Moves {
@@ -51,6 +54,14 @@ class Moves {
   }
 }
 
+/** A closed lane's records may not have reached their join yet, so the latest ones stay. */
+function forgetOldestClosed(lanes: Map<Lane, Moves>): void {
+  let entries = 0;
+  for (const [lane, { times }] of [...lanes].reverse()) {
+    if (lane.closed && (entries += LANE_ENTRIES + times.length) > 2 * MOST_ENTRIES) lanes.delete(lane);
+  }
+}
+
 export interface Mover {
   readonly timeMs: number;
   readonly origin: number;
@@ -63,6 +74,7 @@ export class WatermarkHistory {
 
   add(node: TimestampsNode, batch: Batch): void {
     const lanes = this.steps.get(node) ?? this.steps.set(node, new Map()).get(node)!;
+    if (!lanes.has(batch.lane) && lanes.size % LANES_PER_CLEARING === 0) forgetOldestClosed(lanes);
     const moves = lanes.get(batch.lane) ?? lanes.set(batch.lane, new Moves()).get(batch.lane)!;
     moves.add(batch, (node.outOfOrdernessMs ?? 0) + 1, Math.max(LEAST_FOR_A_LANE, MOST_ENTRIES / lanes.size));
   }

@@ -1,7 +1,7 @@
 // The plan as the bridge reads it: JobPlan.java has the same fields.
 import { createHash } from "node:crypto";
 import type { Sink } from "../core/sink.js";
-import type { KeyedNode, PlanNode, SourceNode } from "../plan/nodes.js";
+import { type KeyedNode, type PlanNode, type SourceNode, stepsBefore } from "../plan/nodes.js";
 import type { Plan } from "../plan/plan.js";
 import { stepSignatures } from "../plan/signatures.js";
 import type { WindowSpec } from "../plan/windows.js";
@@ -9,7 +9,6 @@ import { fixedOffsetMs } from "../time/zone.js";
 import type { Configuration } from "./configuration.js";
 import { type BridgeKafka, kafkaToRead, kafkaToWrite } from "./kafka-settings.js";
 import { flinkPath } from "./paths.js";
-import { stepsBefore } from "./refusals.js";
 import { sinksOf, type Stage, stagesOf, topicOfSink, topicOfSource } from "./stages.js";
 
 /** Of this plan and of the pipes. Both ends come from one package, so no earlier one is ever read. */

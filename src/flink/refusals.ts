@@ -2,16 +2,12 @@
 import type { EnvironmentOptions } from "../api/environment.js";
 import { quoted, UsageError } from "../core/errors.js";
 import type { Sink } from "../core/sink.js";
-import { isKeyed, type PlanNode } from "../plan/nodes.js";
+import { isKeyed, type PlanNode, stepsBefore } from "../plan/nodes.js";
 import { type Plan, usesProcessingTime } from "../plan/plan.js";
 import { topicOfSink, topicOfSource } from "./stages.js";
 
 function isWritable(sink: Sink<never>): boolean {
   return !!(sink.rendering ?? topicOfSink(sink));
-}
-
-export function stepsBefore(node: PlanNode): PlanNode[] {
-  return node.inputs.flatMap((input) => [input, ...stepsBefore(input)]);
 }
 
 /**

@@ -20,7 +20,8 @@ export function failureEntry(error: unknown, fields = {}): LogEntry {
     return logEntry("error", "failed", error.message, fields);
   }
   const thrown = error instanceof StepError ? error.cause : error;
-  const place = error instanceof StepError ? /^The step ".*?" failed.*?(?=: )/.exec(error.message)?.[0] : undefined;
+  const place =
+    error instanceof StepError ? /^The (?:step|job file) ".*?" failed.*?(?=: )/.exec(error.message)?.[0] : undefined;
   const { name, stack = "", message = "" } = thrown instanceof Error ? thrown : ({} as Partial<Error>);
   const frames = stack.replace(message, "").match(/(?<=^ {4}at ).*$/gm) ?? [];
   const about = { exception: name, code: codeOf(thrown), frames, ...fields };

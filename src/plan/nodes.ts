@@ -74,6 +74,10 @@ export type PlanNode =
   | ForEachNode
   | SinkNode;
 
+export function stepsBefore(node: PlanNode): PlanNode[] {
+  return node.inputs.flatMap((input) => [input, ...stepsBefore(input)]);
+}
+
 export function isKeyed(node: PlanNode): node is KeyedNode {
   return "keys" in node;
 }

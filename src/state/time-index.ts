@@ -83,7 +83,7 @@ export class TimeIndex {
     let place = this.firstPlace;
     for (let count = firstTimes.length - place; count > 1; count -= count >> 1) {
       // Arithmetic, since a branch here is mispredicted half the time.
-      place += (count >> 1) & -(firstTimes[place + (count >> 1)] <= timeMs);
+      place += (count >> 1) * +(firstTimes[place + (count >> 1)] <= timeMs);
     }
     return place;
   }

@@ -22,6 +22,13 @@ test("an exception names its step and shows the user's own frames alone", async 
   expect([status, stderr]).toEqual([1, expect.stringMatching(/^watersmeet: .*"map".*boom\n +at .*job\.ts:3:.*\n$/)]);
 });
 
+test("an exception while the job is built names its file", async () => {
+  expect(await run('throw new Error("boom");')).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/^watersmeet: The job file "job.ts" failed: boom\n +at .*job\.ts:3:/),
+  });
+});
+
 test.each([
   ["no sink", "env.fromData([1]);", /^watersmeet: .*sink.*print.*\n$/],
   [

@@ -45,6 +45,14 @@ test("a timestamp that is not adjusted to UTC has no zone", async () => {
   expect(rows[0].time).toBe("2024-03-04T02:00:00");
 });
 
+test("reads INT96 timestamps to the nanosecond, and refuses a VARIANT column", async () => {
+  expect((await readAll(parquetSource(urlOf("int96")))).records).toEqual([
+    { id: "a", time: "2024-03-04T10:00:00.123456789" },
+    { id: "b", time: "1969-12-31T23:59:59.999999999" },
+  ]);
+  await expect(readAll(parquetSource(urlOf("variant")))).rejects.toThrow("a VARIANT column must be cast to JSON");
+});
+
 test("says what is wrong with a file", async () => {
   const read = (content) => readAll(parquetSource(tempFile("in.parquet", content)));
   await expect(read(groups.subarray(0, 1000))).rejects.toThrow(/as Parquet .* Check that it is whole/);

@@ -29,3 +29,5 @@ COPY (SELECT 'k' || i % 3 AS id, TIMESTAMP '2024-03-04' + to_hours(i // 2048) AS
 ) TO 'groups.parquet' (COMPRESSION snappy, ROW_GROUP_SIZE 2048);
 
 COPY (SELECT 'a' AS id, TIMESTAMP '2024-03-04' AS time WHERE false) TO 'empty.parquet';
+COPY (SELECT 'a' AS id, {'n': 1}::VARIANT AS extra) TO 'variant.parquet';
+-- DuckDB writes no INT96. PyArrow made int96.parquet, with use_deprecated_int96_timestamps and without store_schema.

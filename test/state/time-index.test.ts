@@ -1,0 +1,45 @@
+import { expect, test } from "vitest";
+import { NONE } from "../../src/state/growable.js";
+import { TimeIndex } from "../../src/state/time-index.js";
+import { Random } from "../engine/support/random.js";
+
+const orders = {
+  rising: (step) => step,
+  falling: (step) => -step,
+  "tied over many pages": (step, random) => random.int(0, 3) + (step >> 10),
+  shuffled: (step, random) => step - random.int(0, 3000),
+};
+
+test.each(Object.keys(orders))("with times that are %s it equals a sorted array", (order) => {
+  const random = new Random(order.length);
+  const index = new TimeIndex();
+  const model: { slot: number; time: number }[] = [];
+  const after = (time) => model.findLastIndex((entry) => entry.time <= time) + 1;
+  const [given, wanted]: number[][] = [[], []];
+  let largest = 0;
+  for (let slot = 1; slot < 8000; slot++) {
+    const time = orders[order](slot, random);
+    given.push(index.insert(slot, time));
+    wanted.push(model[after(time) - 1]?.slot ?? NONE);
+    model.splice(after(time), 0, { slot, time });
+    largest = Math.max(largest, model.length);
+
+    const someTime = model[random.int(0, model.length - 1)].time;
+    const toMs = someTime + random.int(0, 300);
+    const [from, to] = [after(someTime - 1), after(toMs)];
+    if (random.chance(0.002) && to - from < model.length) {
+      index.removeBetween(someTime, toMs);
+      model.splice(from, to - from);
+    }
+    while (model.length > 1 && random.chance(slot % 4000 < 2500 ? 0.1 : 0.7)) {
+      index.removeFirst();
+      model.shift();
+    }
+
+    const probe = someTime + random.int(-1, 1);
+    given.push(index.lastUpTo(probe), index.size);
+    wanted.push(model[after(probe) - 1]?.slot ?? NONE, model.length);
+  }
+  expect(given).toEqual(wanted);
+  expect(largest).toBeGreaterThan(500);
+});
