@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { pathOf } from "../connectors/input-files.js";
 import { checkFunction } from "../core/arguments.js";
-import { messageOf, printable, quoted, StepError, UsageError, WatersmeetError } from "../core/errors.js";
+import { inJobFile, quoted, UsageError, WatersmeetError } from "../core/errors.js";
 import type { Ledger } from "../core/ledger.js";
 import { Environment, type EnvironmentOptions } from "./environment.js";
 import type { ExecuteOptions } from "./streams.js";
@@ -30,15 +30,6 @@ export interface RunJobOptions extends LoadOptions, ExecuteOptions {}
 /** For a module's default export. The function only describes the job, and must not run it. */
 export function defineJob(build: JobDefinition["build"], options: JobOptions = {}): JobDefinition {
   return Object.freeze({ build: checkFunction(build, "defineJob()"), options });
-}
-
-async function inJobFile<T>(path: string, run: () => T): Promise<Awaited<T>> {
-  try {
-    return await run();
-  } catch (error) {
-    if (error instanceof WatersmeetError) throw error;
-    throw new StepError(`The job file ${quoted(path)} failed: ${printable(messageOf(error))}`, { cause: error });
-  }
 }
 
 async function importJob(path: string): Promise<JobDefinition> {

@@ -46,6 +46,21 @@ export async function inStep<T>(step: string, run: () => T): Promise<Awaited<T>>
   }
 }
 
+/** The same for a job that is being loaded or built. A task manager has no path for it. */
+export function failureInJobFile(path: string | undefined, error: unknown): WatersmeetError {
+  if (error instanceof WatersmeetError) return error;
+  const file = path === undefined ? "The job file" : `The job file ${quoted(path)}`;
+  return new StepError(`${file} failed: ${printable(messageOf(error))}`, { cause: error });
+}
+
+export async function inJobFile<T>(path: string | undefined, run: () => T): Promise<Awaited<T>> {
+  try {
+    return await run();
+  } catch (error) {
+    throw failureInJobFile(path, error);
+  }
+}
+
 /** The system's code for a failed call, such as ENOENT. */
 export function codeOf(error: unknown): string | undefined {
   return error instanceof Error ? (error as NodeJS.ErrnoException).code : undefined;

@@ -75,7 +75,10 @@ export class WatermarkHistory {
   add(node: TimestampsNode, batch: Batch): void {
     const lanes = this.steps.get(node) ?? this.steps.set(node, new Map()).get(node)!;
     if (!lanes.has(batch.lane) && lanes.size % LANES_PER_CLEARING === 0) forgetOldestClosed(lanes);
-    const moves = lanes.get(batch.lane) ?? lanes.set(batch.lane, new Moves()).get(batch.lane)!;
+    const moves = lanes.get(batch.lane) ?? new Moves();
+    // Keeps the lanes in the order of their last use.
+    lanes.delete(batch.lane);
+    lanes.set(batch.lane, moves);
     moves.add(batch, (node.outOfOrdernessMs ?? 0) + 1, Math.max(LEAST_FOR_A_LANE, MOST_ENTRIES / lanes.size));
   }
 

@@ -1,10 +1,11 @@
 import { grown, NONE } from "./growable.js";
 
 const PAGE = 64;
+const MOST_CELLS_PER_SLOT = 16;
 
 /**
  * The slots of one long list by time, with equal times in order of arrival. They lie in pages, so that a search reads
- * neighbouring memory. With a million held, a join that followed links from shortcuts took nearly twice as long.
+ * neighbouring memory, where a search along links misses the cache at each step.
  */
 export class TimeIndex {
   size = 0;
@@ -19,6 +20,11 @@ export class TimeIndex {
   private readonly firstTimes = [-Infinity];
   private firstPlace = 0;
 
+  /** It never shrinks. Once a removal has made this true, it must be dropped. */
+  get isSparse(): boolean {
+    return this.size * MOST_CELLS_PER_SLOT <= this.times.length;
+  }
+
   /** The latest slot at or before the time. */
   lastUpTo(timeMs: number): number {
     const page = this.pages[this.placeOf(timeMs)];
@@ -30,7 +36,7 @@ export class TimeIndex {
   insert(slot: number, timeMs: number): number {
     let place = this.placeOf(timeMs);
     if (this.ends[this.pages[place]] % PAGE === 0 && this.size > 0) {
-      this.makeRoom(place);
+      this.makeRoom(place, timeMs);
       place = this.placeOf(timeMs);
     }
     const { times, slots } = this;
@@ -47,7 +53,6 @@ export class TimeIndex {
     return cell > start ? slots[cell - 1] : NONE;
   }
 
-  /** An index that has become empty is not used again. */
   removeFirst(): void {
     const page = this.pages[this.firstPlace];
     this.size--;
@@ -97,20 +102,23 @@ export class TimeIndex {
   }
 
   /** For a page whose last cell is in use. */
-  private makeRoom(place: number): void {
+  private makeRoom(place: number, timeMs: number): void {
     const { starts, ends } = this;
     const page = this.pages[place];
     const middle = page * PAGE + PAGE / 2;
     if (starts[page] >= middle) return this.moveToPage(starts[page], ends[page], page);
+    // Rising times would leave each page half empty.
+    const isAtEnd = place === this.pages.length - 1 && this.times[ends[page] - 1] <= timeMs;
+    const cut = isAtEnd ? ends[page] - 1 : middle;
     const added = this.freePages.pop() ?? starts.length;
     if (added * PAGE === this.times.length) {
       this.times = grown(this.times, 0);
       this.slots = grown(this.slots, 0);
     }
     this.pages.splice(place + 1, 0, added);
-    this.firstTimes.splice(place + 1, 0, this.times[middle]);
-    this.moveToPage(middle, ends[page], added);
-    ends[page] = middle;
+    this.firstTimes.splice(place + 1, 0, this.times[cut]);
+    this.moveToPage(cut, ends[page], added);
+    ends[page] = cut;
   }
 
   private moveToPage(from: number, end: number, page: number): void {

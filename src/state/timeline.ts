@@ -4,9 +4,8 @@ import { grown, type IntList, NONE } from "./growable.js";
 import { type HeldRecords, keyIdOf } from "./held-records.js";
 import { TimeIndex } from "./time-index.js";
 
-// A list gains an index when a walk along it gets this long, and loses it at that size.
-const LONGEST_WALK = 24;
-const TOO_FEW_FOR_INDEX = 4;
+// A list gains an index when a walk along it gets this long. The smallest index takes about 1.5 KB.
+const LONGEST_WALK = 32;
 
 const ASK_INDEX = -1;
 
@@ -48,15 +47,14 @@ export class Timeline {
     keepLoads(sum);
   }
 
-  /** The same for the keys of some slots, and those slots too. A number below NONE is the negated number of a list. */
+  /** The same for the keys of some slots, and for the slots' times. */
   prefetchSlots(slots: Int32Array, from: number, to: number): void {
     const { keyIds } = this;
     const { lists, times } = this.held;
     let sum = 0;
     for (let at = from; at < to; at++) {
-      const slot = slots[at];
-      keyIds[at - from] = keyIdOf(slot < NONE ? -slot : lists[slot]);
-      if (slot > NONE) sum += times[slot];
+      keyIds[at - from] = keyIdOf(lists[slots[at]]);
+      sum += times[slots[at]];
     }
     keepLoads(sum);
     this.prefetch(keyIds, to - from);
@@ -116,7 +114,7 @@ export class Timeline {
     if (!this.hasIndex(list)) return;
     const index = this.indexes.get(list)!;
     index.removeBetween(fromMs, toMs);
-    if (index.size <= TOO_FEW_FOR_INDEX) this.dropIndex(list);
+    if (index.isSparse) this.dropIndex(list);
   }
 
   private after(list: number, slot: number): number {
@@ -132,7 +130,7 @@ export class Timeline {
     return list < this.indexed.length && this.indexed[list] === 1;
   }
 
-  /** Gives the latest record at or before the time, or ASK_INDEX. */
+  /** Gives the latest record at or before the time, or ASK_INDEX if the list has an index or has just gained one. */
   private walk(list: number, timeMs: number): number {
     const { links } = this;
     const { times } = this.held;
@@ -158,7 +156,7 @@ export class Timeline {
   private removeFromIndex(list: number): void {
     const index = this.indexes.get(list)!;
     index.removeFirst();
-    if (index.size <= TOO_FEW_FOR_INDEX) this.dropIndex(list);
+    if (index.isSparse) this.dropIndex(list);
   }
 
   private dropIndex(list: number): void {

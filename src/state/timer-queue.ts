@@ -47,7 +47,7 @@ export class TimerQueue {
   private cursorHigh = 0;
   private cursorLow = 0;
 
-  /** `prefetch` is shown timers that are about to be due, so that what they name can be loaded many at a time. */
+  /** `prefetch` is shown timers as they drop to the lowest level, so that what they name is loaded many at a time. */
   constructor(private readonly prefetch?: (items: Int32Array, from: number, to: number) => void) {}
 
   add(dueMs: number, item: number): void {
@@ -135,9 +135,10 @@ export class TimerQueue {
   /** Moves a bucket's timers to lower levels. The cursor is within the bucket, and after none of them. */
   private handDown(bucket: number): void {
     const { heads, tails } = this;
+    const areNearlyDue = bucket < 2 * DIGITS;
     while (tails[bucket] !== NONE) {
       const end = this.endOfFirstPage(bucket);
-      if (bucket >> DIGIT_BITS === 1) this.prefetch?.(this.items, heads[bucket], end);
+      if (areNearlyDue) this.prefetch?.(this.items, heads[bucket], end);
       for (let cell = heads[bucket]; cell < end; cell++) {
         const dueMs = this.dues[cell];
         this.append(this.bucketFor(dueMs), dueMs, this.items[cell]);

@@ -1,4 +1,4 @@
-// Key ids and slots are used again, batches fill up and hot keys gain shortcuts only with many records.
+// Key ids and slots are used again, batches fill up and hot keys gain indexes only with many records.
 import { expect, test } from "vitest";
 import { bruteForce } from "./support/brute-force.js";
 import { answerWithoutLate, expectAnswer, runScenario, WAYS } from "./support/check.js";

@@ -8,12 +8,18 @@ test("the history forgets partitions that closed long ago, and no open one", () 
   const history = new WatermarkHistory();
   const node = { outOfOrdernessMs: 0 };
   const last = 20_000;
+  const [staysOpen, closesLate] = [new Lane([]), new Lane([])];
+  const lanes = new Map([
+    [0, staysOpen],
+    [1, closesLate],
+    [last - 1000, closesLate],
+  ]);
   for (let time = 0; time <= last; time++) {
-    const lane = new Lane([]);
+    const lane = lanes.get(time) ?? new Lane([]);
     const columns = { values: [time], times: Float64Array.of(time), origins: Float64Array.of(originOf(0, time)) };
     history.add(node, batchOf({ lane, watermarkMs: time - 1, idle: false }, columns));
-    lane.closed = time > 0;
+    lane.closed = time > 1;
   }
   const moverAt = (time) => history.find([{ node, lagMs: 1 }], time - 1, originOf(1, 0))?.timeMs;
-  expect([0, 1, last - 1000, last].map(moverAt)).toEqual([0, undefined, last - 1000, last]);
+  expect([0, 2, last - 1000, last].map(moverAt)).toEqual([0, undefined, last - 1000, last]);
 });

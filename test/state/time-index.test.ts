@@ -43,3 +43,13 @@ test.each(Object.keys(orders))("with times that are %s it equals a sorted array"
   expect(given).toEqual(wanted);
   expect(largest).toBeGreaterThan(500);
 });
+
+test("it is sparse once a burst has gone, though some records stay", () => {
+  const index = new TimeIndex();
+  for (let slot = 1; slot <= 10_000; slot++) index.insert(slot, slot);
+  const sparseAt = (size) => {
+    while (index.size > size) index.removeFirst();
+    return index.isSparse;
+  };
+  expect([10_000, 2000, 500].map(sparseAt)).toEqual([false, false, true]);
+});

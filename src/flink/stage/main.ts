@@ -5,7 +5,7 @@ import { pathToFileURL } from "node:url";
 import { Worker } from "node:worker_threads";
 import { Environment } from "../../api/environment.js";
 import type { JobDefinition } from "../../api/job-module.js";
-import { failureIn, inStep, printable, StepError, UsageError } from "../../core/errors.js";
+import { failureInJobFile, inJobFile, printable, StepError, UsageError } from "../../core/errors.js";
 import type { Launch } from "../launch.js";
 import { outlineOf, sinksOf, stagesOf, topicOfSource } from "../stages.js";
 import { KeyedStage } from "./keyed-stage.js";
@@ -28,8 +28,8 @@ const WATCH_PARENT = `setInterval(() => process.ppid === ${process.ppid} || proc
 async function start(request: Buffer, loadJob: LoadJob, launch: Launch, pipe: Pipe): Promise<Server> {
   const { mode, onError, args } = launch;
   const env = new Environment({ mode });
-  const job = (await inStep("the job's module", loadJob)).default;
-  await inStep("the job's module", () => job.build(env, args));
+  const job = (await inJobFile(undefined, loadJob)).default;
+  await inJobFile(undefined, () => job.build(env, args));
   const plan = env.takePlan();
   if (outlineOf(plan) !== launch.outline) {
     throw new UsageError("The job builds different steps on a task manager. Let it depend on its arguments alone.");
@@ -52,7 +52,7 @@ async function start(request: Buffer, loadJob: LoadJob, launch: Launch, pipe: Pi
 
 /** As ../failures.ts reads it: the kind, one line, and the frames of the user's own code. */
 function reportOf(thrown: unknown, library: string): string {
-  const error = failureIn("the job's module", thrown);
+  const error = failureInJobFile(undefined, thrown);
   const kind = error instanceof StepError ? "StepError: " : error instanceof UsageError ? "UsageError: " : "";
   const stack = error instanceof StepError && error.cause instanceof Error ? error.cause.stack : "";
   const frames = (stack?.match(/^ {4}at .*:\d+:\d+\)?$/gm) ?? []).filter(

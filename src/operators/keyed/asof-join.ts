@@ -1,4 +1,4 @@
-import { type Batch, END_OF_TIME, LEFT, RIGHT } from "../../core/batch.js";
+import { type Batch, BATCH_SIZE, END_OF_TIME, LEFT, RIGHT } from "../../core/batch.js";
 import type { AsofJoinNode } from "../../plan/nodes.js";
 import { NONE } from "../../state/growable.js";
 import { HeldRecords, keyIdOf, listOf, sideOf } from "../../state/held-records.js";
@@ -22,7 +22,8 @@ export class AsofJoin implements KeyedLogic {
   private readonly records: HeldRecords;
   private readonly versions: Timeline;
   /** A slot that waits to be passed, or the negated list of a key whose version may have become too old. */
-  private readonly timers = new TimerQueue((timers, from, to) => this.versions.prefetchSlots(timers, from, to));
+  private readonly timers = new TimerQueue((timers, from, to) => this.prefetch(timers, from, to));
+  private readonly dueSlots = new Int32Array(BATCH_SIZE);
 
   constructor(
     private readonly node: AsofJoinNode,
@@ -79,6 +80,12 @@ export class AsofJoin implements KeyedLogic {
     if (sideOf(lists[slot]) !== LEFT) this.versions.insert(slot);
     this.timers.add(times[slot] + 1, slot);
     this.scope.dueMs = this.timers.notBeforeMs;
+  }
+
+  private prefetch(timers: Int32Array, from: number, to: number): void {
+    const { dueSlots, versions } = this;
+    for (let at = from; at < to; at++) dueSlots[at - from] = timers[at] < 0 ? versions.first(-timers[at]) : timers[at];
+    versions.prefetchSlots(dueSlots, 0, to - from);
   }
 
   private answer(left: number): void {
