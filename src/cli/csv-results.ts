@@ -29,6 +29,7 @@ class PartWriter {
     this.copiedLayout = undefined;
     if (part.side === "window") return;
     const side = part.side;
+    if (!part.takesAll) return prefetchRows(results, side);
     const width = part.places.size;
     for (let at = 0; at < results.length; at++) {
       const row = side === "left" ? results[at].left : results[at].right;
@@ -42,10 +43,11 @@ class PartWriter {
   write(result: Result, at: number, out: ByteWriter): void {
     const { part, csv } = this;
     if (part.side === "window") return this.writeWindow(result, out);
-    const row = part.side === "left" ? result.left : result.right;
+    if (!part.takesAll) return this.writeField(result, out);
+    const row = part.rowOf(result);
     const cells = at < this.cells.length ? this.cells[at] : undefined;
     if (cells) out.text(csv.join(this.textsOf(cells)));
-    else if (row && part.takesAll) out.copyText(row.table.view, row.table.start(row.number), row.table.end(row.number));
+    else if (row) out.copyText(row.table.view, row.table.start(row.number), row.table.end(row.number));
     else for (let column = 1; column < part.places.size; column++) out.byte(csv.separator.charCodeAt(0));
   }
 
@@ -58,7 +60,7 @@ class PartWriter {
   private canCopy(layout: Layout): boolean {
     if (layout === this.copiedLayout) return true;
     const { part } = this;
-    if (!part.takesAll || !(layout instanceof CsvLayout)) return false;
+    if (!(layout instanceof CsvLayout)) return false;
     const { names, dialect } = layout.header;
     const isSame = names.length === part.places.size && names.every((name, at) => part.places.get(name) === at);
     if (!isSame || dialect.separator !== this.csv.separator) return false;
@@ -75,6 +77,20 @@ class PartWriter {
         : value;
     }
     return texts;
+  }
+
+  private writeField(result: Result, out: ByteWriter): void {
+    const { part, csv } = this;
+    const row = part.rowOf(result);
+    if (row && part.findText(row)) {
+      const { bytes, view } = row.table;
+      const { from, to } = part.place;
+      if (csv.isCell(bytes, from, to)) out.copy(view, from, to);
+      else out.text(csv.join([bytes.toString("utf8", from, to)]));
+      return;
+    }
+    const cells = part.cellsOf(result);
+    if (cells) out.text(csv.join(this.textsOf(cells)));
   }
 
   private writeWindow(result: Result, out: ByteWriter): void {

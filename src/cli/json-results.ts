@@ -1,13 +1,14 @@
 import type { Format } from "../connectors/format.js";
 import type { TimeWindow } from "../core/callbacks.js";
 import { type ByteWriter, Snippet } from "../storage/byte-writer.js";
-import { LINE_FEED } from "../formats/decoder.js";
-import type { Row } from "../formats/table.js";
+import { LINE_FEED, QUOTE } from "../formats/decoder.js";
+import type { Row, TextPlace } from "../formats/table.js";
 import { isoTime } from "../time/iso-time.js";
 import type { Result } from "./join-kinds.js";
 import { prefetchRows } from "./prefetch-rows.js";
 import type { Part, Selection } from "./selection.js";
 
+const [OPEN_BRACE, COMMA] = Buffer.from("{,");
 const [LEFT, RIGHT, NULL, END] = ['{"left":', ',"right":', "null", "}\n"].map((text) => new Snippet(text));
 
 function writeRow(row: Row | null, out: ByteWriter): void {
@@ -46,10 +47,35 @@ function membersOf(part: Part, result: Result): string[] {
   );
 }
 
+function selectionWriter(parts: readonly Part[]): (result: Result, out: ByteWriter) => void {
+  const memberStarts = parts.map(({ name }) => new Snippet(`${JSON.stringify(name)}:`));
+  return (result, out) => {
+    out.byte(OPEN_BRACE);
+    const firstAt = out.length;
+    for (let at = 0; at < parts.length; at++) {
+      const part = parts[at];
+      const row = part.takesAll ? undefined : part.rowOf(result);
+      const members = row && part.findText(row) ? undefined : membersOf(part, result);
+      if (members?.length === 0) continue;
+      if (out.length > firstAt) out.byte(COMMA);
+      if (members) out.text(members.join(","));
+      else {
+        out.snippet(memberStarts[at]);
+        writeText(row!.table.view, part.place, out);
+      }
+    }
+    out.snippet(END);
+  };
+}
+
+function writeText(view: DataView, { from, to, isNumber }: TextPlace, out: ByteWriter): void {
+  if (!isNumber) out.byte(QUOTE);
+  out.copy(view, from, to);
+  if (!isNumber) out.byte(QUOTE);
+}
+
 export function jsonResults({ isGiven, parts, join }: Selection): Format<Result> {
-  const writeSelected = (result: Result, out: ByteWriter): void =>
-    out.text(`{${parts.flatMap((part) => membersOf(part, result)).join(",")}}\n`);
-  const write = isGiven ? writeSelected : join.givesLeftRecords ? writeLeft : pairWriter();
+  const write = isGiven ? selectionWriter(parts) : join.givesLeftRecords ? writeLeft : pairWriter();
   return {
     render(results: readonly Result[], out: ByteWriter): void {
       prefetchRows(results, "left");

@@ -1,9 +1,9 @@
 // Which columns the command writes.
 import { quoted, UsageError } from "../core/errors.js";
-import { columnOf } from "../formats/csv-header.js";
+import type { CsvTable } from "../formats/csv-table.js";
 import { JsonTable } from "../formats/json-table.js";
 import { compactJson, valueTextAt } from "../formats/json-text.js";
-import type { Cells } from "../formats/table.js";
+import type { Cells, Row, TextPlace } from "../formats/table.js";
 import { isoTime } from "../time/iso-time.js";
 import type { CommandJoin, Result } from "./join-kinds.js";
 
@@ -13,6 +13,8 @@ export class Part {
   readonly places = new Map<string, number>();
   /** Whether any result that had this side also had the field. Undefined while none has had the side. */
   wasFound: boolean | undefined;
+  /** Set by `findText`. */
+  readonly place: TextPlace = { from: 0, to: 0, isNumber: false };
 
   constructor(
     readonly side: keyof Result,
@@ -35,6 +37,16 @@ export class Part {
     return this.takesAll ? this.name + field : this.name;
   }
 
+  /** Undefined for the window. */
+  rowOf(result: Result): Row | null | undefined {
+    return this.side === "left" ? result.left : this.side === "right" ? result.right : undefined;
+  }
+
+  /** For one field. False where `cellsOf` must be asked. */
+  findText({ table, number }: Row): boolean {
+    return table.findText(number, this.field, this.place) && (this.wasFound = true);
+  }
+
   /** Undefined where the side or the field is missing. */
   cellsOf(result: Result): Cells | undefined {
     const { side, field } = this;
@@ -44,8 +56,9 @@ export class Part {
     const { table, number } = result[side];
     if (this.takesAll) return table.cells(number);
     const isJson = table instanceof JsonTable;
-    const cells = isJson ? undefined : table.cells(number);
-    const value = isJson ? valueTextAt(table.text(number), field) : cells!.values[columnOf(cells!.names, field)];
+    const value = isJson
+      ? valueTextAt(table.text(number), field)
+      : table.cells(number).values[(table as CsvTable).layout.columnNamed(field)];
     this.wasFound ||= value !== undefined;
     return value === undefined ? undefined : { names: [field], values: [isJson ? compactJson(value) : value], isJson };
   }

@@ -27,6 +27,13 @@ export class CsvStyle {
     return texts.map((text) => quoteCell(this.escaped(text), this.separator)).join(this.separator);
   }
 
+  /** Whether text without quotes or line breaks is a cell as it stands. */
+  isCell(bytes: Uint8Array, from: number, to: number): boolean {
+    const separator = this.separator.charCodeAt(0);
+    for (let at = from; at < to; at++) if (bytes[at] === separator) return false;
+    return from === to || MAY_START_FORMULA[bytes[from]] === 0;
+  }
+
   /** Its escapes are not counted. */
   headerLine(columns: readonly string[]): string {
     return `${new CsvStyle(this.separator, this.escapesFormulas).join(columns) || '""'}\n`;

@@ -2,7 +2,7 @@ import { type ByteWriter, Snippet } from "../storage/byte-writer.js";
 import { columnOf, type CsvHeader } from "./csv-header.js";
 import { CsvScanner } from "./csv-scanner.js";
 import { BACKSLASH, QUOTE, SPACE } from "./decoder.js";
-import { type Cells, Layout, type RowOptions, Table } from "./table.js";
+import { type Cells, Layout, type RowOptions, Table, type TextPlace } from "./table.js";
 
 const [OPEN_BRACE, CLOSE_BRACE, COMMA] = Buffer.from("{},");
 
@@ -16,6 +16,11 @@ export class CsvLayout extends Layout {
   readonly template: Record<string, string | null>;
   /** For each column, its name as the start of a JSON member. */
   readonly memberStarts: readonly Snippet[];
+  private readonly columnsByName = new Map<string, number>();
+  /** Apart from the reader's, so that it keeps its row while several of its cells are asked for. */
+  private readonly rowScanner: CsvScanner;
+  private scannedTable: Table | undefined;
+  private scannedRow = 0;
 
   constructor(
     readonly header: CsvHeader,
@@ -23,6 +28,7 @@ export class CsvLayout extends Layout {
   ) {
     super({ options, header });
     this.scanner = new CsvScanner(header.dialect);
+    this.rowScanner = new CsvScanner(header.dialect);
     this.columns = options.fields.map((name) => columnOf(header.names, name));
     this.names = header.names.map((name, column) => options.fields[this.columns.indexOf(column)] ?? name);
     this.template = Object.fromEntries(this.names.map((name) => [name, ""]));
@@ -32,6 +38,19 @@ export class CsvLayout extends Layout {
   packOf(bytes: Buffer, index: Int32Array): Table {
     return new CsvTable(this, bytes, index);
   }
+
+  /** -1 if there is none. */
+  columnNamed(name: string): number {
+    const { columnsByName } = this;
+    return columnsByName.get(name) ?? columnsByName.set(name, columnOf(this.header.names, name)).get(name)!;
+  }
+
+  scanned(table: Table, row: number): CsvScanner {
+    if (table !== this.scannedTable || row !== this.scannedRow) this.rowScanner.scan(table.bytes, table.start(row));
+    this.scannedTable = table;
+    this.scannedRow = row;
+    return this.rowScanner;
+  }
 }
 
 function needsEscapes(bytes: Buffer, from: number, to: number): boolean {
@@ -40,15 +59,27 @@ function needsEscapes(bytes: Buffer, from: number, to: number): boolean {
   return false;
 }
 
-class CsvTable extends Table<CsvLayout> {
+export class CsvTable extends Table<CsvLayout> {
   cells(row: number): Cells {
-    return { names: this.layout.header.names, values: this.scanned(row).cells(this.bytes), isJson: false };
+    return { names: this.layout.header.names, values: this.layout.scanned(this, row).cells(this.bytes), isJson: false };
+  }
+
+  findText(row: number, name: string, place: TextPlace): boolean {
+    const { bytes, layout } = this;
+    const column = layout.columnNamed(name);
+    if (column < 0) return false;
+    const { bounds, quote } = layout.scanned(this, row);
+    const quotes = bytes[bounds[column * 2]] === quote ? 1 : 0;
+    place.from = bounds[column * 2] + quotes;
+    place.to = bounds[column * 2 + 1] - quotes;
+    place.isNumber = false;
+    return place.to - place.from !== layout.nullLength && !needsEscapes(bytes, place.from, place.to);
   }
 
   writeJson(row: number, out: ByteWriter): void {
     const { bytes, view } = this;
     const { header, memberStarts, nullLength, options } = this.layout;
-    const scanner = this.scanned(row);
+    const scanner = this.layout.scanned(this, row);
     let cells: string[] | undefined;
     out.byte(OPEN_BRACE);
     const firstAt = out.length;
@@ -73,7 +104,7 @@ class CsvTable extends Table<CsvLayout> {
 
   protected object(row: number): unknown {
     const { names, header, template, options } = this.layout;
-    const cells = this.scanned(row).cells(this.bytes);
+    const cells = this.layout.scanned(this, row).cells(this.bytes);
     const record = { ...template };
     for (let column = 0; column < names.length; column++) {
       if (header.unnamed[column] && cells[column] === "") delete record[names[column]];
@@ -88,10 +119,5 @@ class CsvTable extends Table<CsvLayout> {
 
   protected valueOfText(text: string): unknown {
     return text === "" || text === this.layout.options.nullText ? null : text;
-  }
-
-  private scanned(row: number): CsvScanner {
-    this.layout.scanner.scan(this.bytes, this.start(row));
-    return this.layout.scanner;
   }
 }

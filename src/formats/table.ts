@@ -33,6 +33,14 @@ export interface Cells {
   readonly isJson: boolean;
 }
 
+/** Where a value's text lies in a table's bytes. */
+export interface TextPlace {
+  from: number;
+  to: number;
+  /** True for a JSON number. */
+  isNumber: boolean;
+}
+
 // A row's entry in the index: its start, its length with a flag in the lowest bit, and then a span for each field.
 // Checkpoints store these entries and a layout's `spec`, so a change to either needs a new format version.
 const START = 0;
@@ -179,6 +187,9 @@ export abstract class Table<L extends Layout = Layout> implements Pack {
   }
 
   abstract cells(row: number): Cells;
+
+  /** Finds any field of the row. False unless its bytes are its text, and need no escapes as JSON. */
+  abstract findText(row: number, name: string, place: TextPlace): boolean;
 
   /** Writes the row as one line of JSON, without its end. */
   abstract writeJson(row: number, out: ByteWriter): void;
