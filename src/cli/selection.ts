@@ -1,4 +1,5 @@
 // Which columns the command writes.
+import type { TimeWindow } from "../core/callbacks.js";
 import { quoted, UsageError } from "../core/errors.js";
 import type { CsvTable } from "../formats/csv-table.js";
 import { JsonTable } from "../formats/json-table.js";
@@ -15,6 +16,7 @@ export class Part {
   wasFound: boolean | undefined;
   /** Set by `findText`. */
   readonly place: TextPlace = { from: 0, to: 0, isNumber: false };
+  private lastBound: { window: TimeWindow; cells: Cells } | undefined;
 
   constructor(
     readonly side: keyof Result,
@@ -50,8 +52,7 @@ export class Part {
   /** Undefined where the side or the field is missing. */
   cellsOf(result: Result): Cells | undefined {
     const { side, field } = this;
-    if (side === "window")
-      return { names: [field], values: [isoTime(result.window![field as "start"])], isJson: false };
+    if (side === "window") return this.boundOf(result.window!);
     if (!result[side]) return undefined;
     const { table, number } = result[side];
     if (this.takesAll) return table.cells(number);
@@ -61,6 +62,14 @@ export class Part {
       : table.cells(number).values[(table as CsvTable).layout.columnNamed(field)];
     this.wasFound ||= value !== undefined;
     return value === undefined ? undefined : { names: [field], values: [isJson ? compactJson(value) : value], isJson };
+  }
+
+  private boundOf(window: TimeWindow): Cells {
+    if (window !== this.lastBound?.window) {
+      const cells = { names: [this.field], values: [isoTime(window[this.field as "start"])], isJson: false };
+      this.lastBound = { window, cells };
+    }
+    return this.lastBound.cells;
   }
 }
 

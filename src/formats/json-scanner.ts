@@ -26,6 +26,18 @@ const MOST_NAMES_KEPT = 256;
 /** Stands for the field of a name with an escape, which could be any. */
 const ANY_FIELD = -2;
 
+const NO_NEST = -1;
+/** Stands for the nest of a name with a dot or an escape, which could be a part of any path. */
+const ANY_NEST = -2;
+
+/** The paths that go on below one member, such as `user.id` and `user.time`. */
+interface Nest {
+  readonly name: Buffer;
+  readonly fields: readonly number[];
+  /** Its names are the rests of those paths. */
+  readonly scanner: JsonScanner;
+}
+
 const isDigit = (byte: number): boolean => byte >= ZERO && byte <= ZERO + 9;
 
 export function passSpace(bytes: Buffer, start: number): number {
@@ -59,60 +71,98 @@ function startsWith(bytes: Buffer, start: number, word: Buffer): boolean {
   return true;
 }
 
+function isNamed(bytes: Buffer, start: number, end: number, name: Buffer): boolean {
+  return name.length === end - start - 2 && startsWith(bytes, start + 1, name);
+}
+
 /**
- * Checks one line of JSON without building it, and notes where the named members of an object lie. JSON.parse takes
- * three times as long, and loses digits. The line feed that ends the line is valid nowhere, so no loop runs past it.
+ * Checks one line of JSON without building it, and notes where the named members or paths of an object lie.
+ * JSON.parse takes three times as long, and loses digits. The line feed that ends the line is valid nowhere, so no
+ * loop runs past it.
  */
 export class JsonScanner {
   /** For each name, the span of its text if that is a string without escapes or, where asked for, a number. */
   readonly spans: Int32Array;
-  /** Within a string. */
-  readonly stops = new Stops([QUOTE, QUOTE, BACKSLASH, BACKSLASH], SPACE);
   private readonly names: readonly Buffer[];
+  private readonly nests: readonly Nest[];
   private bytes: Buffer | undefined = undefined;
   private view = viewOf(Buffer.alloc(0));
   // Rows tend to repeat their names. By a member's number, its last name in these bytes: where that is, its length up
-  // to and with the colon, and the field that it names, or -1.
+  // to and with the colon, the field that it names, or -1, and its nest.
   private namesKept = 0;
   private readonly nameStarts = new Int32Array(MOST_NAMES_KEPT);
   private readonly nameLengths = new Int32Array(MOST_NAMES_KEPT);
   private readonly nameFields = new Int32Array(MOST_NAMES_KEPT);
+  private readonly nameNests = new Int32Array(MOST_NAMES_KEPT);
   private sawEscape = false;
 
   constructor(
     names: readonly string[],
     private readonly numbersAreText: boolean,
+    /** Within a string. */
+    readonly stops = new Stops([QUOTE, QUOTE, BACKSLASH, BACKSLASH], SPACE),
+    /** How many objects lie around the values that it scans. */
+    private readonly depth = 0,
   ) {
     this.names = names.map((name) => Buffer.from(name));
     this.spans = new Int32Array(names.length);
+    const heads = names.flatMap((name) =>
+      name.includes(".") && depth + 1 < DEEPEST_NESTING ? name.split(".", 1) : [],
+    );
+    this.nests = [...new Set(heads)].map((head) => {
+      const fields = [...names.keys()].filter((field) => names[field].startsWith(`${head}.`));
+      const rests = fields.map((field) => names[field].slice(head.length + 1));
+      return { name: Buffer.from(head), fields, scanner: new JsonScanner(rests, numbersAreText, stops, depth + 1) };
+    });
   }
 
-  /** Returns the end of the value. */
-  scan(bytes: Buffer, start: number): number {
-    for (let field = 0; field < this.spans.length; field++) this.spans[field] = NO_SPAN;
+  /** Returns the end of the value. Spans are counted from `rowStart`. */
+  scan(bytes: Buffer, start: number, rowStart = start): number {
+    this.clearSpans();
     if (bytes !== this.bytes) {
       this.view = viewOf((this.bytes = bytes));
       this.namesKept = 0;
     }
-    return bytes[start] === OPEN_BRACE ? this.passRecord(bytes, start) : this.passValue(bytes, start, 0);
+    if (bytes[start] === OPEN_BRACE) return this.passRecord(bytes, start, rowStart);
+    return this.passValue(bytes, start, this.depth);
   }
 
-  private passRecord(bytes: Buffer, start: number): number {
-    const { spans } = this;
+  private clearSpans(): void {
+    const { spans, nests } = this;
+    for (let field = 0; field < spans.length; field++) spans[field] = NO_SPAN;
+    for (let nest = 0; nest < nests.length; nest++) nests[nest].scanner.clearSpans();
+  }
+
+  private passRecord(bytes: Buffer, start: number, rowStart: number): number {
+    const { spans, nests } = this;
+    let arePathsPlain = nests.length > 0;
     let at = passSpace(bytes, start + 1);
     if (bytes[at] === CLOSE_BRACE) return at + 1;
     for (let member = 0; ; member = member + 1 < MOST_NAMES_KEPT ? member + 1 : member) {
       if (!this.repeatsName(bytes, at, member) && !this.keepName(bytes, at, member)) return INVALID;
       const from = passSpace(bytes, at + this.nameLengths[member]);
-      const to = bytes[from] === QUOTE ? this.passString(bytes, from) : this.passValue(bytes, from, 1);
+      const nest = arePathsPlain ? this.nameNests[member] : NO_NEST;
+      if (nest === ANY_NEST) arePathsPlain = false;
+      let to: number;
+      if (nest >= 0) to = nests[nest].scanner.scan(bytes, from, rowStart);
+      else to = bytes[from] === QUOTE ? this.passString(bytes, from) : this.passValue(bytes, from, this.depth + 1);
       if (to < 0) return to;
       // Of two equal names the last counts.
       const field = this.nameFields[member];
-      if (field >= 0) spans[field] = this.spanOfValue(bytes[from], from - start, to - start);
+      if (field >= 0)
+        spans[field] = nest >= 0 ? NO_SPAN : this.spanOfValue(bytes[from], from - rowStart, to - rowStart);
       else if (field === ANY_FIELD) spans.fill(NO_SPAN);
       at = passSpace(bytes, to);
-      if (bytes[at] !== COMMA) return bytes[at] === CLOSE_BRACE ? at + 1 : INVALID;
+      if (bytes[at] !== COMMA) break;
       at = passSpace(bytes, at + 1);
+    }
+    if (arePathsPlain) this.takeNestedSpans();
+    return bytes[at] === CLOSE_BRACE ? at + 1 : INVALID;
+  }
+
+  private takeNestedSpans(): void {
+    for (const { fields, scanner } of this.nests) {
+      for (let at = 0; at < fields.length; at++) this.spans[fields[at]] = scanner.spans[at];
     }
   }
 
@@ -130,13 +180,20 @@ export class JsonScanner {
     if (afterColon < 0) return false;
     const { names } = this;
     let field = this.sawEscape ? ANY_FIELD : names.length - 1;
-    while (field >= 0 && !(names[field].length === end - start - 2 && startsWith(bytes, start + 1, names[field])))
-      field--;
+    while (field >= 0 && !isNamed(bytes, start, end, names[field])) field--;
+    if (this.nests.length > 0) this.nameNests[member] = this.nestOfName(bytes, start, end);
     this.nameStarts[member] = start;
     this.nameLengths[member] = afterColon - start;
     this.nameFields[member] = field;
     if (member === this.namesKept) this.namesKept++;
     return true;
+  }
+
+  private nestOfName(bytes: Buffer, start: number, end: number): number {
+    for (let at = start; at < end; at++) if (bytes[at] === POINT || bytes[at] === BACKSLASH) return ANY_NEST;
+    let nest = this.nests.length - 1;
+    while (nest > NO_NEST && !isNamed(bytes, start, end, this.nests[nest].name)) nest--;
+    return nest;
   }
 
   private passValue(bytes: Buffer, at: number, depth: number): number {

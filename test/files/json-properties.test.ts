@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { WatersmeetError } from "watersmeet";
+import { fieldAt } from "../../dist/core/plain-data.js";
 import { Decoded } from "../../dist/formats/decoder.js";
 import { JsonReader } from "../../dist/formats/json-reader.js";
 import { toJson } from "../../dist/formats/json-text.js";
@@ -68,6 +69,38 @@ test("takes just the lines that JSON.parse takes, finds their key, and keeps the
     }),
     { seed: 5, numRuns: 4000 },
   );
+});
+
+const PATHS = ["a", "a.b", "a.a", "b.a", "a.b.a"];
+const name = fc.constantFrom('"a"', '"a"', '"a"', '"b"', '"b"', '"b"', '"other"', '"a.b"', '"b.a"', '"\\u0061"');
+const { objectText } = fc.letrec<{ objectText: string; valueText: string }>((tie) => ({
+  objectText: fc
+    .array(fc.tuple(name, tie("valueText")), { maxLength: 3 })
+    .map((members) => `{${members.map((member) => member.join(": ")).join(",")}}`),
+  valueText: fc.oneof(
+    { maxDepth: 3 },
+    fc.oneof(
+      fc.nat(999).map((number) => `"t${number}"`),
+      fc.constantFrom("7", "null", '"\\n"', '[{"a":"x"}]'),
+    ),
+    tie("objectText"),
+    tie("objectText"),
+  ),
+}));
+
+test("finds paths where they lie in the parsed record, among repeated and dotted names", () => {
+  const lines = fc.sample(fc.oneof(objectText, objectText, damaged(objectText)), { seed: 7, numRuns: 9000 });
+  const valid = lines.filter((line) => parsed(line));
+  const decoded = new Decoded<any>("input");
+  new JsonReader({ fields: PATHS }, decoded).lines(Buffer.from(`${lines.join("\n")}\n`));
+  const rows = (decoded.take() as any[]).flatMap(({ pack }) =>
+    Array.from({ length: pack?.size ?? 0 }, (_, row) => ({ pack, row })),
+  );
+  expect(rows.map(({ pack, row }) => PATHS.map((path) => pack.field(row, path)))).toEqual(
+    valid.map((line) => PATHS.map((path) => fieldAt(JSON.parse(line), path))),
+  );
+  const place = { from: 0, to: 0, isNumber: false };
+  expect(rows.filter(({ pack, row }) => pack.findText(row, "a.a", place)).length).toBeGreaterThan(50);
 });
 
 test("finds a key that comes after hundreds of other members", () => {
