@@ -82,10 +82,10 @@ class PartWriter {
   private writeField(result: Result, out: ByteWriter): void {
     const { part, csv } = this;
     const row = part.rowOf(result);
-    if (row && part.findText(row)) {
+    if (row && part.findPlainText(row)) {
       const { bytes, view } = row.table;
-      const { from, to } = part.place;
-      if (csv.isCell(bytes, from, to)) out.copy(view, from, to);
+      const { from, to } = part.text;
+      if (csv.canCopy(bytes, from, to)) out.copy(view, from, to);
       else out.text(csv.join([bytes.toString("utf8", from, to)]));
       return;
     }

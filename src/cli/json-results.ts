@@ -55,13 +55,13 @@ function selectionWriter(parts: readonly Part[]): (result: Result, out: ByteWrit
     for (let at = 0; at < parts.length; at++) {
       const part = parts[at];
       const row = part.takesAll ? undefined : part.rowOf(result);
-      const members = row && part.findText(row) ? undefined : membersOf(part, result);
+      const members = row && part.findPlainText(row) ? undefined : membersOf(part, result);
       if (members?.length === 0) continue;
       if (out.length > firstAt) out.byte(COMMA);
       if (members) out.text(members.join(","));
       else {
         out.snippet(memberStarts[at]);
-        writeText(row!.table.view, part.place, out);
+        writeText(row!.table.view, part.text, out);
       }
     }
     out.snippet(END);

@@ -1,9 +1,6 @@
 // Which columns the command writes.
 import type { TimeWindow } from "../core/callbacks.js";
 import { quoted, UsageError } from "../core/errors.js";
-import type { CsvTable } from "../formats/csv-table.js";
-import { JsonTable } from "../formats/json-table.js";
-import { compactJson, valueTextAt } from "../formats/json-text.js";
 import type { Cells, Row, TextPlace } from "../formats/table.js";
 import { isoTime } from "../time/iso-time.js";
 import type { CommandJoin, Result } from "./join-kinds.js";
@@ -14,9 +11,9 @@ export class Part {
   readonly places = new Map<string, number>();
   /** Whether any result that had this side also had the field. Undefined while none has had the side. */
   wasFound: boolean | undefined;
-  /** Set by `findText`. */
-  readonly place: TextPlace = { from: 0, to: 0, isNumber: false };
-  private lastBound: { window: TimeWindow; cells: Cells } | undefined;
+  /** Set by `findPlainText`. */
+  readonly text: TextPlace = { from: 0, to: 0, isNumber: false };
+  private lastEdge: { window: TimeWindow; cells: Cells } | undefined;
 
   constructor(
     readonly side: keyof Result,
@@ -45,31 +42,30 @@ export class Part {
   }
 
   /** For one field. False where `cellsOf` must be asked. */
-  findText({ table, number }: Row): boolean {
-    return table.findText(number, this.field, this.place) && (this.wasFound = true);
+  findPlainText({ table, number }: Row): boolean {
+    const isFound = table.findPlainText(number, this.field, this.text);
+    if (isFound) this.wasFound = true;
+    return isFound;
   }
 
   /** Undefined where the side or the field is missing. */
   cellsOf(result: Result): Cells | undefined {
     const { side, field } = this;
-    if (side === "window") return this.boundOf(result.window!);
+    if (side === "window") return this.edgeOf(result.window!);
     if (!result[side]) return undefined;
     const { table, number } = result[side];
     if (this.takesAll) return table.cells(number);
-    const isJson = table instanceof JsonTable;
-    const value = isJson
-      ? valueTextAt(table.text(number), field)
-      : table.cells(number).values[(table as CsvTable).layout.columnNamed(field)];
-    this.wasFound ||= value !== undefined;
-    return value === undefined ? undefined : { names: [field], values: [isJson ? compactJson(value) : value], isJson };
+    const cell = table.cell(number, field);
+    this.wasFound ||= cell !== undefined;
+    return cell;
   }
 
-  private boundOf(window: TimeWindow): Cells {
-    if (window !== this.lastBound?.window) {
+  private edgeOf(window: TimeWindow): Cells {
+    if (window !== this.lastEdge?.window) {
       const cells = { names: [this.field], values: [isoTime(window[this.field as "start"])], isJson: false };
-      this.lastBound = { window, cells };
+      this.lastEdge = { window, cells };
     }
-    return this.lastBound.cells;
+    return this.lastEdge.cells;
   }
 }
 

@@ -28,7 +28,7 @@ export class CsvStyle {
   }
 
   /** Whether text without quotes or line breaks is a cell as it stands. */
-  isCell(bytes: Uint8Array, from: number, to: number): boolean {
+  canCopy(bytes: Uint8Array, from: number, to: number): boolean {
     const separator = this.separator.charCodeAt(0);
     for (let at = from; at < to; at++) if (bytes[at] === separator) return false;
     return from === to || MAY_START_FORMULA[bytes[from]] === 0;

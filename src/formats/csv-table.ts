@@ -19,8 +19,6 @@ export class CsvLayout extends Layout {
   private readonly columnsByName = new Map<string, number>();
   /** Apart from the reader's, so that it keeps its row while several of its cells are asked for. */
   private readonly rowScanner: CsvScanner;
-  private scannedTable: Table | undefined;
-  private scannedRow = 0;
 
   constructor(
     readonly header: CsvHeader,
@@ -45,10 +43,9 @@ export class CsvLayout extends Layout {
     return columnsByName.get(name) ?? columnsByName.set(name, columnOf(this.header.names, name)).get(name)!;
   }
 
+  /** The scanner holds the row until the next call. */
   scanned(table: Table, row: number): CsvScanner {
-    if (table !== this.scannedTable || row !== this.scannedRow) this.rowScanner.scan(table.bytes, table.start(row));
-    this.scannedTable = table;
-    this.scannedRow = row;
+    if (this.isNewRow(table, row)) this.rowScanner.scan(table.bytes, table.start(row));
     return this.rowScanner;
   }
 }
@@ -59,12 +56,17 @@ function needsEscapes(bytes: Buffer, from: number, to: number): boolean {
   return false;
 }
 
-export class CsvTable extends Table<CsvLayout> {
+class CsvTable extends Table<CsvLayout> {
   cells(row: number): Cells {
     return { names: this.layout.header.names, values: this.layout.scanned(this, row).cells(this.bytes), isJson: false };
   }
 
-  findText(row: number, name: string, place: TextPlace): boolean {
+  cell(row: number, name: string): Cells | undefined {
+    const column = this.layout.columnNamed(name);
+    return column < 0 ? undefined : { names: [name], values: [this.cells(row).values[column]], isJson: false };
+  }
+
+  findPlainText(row: number, name: string, place: TextPlace): boolean {
     const { bytes, layout } = this;
     const column = layout.columnNamed(name);
     if (column < 0) return false;

@@ -3,14 +3,12 @@ import type { ByteWriter } from "../storage/byte-writer.js";
 import { QUOTE } from "./decoder.js";
 import { JsonScanner } from "./json-scanner.js";
 import { compactJson, leavesOf, parseJsonExactly, textOfValue, valueTextAt } from "./json-text.js";
-import { type Cells, Layout, NO_SPAN, type RowOptions, Table, type TextPlace } from "./table.js";
+import { type Cells, Layout, NO_SPAN, placeSpan, type RowOptions, Table, type TextPlace } from "./table.js";
 
 export class JsonLayout extends Layout {
-  /** The members that have been asked for. One scan of a row finds them all. */
-  private readonly names: string[] = [];
+  /** The names and paths that have been asked for, with their numbers. One scan of a row finds them all. */
+  private readonly paths = new Map<string, number>();
   private scanner: JsonScanner | undefined;
-  private scannedTable: Table | undefined;
-  private scannedRow = 0;
 
   constructor(options: RowOptions) {
     super({ options });
@@ -20,32 +18,30 @@ export class JsonLayout extends Layout {
     return new JsonTable(this, bytes, index);
   }
 
-  spanOfMember(table: Table, row: number, name: string): number {
-    const { names } = this;
-    let member = names.indexOf(name);
-    if (member < 0) {
-      member = names.push(name) - 1;
-      this.scanner = new JsonScanner(names, true);
-      this.scannedTable = undefined;
-    }
-    if (table !== this.scannedTable || row !== this.scannedRow) this.scanner!.scan(table.bytes, table.start(row));
-    this.scannedTable = table;
-    this.scannedRow = row;
-    return this.scanner!.spans[member];
+  spanOfPath(table: Table, row: number, path: string): number {
+    const { paths } = this;
+    const isNewPath = !paths.has(path);
+    if (isNewPath) this.scanner = new JsonScanner([...paths.set(path, paths.size).keys()], true);
+    if (this.isNewRow(table, row) || isNewPath) this.scanner!.scan(table.bytes, table.start(row));
+    return this.scanner!.spans[paths.get(path)!];
   }
 }
 
-export class JsonTable extends Table<JsonLayout> {
+class JsonTable extends Table<JsonLayout> {
   cells(row: number): Cells {
     const leaves = leavesOf(this.text(row));
     return { names: [...leaves.keys()], values: [...leaves.values()], isJson: true };
   }
 
-  findText(row: number, name: string, place: TextPlace): boolean {
-    const span = this.layout.spanOfMember(this, row, name);
+  cell(row: number, name: string): Cells | undefined {
+    const value = valueTextAt(this.text(row), name);
+    return value === undefined ? undefined : { names: [name], values: [compactJson(value)], isJson: true };
+  }
+
+  findPlainText(row: number, name: string, place: TextPlace): boolean {
+    const span = this.layout.spanOfPath(this, row, name);
     if (span === NO_SPAN) return false;
-    place.from = this.start(row) + (span >> 15);
-    place.to = this.start(row) + (span & 0x7fff);
+    placeSpan(span, this.start(row), place);
     place.isNumber = this.bytes[place.from - 1] !== QUOTE;
     return true;
   }

@@ -55,6 +55,11 @@ export function spanOf(from: number, to: number): number {
   return to < 2 ** 15 ? (from << 15) | to : NO_SPAN;
 }
 
+export function placeSpan(span: number, rowStart: number, place: TextPlace): void {
+  place.from = rowStart + (span >> 15);
+  place.to = rowStart + (span & 0x7fff);
+}
+
 /** What all the rows of one input share. */
 export abstract class Layout implements RowFormat {
   readonly specText: string;
@@ -66,6 +71,8 @@ export abstract class Layout implements RowFormat {
   readonly nullLength: number;
   private lastName: string | undefined;
   private lastField = 0;
+  private scannedTable: Table | undefined;
+  private scannedRow = 0;
 
   constructor(readonly spec: { readonly options: RowOptions; readonly header?: unknown }) {
     this.specText = JSON.stringify(spec);
@@ -85,6 +92,14 @@ export abstract class Layout implements RowFormat {
   }
 
   abstract packOf(bytes: Buffer, index: Int32Array): Table;
+
+  /** False for the row of the call before, so that one scan serves several of its fields. */
+  protected isNewRow(table: Table, row: number): boolean {
+    const isNew = table !== this.scannedTable || row !== this.scannedRow;
+    this.scannedTable = table;
+    this.scannedRow = row;
+    return isNew;
+  }
 }
 
 export abstract class Table<L extends Layout = Layout> implements Pack {
@@ -179,8 +194,10 @@ export abstract class Table<L extends Layout = Layout> implements Pack {
     const { timeReader, options } = this.layout;
     if (options.raw?.timeParts) return timeReader.read(this.joinedFields(row, options.raw.timeParts));
     const span = this.index[row * this.stride + SPANS + this.layout.fieldNumber(name)];
-    const start = this.start(row);
-    const ms = timeReader.readCommonForms(this.view, start + (span >> 15), start + (span & 0x7fff));
+    const from = this.start(row) + (span >> 15);
+    const to = this.start(row) + (span & 0x7fff);
+    // The null text may look like a time.
+    const ms = to - from === this.layout.nullLength ? NaN : timeReader.readCommonForms(this.view, from, to);
     if (!Number.isNaN(ms)) return ms;
     const value = this.field(row, name);
     return typeof value === "string" ? timeReader.read(value) : timestampMs(value);
@@ -188,8 +205,11 @@ export abstract class Table<L extends Layout = Layout> implements Pack {
 
   abstract cells(row: number): Cells;
 
-  /** Finds any field of the row. False unless its bytes are its text, and need no escapes as JSON. */
-  abstract findText(row: number, name: string, place: TextPlace): boolean;
+  /** Any field of the row, as `cells` would give it. Undefined if the row has none of that name. */
+  abstract cell(row: number, name: string): Cells | undefined;
+
+  /** Finds a field whose bytes are its text, with no quote, backslash or control character. If false, ask `cell`. */
+  abstract findPlainText(row: number, name: string, place: TextPlace): boolean;
 
   /** Writes the row as one line of JSON, without its end. */
   abstract writeJson(row: number, out: ByteWriter): void;

@@ -47,3 +47,24 @@ test.each(["batch", "streaming"])("a folder of a thousand files of mixed formats
   const flags = `--key id --time time ${SAME_TIME} --mode ${mode} --out-of-orderness 0`;
   expect((await join(`in r ${flags}`, { ...Object.fromEntries(files), r: RIGHT })).rows).toHaveLength(1000);
 });
+
+const NEVER = "1970-01-01T00:00:00Z";
+const TIMES = ["2024-03-04T10:00:00Z", NEVER];
+
+test.each([
+  ["in.csv", "t", `id,t\n${TIMES.map((t, id) => `${id},${t}\n`).join("")}`],
+  ["in.jsonl", "t", TIMES.map((t, id) => `${JSON.stringify({ id, t })}\n`).join("")],
+  ["in.jsonl", "u.t", TIMES.map((t, id) => `${JSON.stringify({ id, u: { t } })}\n`).join("")],
+])("a time that is the --null text is missing, in %s under %s", async (file, time, content) => {
+  const line = `${file} ${file} --key id --time ${time} --between 0..0 --null ${NEVER} --dead-letters dead.jsonl`;
+  const { rows, status, text } = await join(line, { [file]: content });
+  expect([rows.length, status]).toEqual([1, 3]);
+  expect(text("dead.jsonl")).toContain("The timestamp is missing.");
+});
+
+test("nested numbers serve as key and time", async () => {
+  const files = { "l.jsonl": '{"u":{"id":7,"t":1709546400000}}\n', "r.csv": "id,t\n7,2024-03-04T10:00:00Z\n" };
+  const flags = "--left-key u.id --left-time u.t --right-key id --right-time t --between 0..0";
+  const { rows } = await join(`l.jsonl r.csv ${flags} --select left.u.id,right.id`, files);
+  expect(rows).toEqual([{ "left.u.id": 7, "right.id": "7" }]);
+});

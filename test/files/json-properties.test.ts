@@ -100,7 +100,7 @@ test("finds paths where they lie in the parsed record, among repeated and dotted
     valid.map((line) => PATHS.map((path) => fieldAt(JSON.parse(line), path))),
   );
   const place = { from: 0, to: 0, isNumber: false };
-  expect(rows.filter(({ pack, row }) => pack.findText(row, "a.a", place)).length).toBeGreaterThan(50);
+  expect(rows.filter(({ pack, row }) => pack.findPlainText(row, "a.a", place)).length).toBeGreaterThan(50);
 });
 
 test("finds a key that comes after hundreds of other members", () => {
