@@ -1,4 +1,5 @@
 import type { Format } from "../connectors/format.js";
+import { SIDE_NAMES } from "../core/batch.js";
 import type { CsvStyle } from "../formats/csv-quoting.js";
 import { type ByteWriter, Snippet } from "../storage/byte-writer.js";
 import { CsvLayout } from "../formats/csv-table.js";
@@ -27,15 +28,12 @@ class PartWriter {
     const { part } = this;
     this.cells = [];
     this.copiedLayout = undefined;
-    if (part.side === "window") return;
-    const side = part.side;
-    if (!part.takesAll) return prefetchRows(results, side);
+    if (!part.takesAll) return;
     const width = part.places.size;
     for (let at = 0; at < results.length; at++) {
-      const row = side === "left" ? results[at].left : results[at].right;
+      const row = part.rowOf(results[at]);
       if (row && !(row.table.isPlain(row.number) && this.canCopy(row.table.layout))) this.takeCells(results, at);
     }
-    prefetchRows(results, side);
     if (part.places.size === width) return;
     for (let at = 0; at < results.length; at++) if (!this.cells[at]) this.takeCells(results, at);
   }
@@ -122,8 +120,10 @@ function writeRows(
 
 export function csvResults(selection: Selection, csv: CsvStyle): Format<Result> {
   const writers = selection.parts.map((part) => new PartWriter(part, csv));
+  const sides = SIDE_NAMES.filter((side) => selection.parts.some((part) => part.side === side));
   const render = (results: readonly Result[], out: ByteWriter): string[] => {
     for (const writer of writers) writer.prepare(results);
+    for (const side of sides) prefetchRows(results, side);
     const filled = writers.filter(({ part }) => part.places.size > 0);
     writeRows(results, filled, csv.separator.charCodeAt(0), out);
     return selection.columns();

@@ -32,33 +32,35 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** Names the step in an error from code that is not ours. Our own messages already say enough. */
-export function failureIn(step: string, error: unknown, where = "", message = messageOf(error)): WatersmeetError {
+/** Says where an error from code that is not ours came from. Our own messages already say enough. */
+function failureOf(headline: string, error: unknown, message = messageOf(error)): WatersmeetError {
   if (error instanceof WatersmeetError) return error;
-  return new StepError(`The step ${quoted(step)} failed${where}: ${printable(message)}`, { cause: error });
+  return new StepError(`${headline}: ${printable(message)}`, { cause: error });
 }
 
-export async function inStep<T>(step: string, run: () => T): Promise<Awaited<T>> {
+async function withFailure<T>(run: () => T, failure: (error: unknown) => WatersmeetError): Promise<Awaited<T>> {
   try {
     return await run();
   } catch (error) {
-    throw failureIn(step, error);
+    throw failure(error);
   }
 }
 
-/** The same for a job that is being loaded or built. A task manager has no path for it. */
+export function failureIn(step: string, error: unknown, where = "", message?: string): WatersmeetError {
+  return failureOf(`The step ${quoted(step)} failed${where}`, error, message);
+}
+
+export function inStep<T>(step: string, run: () => T): Promise<Awaited<T>> {
+  return withFailure(run, (error) => failureIn(step, error));
+}
+
+/** For a job that is being loaded or built. A task manager has no path for it. */
 export function failureInJobFile(path: string | undefined, error: unknown): WatersmeetError {
-  if (error instanceof WatersmeetError) return error;
-  const file = path === undefined ? "The job file" : `The job file ${quoted(path)}`;
-  return new StepError(`${file} failed: ${printable(messageOf(error))}`, { cause: error });
+  return failureOf(path === undefined ? "The job file failed" : `The job file ${quoted(path)} failed`, error);
 }
 
-export async function inJobFile<T>(path: string | undefined, run: () => T): Promise<Awaited<T>> {
-  try {
-    return await run();
-  } catch (error) {
-    throw failureInJobFile(path, error);
-  }
+export function inJobFile<T>(path: string | undefined, run: () => T): Promise<Awaited<T>> {
+  return withFailure(run, (error) => failureInJobFile(path, error));
 }
 
 /** The system's code for a failed call, such as ENOENT. */

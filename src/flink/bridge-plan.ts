@@ -70,9 +70,8 @@ function windowOf({ time, ...window }: WindowSpec, allowedLatenessMs: number): o
   return { ...window, zone, byClock: time === "processing", allowedLatenessMs };
 }
 
-function keyedOf(node: KeyedNode, plan: Plan, jobSignature: unknown): object {
+function keyedOf(node: KeyedNode, plan: Plan, signatures: ReadonlyMap<string, string>, jobSignature: unknown): object {
   const { name, bounded } = plan.steps.get(node)!;
-  const signatures = stepSignatures(plan);
   // Only keyed steps check a savepoint, so each does it for all that feeds it.
   const fitted = [node, ...stepsBefore(node)].flatMap((step) => signatures.get(plan.steps.get(step)!.name) ?? []);
   return {
@@ -132,12 +131,15 @@ export function bridgePlanOf(plan: Plan, settings: PlanSettings): BridgePlan {
   const nameOf = (node: PlanNode): string => plan.steps.get(node)!.name;
   const stages = stagesOf(plan);
   const sinks = sinksOf(plan);
+  const signatures = stepSignatures(plan);
   const stageOf = (stage: Stage): BridgeStage => {
     const { root, steps, feeds } = stage;
     return {
       uid: `${root.kind === "source" ? "source" : "step"} ${nameOf(root)}`,
       name: listOf([root, ...steps.filter((step) => step.kind !== "sink")].map(nameOf)),
-      ...(root.kind === "source" ? { source: sourceOf(root, stage) } : { keyed: keyedOf(root, plan, signature) }),
+      ...(root.kind === "source"
+        ? { source: sourceOf(root, stage) }
+        : { keyed: keyedOf(root, plan, signatures, signature) }),
       feeds: feeds.map((fed) => stages.findIndex((other) => other.root === fed)),
       sinks: [...sinks.flatMap((sink, number) => (steps.includes(sink) ? [number] : [])), sinks.length],
     };

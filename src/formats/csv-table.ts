@@ -67,32 +67,26 @@ class CsvTable extends Table<CsvLayout> {
   }
 
   findPlainText(row: number, name: string, place: TextPlace): boolean {
-    const { bytes, layout } = this;
-    const column = layout.columnNamed(name);
-    if (column < 0) return false;
-    const { bounds, quote } = layout.scanned(this, row);
-    const quotes = bytes[bounds[column * 2]] === quote ? 1 : 0;
-    place.from = bounds[column * 2] + quotes;
-    place.to = bounds[column * 2 + 1] - quotes;
+    const column = this.layout.columnNamed(name);
     place.isNumber = false;
-    return place.to - place.from !== layout.nullLength && !needsEscapes(bytes, place.from, place.to);
+    return column >= 0 && this.placeCell(this.layout.scanned(this, row), column, place);
   }
 
   writeJson(row: number, out: ByteWriter): void {
     const { bytes, view } = this;
-    const { header, memberStarts, nullLength, options } = this.layout;
+    const { header, memberStarts, options } = this.layout;
     const scanner = this.layout.scanned(this, row);
+    const place = { from: 0, to: 0, isNumber: false };
     let cells: string[] | undefined;
     out.byte(OPEN_BRACE);
     const firstAt = out.length;
     for (let column = 0; column < scanner.count; column++) {
-      const quotes = bytes[scanner.bounds[column * 2]] === scanner.quote ? 1 : 0;
-      const from = scanner.bounds[column * 2] + quotes;
-      const to = scanner.bounds[column * 2 + 1] - quotes;
+      const isPlain = this.placeCell(scanner, column, place);
+      const { from, to } = place;
       if (from === to && header.unnamed[column]) continue;
       if (out.length > firstAt) out.byte(COMMA);
       out.snippet(memberStarts[column]);
-      if (to - from === nullLength || needsEscapes(bytes, from, to)) {
+      if (!isPlain) {
         cells ??= scanner.cells(bytes);
         out.text(cells[column] === options.nullText ? "null" : JSON.stringify(cells[column]));
         continue;
@@ -121,5 +115,13 @@ class CsvTable extends Table<CsvLayout> {
 
   protected valueOfText(text: string): unknown {
     return text === "" || text === this.layout.options.nullText ? null : text;
+  }
+
+  /** Finds what lies within a cell's quotes. False if that needs escapes, or may be the null text. */
+  private placeCell({ bounds, quote }: CsvScanner, column: number, place: TextPlace): boolean {
+    const quotes = this.bytes[bounds[column * 2]] === quote ? 1 : 0;
+    place.from = bounds[column * 2] + quotes;
+    place.to = bounds[column * 2 + 1] - quotes;
+    return place.to - place.from !== this.layout.nullLength && !needsEscapes(this.bytes, place.from, place.to);
   }
 }

@@ -3,7 +3,7 @@ import type { ByteWriter } from "../storage/byte-writer.js";
 import { QUOTE } from "./decoder.js";
 import { JsonScanner } from "./json-scanner.js";
 import { compactJson, leavesOf, parseJsonExactly, textOfValue, valueTextAt } from "./json-text.js";
-import { type Cells, Layout, NO_SPAN, placeSpan, type RowOptions, Table, type TextPlace } from "./table.js";
+import { type Cells, Layout, NO_SPAN, type RowOptions, spanEnd, spanStart, Table, type TextPlace } from "./table.js";
 
 export class JsonLayout extends Layout {
   /** The names and paths that have been asked for, with their numbers. One scan of a row finds them all. */
@@ -41,7 +41,8 @@ class JsonTable extends Table<JsonLayout> {
   findPlainText(row: number, name: string, place: TextPlace): boolean {
     const span = this.layout.spanOfPath(this, row, name);
     if (span === NO_SPAN) return false;
-    placeSpan(span, this.start(row), place);
+    place.from = this.start(row) + spanStart(span);
+    place.to = this.start(row) + spanEnd(span);
     place.isNumber = this.bytes[place.from - 1] !== QUOTE;
     return true;
   }

@@ -55,10 +55,8 @@ export function spanOf(from: number, to: number): number {
   return to < 2 ** 15 ? (from << 15) | to : NO_SPAN;
 }
 
-export function placeSpan(span: number, rowStart: number, place: TextPlace): void {
-  place.from = rowStart + (span >> 15);
-  place.to = rowStart + (span & 0x7fff);
-}
+export const spanStart = (span: number): number => span >> 15;
+export const spanEnd = (span: number): number => span & 0x7fff;
 
 /** What all the rows of one input share. */
 export abstract class Layout implements RowFormat {
@@ -172,30 +170,30 @@ export abstract class Table<L extends Layout = Layout> implements Pack {
     const span = this.index[row * this.stride + SPANS + field];
     if (span === NO_SPAN) return this.findField(row, field);
     const start = this.start(row);
-    return this.valueOfText(textAt(this.bytes, start + (span >> 15), start + (span & 0x7fff)));
+    return this.valueOfText(textAt(this.bytes, start + spanStart(span), start + spanEnd(span)));
   }
 
   copyKey(row: number, name: string, words: Int32Array, at: number): boolean {
     const { layout, index } = this;
     const entry = row * this.stride;
     const span = index[entry + SPANS + layout.fieldNumber(name)];
-    const length = (span & 0x7fff) - (span >> 15);
-    const from = index[entry + START] + (span >> 15);
+    const length = spanEnd(span) - spanStart(span);
+    const from = index[entry + START] + spanStart(span);
     if (length === 0 || length === layout.nullLength || from + length + 3 > this.bytes.length) return false;
     return copyAsWords(this.view, from, length, words, at);
   }
 
   touch(row: number): number {
     const entry = row * this.stride;
-    return this.bytes[this.index[entry + START] + (this.index[entry + SPANS] >> 15)];
+    return this.bytes[this.index[entry + START] + spanStart(this.index[entry + SPANS])];
   }
 
   timeMs(row: number, name: string): number {
     const { timeReader, options } = this.layout;
     if (options.raw?.timeParts) return timeReader.read(this.joinedFields(row, options.raw.timeParts));
     const span = this.index[row * this.stride + SPANS + this.layout.fieldNumber(name)];
-    const from = this.start(row) + (span >> 15);
-    const to = this.start(row) + (span & 0x7fff);
+    const from = this.start(row) + spanStart(span);
+    const to = this.start(row) + spanEnd(span);
     // The null text may look like a time.
     const ms = to - from === this.layout.nullLength ? NaN : timeReader.readCommonForms(this.view, from, to);
     if (!Number.isNaN(ms)) return ms;
