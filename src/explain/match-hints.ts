@@ -38,8 +38,8 @@ function rangeText({ earliestMs, latestMs }: SideSample): string {
 /** For each sampled key of both sides, how long after its first left record its first right one lies. */
 function leadsOf({ keys }: JoinSample, onlySingles = false): number[] {
   return [...keys.values()]
-    .filter(({ records }) => records.every((count) => (onlySingles ? count === 1 : count > 0)))
-    .map(({ earliestMs }) => earliestMs[RIGHT] - earliestMs[LEFT]);
+    .filter(([lefts, rights]) => [lefts, rights].every((count) => (onlySingles ? count === 1 : count > 0)))
+    .map(([, , leftMs, rightMs]) => rightMs - leftMs);
 }
 
 /** A sound anti join may well find no partner at all, so it takes more evidence to doubt one. */
@@ -68,7 +68,7 @@ function similarKeys({ ledger, sample }: Evidence): Cause {
 
 function keysNeverMeet(evidence: Evidence): Cause {
   const { keys, belowRank } = evidence.sample;
-  const [lefts, rights] = [LEFT, RIGHT].map((side) => [...keys.values()].filter(({ records }) => records[side]).length);
+  const [lefts, rights] = [LEFT, RIGHT].map((side) => [...keys.values()].filter((key) => key[side]).length);
   const isWhole = belowRank === RANKS;
   if (!lacksAllPartners(evidence) || leadsOf(evidence.sample).length > 0) return undefined;
   if (!isWhole && Math.min(lefts, rights) < ENOUGH_KEYS) return undefined;

@@ -20,11 +20,9 @@ export interface SideSample {
   readonly firstKeys: unknown[];
 }
 
-/** By side. */
-export interface SampledKey {
-  readonly records: number[];
-  readonly earliestMs: number[];
-}
+/** Each pair is by side. It is one array, since a sampled key is seldom in the cache. */
+export type SampledKey = [lefts: number, rights: number, earliestLeftMs: number, earliestRightMs: number];
+const EARLIEST = 2;
 
 /** Plain data. `keys` has every key whose rank is below `belowRank`, so it has the same keys for both sides. */
 export interface JoinSample {
@@ -67,9 +65,9 @@ export function addToSample(sample: JoinSample, batch: Batch): void {
 function addKey(sample: JoinSample, rank: number, side: number, timeMs: number): void {
   const { keys } = sample;
   let key = keys.get(rank);
-  if (!key) keys.set(rank, (key = { records: [0, 0], earliestMs: [Infinity, Infinity] }));
-  key.records[side]++;
-  if (timeMs < key.earliestMs[side]) key.earliestMs[side] = timeMs;
+  if (!key) keys.set(rank, (key = [0, 0, Infinity, Infinity]));
+  key[side]++;
+  if (timeMs < key[EARLIEST + side]) key[EARLIEST + side] = timeMs;
   if (keys.size <= MOST_SAMPLED_KEYS) return;
   sample.belowRank >>= 1;
   for (const other of keys.keys()) if (other >= sample.belowRank) keys.delete(other);
