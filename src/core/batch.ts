@@ -1,6 +1,6 @@
 import { textOfWords } from "./key-words.js";
 import type { Lane } from "./lane.js";
-import { recordOf, UNPACKED } from "./pack.js";
+import { recordOf, type RowPack, UNPACKED } from "./pack.js";
 
 /** The most records in one batch. It is a power of two. */
 export const BATCH_SIZE = 1024;
@@ -39,10 +39,12 @@ export interface Batch extends Progress {
   readonly watermarks: Float64Array;
   /** Which of two connected streams each record came from. */
   readonly sides: Uint8Array;
-  /** Empty until the key step. A key is null if it matches nothing. For a join it is undefined if in words: see `keyAt`. */
+  /** Empty until the key step. A key is null if it matches nothing. For a join it may be undefined: see `keyAt`. */
   readonly keys: readonly unknown[];
   /** For each key in words, where in this same array its words are. */
   readonly keyWords: Int32Array;
+  /** Makes a key that is undefined, by default from its words. */
+  readonly makeKey: (batch: Batch, index: number) => unknown;
   readonly hashes: Int32Array;
 }
 
@@ -81,6 +83,7 @@ export function batchOf(progress: Progress, columns: Partial<Batch> = {}): Batch
     sides: columns.sides ?? SIDE_COLUMNS[LEFT],
     keys: columns.keys ?? [],
     keyWords: columns.keyWords ?? NO_HASHES,
+    makeKey: columns.makeKey ?? keyFromWords,
     hashes: columns.hashes ?? NO_HASHES,
   };
 }
@@ -89,8 +92,20 @@ export function recordAt(batch: Batch, index: number): unknown {
   return recordOf(batch.values[index], batch.rows[index]);
 }
 
-export function keyAt({ keys, keyWords }: Batch, index: number): unknown {
-  return keys[index] === undefined ? textOfWords(keyWords, keyWords[index]) : keys[index];
+function keyFromWords({ keyWords }: Batch, index: number): string {
+  return textOfWords(keyWords, keyWords[index]);
+}
+
+export function keyAt(batch: Batch, index: number): unknown {
+  return batch.keys[index] === undefined ? batch.makeKey(batch, index) : batch.keys[index];
+}
+
+/** The one pack that holds all of a batch, if it is of an input's rows. */
+export function packOf({ values, rows }: Batch): RowPack | undefined {
+  const pack = values[0] as RowPack;
+  if (values.length === 0 || rows[0] === UNPACKED || !pack.format) return undefined;
+  for (let index = 1; index < values.length; index++) if (values[index] !== pack) return undefined;
+  return pack;
 }
 
 /** The batch with each packed record made. */

@@ -9,6 +9,12 @@ export function wordCount(words: Int32Array, at: number): number {
   return 1 + ((words[at] + 3) >> 2);
 }
 
+/** Four bytes, with zeros for those past the `length` that are left. */
+export function wordAt(bytes: DataView, at: number, length: number): number {
+  const word = bytes.getInt32(at, true);
+  return length >= 4 ? word : word & ((1 << (8 * length)) - 1);
+}
+
 /** False if the bytes are too many or not ASCII. It reads up to three bytes past them. */
 export function copyAsWords(bytes: DataView, from: number, length: number, words: Int32Array, at: number): boolean {
   if (length > LONGEST_KEY_BYTES) return false;
@@ -16,10 +22,17 @@ export function copyAsWords(bytes: DataView, from: number, length: number, words
   let to = at;
   words[to++] = length;
   for (let offset = 0; offset < length; offset += 4) {
-    const word = bytes.getInt32(from + offset, true);
-    all |= words[to++] = length - offset >= 4 ? word : word & ((1 << (8 * (length - offset))) - 1);
+    all |= words[to++] = wordAt(bytes, from + offset, length - offset);
   }
   return (all & 0x80808080) === 0;
+}
+
+/** It reads up to three bytes past each. */
+export function haveSameWords(a: DataView, aAt: number, b: DataView, bAt: number, length: number): boolean {
+  for (let offset = 0; offset < length; offset += 4) {
+    if (wordAt(a, aAt + offset, length - offset) !== wordAt(b, bAt + offset, length - offset)) return false;
+  }
+  return true;
 }
 
 export function wordsEqual(a: Int32Array, aAt: number, b: Int32Array, bAt: number): boolean {

@@ -2,6 +2,7 @@
 import { types } from "node:util";
 import { getEnvironmentData, setEnvironmentData } from "node:worker_threads";
 import { BadInput } from "./errors.js";
+import { wordAt } from "./key-words.js";
 import { classNameOf, isPlainObject } from "./plain-data.js";
 
 // Differs between runs, so that nobody can prepare keys that collide. No result depends on it.
@@ -52,6 +53,26 @@ export function hashWords(words: Int32Array, at: number): number {
   let hash = mix(SEED, length);
   for (let word = 1; word * 4 < length + 4; word++) hash = mixWord(hash, words[at + word]);
   return hash;
+}
+
+/** Stands for a hash that is not known, or for that of a missing key. */
+export const NO_HASH = 0;
+
+/** As `hashText` does, or NO_HASH if the bytes are not ASCII. It reads up to three bytes past them. */
+export function hashAscii(bytes: DataView, from: number, length: number): number {
+  let hash = mix(SEED, length);
+  let all = 0;
+  for (let offset = 0; offset < length; offset += 4) {
+    const word = wordAt(bytes, from + offset, length - offset);
+    all |= word;
+    hash = mixWord(hash, word);
+  }
+  return (all & 0x80808080) === 0 ? hash : NO_HASH;
+}
+
+/** Adds a part to the hash of an array. */
+export function hashWithPart(hash: number | undefined, partHash: number): number {
+  return mix(hash ?? SEED, partHash);
 }
 
 function hashNumber(value: number): number {

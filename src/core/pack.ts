@@ -34,7 +34,7 @@ export interface Pack {
   field(row: number, name: string): unknown;
   /** Writes a field as key-words.ts has it. False if it is missing, or not of that kind. */
   copyKey(row: number, name: string, words: Int32Array, at: number): boolean;
-  /** Reads a byte of the row, to bring it into the cache. */
+  /** Reads some bytes of the row, to bring it into the cache. */
   touch?(row: number): number;
   /** Throws BadRecord. */
   timeMs(row: number, name: string): number;
@@ -43,10 +43,20 @@ export interface Pack {
   readonly pinnedBytes: number;
   /** Writes the record as storage/records.ts reads it. A pack with a format leaves out the tag and the format's id. */
   store(row: number, out: ByteSink): void;
-  /** These two are set for the rows of an input. */
+  /** Set for a RowPack. */
   readonly format?: RowFormat;
+}
+
+/** Rows as an input had them. */
+export interface RowPack extends Pack {
+  readonly format: RowFormat;
+  touch(row: number): number;
   /** Copies the first `count` of the rows, and writes their entries to `index` from `at` on. */
-  copyRows?(rows: Int16Array, count: number, out: ByteSink, index: Int32Array, at: number): void;
+  copyRows(rows: Int16Array, count: number, out: ByteSink, index: Int32Array, at: number): void;
+  /** For the first `count` of the rows: the hash of a field that is plain ASCII text, or else NO_HASH. */
+  hashesOf(name: string, rows: Int16Array, count: number): Int32Array;
+  /** True only if both fields are text, and written alike. */
+  hasSameBytes(row: number, name: string, other: RowPack, otherRow: number, otherName: string): boolean;
 }
 
 /** The row of a record that is a value of its own. */

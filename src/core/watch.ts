@@ -4,6 +4,8 @@ import type { TimeWindow } from "./callbacks.js";
 
 /** Watches a keyed step. It is always on, so it is called once for a batch, and for late records. */
 export interface StepWatcher {
+  /** False once `arriving` has no more use. */
+  wantsMore(): boolean;
   /** The step is about to take these records, whose keys are known. */
   arriving(batch: Batch): void;
   /** The step's watermark is still the one that judged the record. */

@@ -77,10 +77,11 @@ export class CloserWatch {
     if (setters.push({ lateId, ref, doubt: mover.doubt }) > 2 * LIMITS[book]) setters.splice(0, LIMITS[book]);
   };
 
-  private watch({ node, step: { scope, logic } }: KeyedVertices, step: number): void {
+  private watch({ node, step: { scope, logic, bulk } }: KeyedVertices, step: number): void {
     const { explain, inspects } = this.settings;
     const { mesh, graph } = this.shard;
     if (!(logic.output instanceof Matches) || (explain === undefined && !inspects)) return;
+    bulk?.giveUp();
     const { held } = logic.output;
     const sampler = inspects ? new SamplePicker() : undefined;
     const pickers = new Map<Book, Picker>();
@@ -96,6 +97,7 @@ export class CloserWatch {
     held.watcher = allOf(numbers.map((number) => this.traces[number].tracer));
     const evidence = scope.watcher!;
     scope.watcher = {
+      wantsMore: (): boolean => true,
       arriving: (batch: Batch): void => {
         evidence.arriving(batch);
         sampler?.refill();

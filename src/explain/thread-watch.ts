@@ -18,10 +18,13 @@ class EvidenceWatcher implements StepWatcher {
     if ("join" in chain.node) this.sample = emptySample();
   }
 
-  arriving(batch: Batch): void {
+  wantsMore(): boolean {
     const { sample } = this;
-    if (!sample || (sample.isCutShort ||= isPlainlyHealthy(this.chain.step.scope.ledgers))) return;
-    addToSample(sample, batch);
+    return sample !== undefined && !(sample.isCutShort ||= isPlainlyHealthy(this.chain.step.scope.ledgers));
+  }
+
+  arriving(batch: Batch): void {
+    if (this.wantsMore()) addToSample(this.sample!, batch);
   }
 
   late(batch: Batch, index: number): void {

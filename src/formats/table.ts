@@ -1,8 +1,9 @@
 // What CSV and JSON rows have in common while they stay bytes.
 import { crc32 } from "node:zlib";
 import { BATCH_SIZE } from "../core/batch.js";
-import { copyAsWords } from "../core/key-words.js";
-import { type ByteSink, type Pack, PackedBatch, type RowFormat } from "../core/pack.js";
+import { copyAsWords, haveSameWords } from "../core/key-words.js";
+import { hashAscii } from "../core/keys.js";
+import { type ByteSink, PackedBatch, type RowFormat, type RowPack } from "../core/pack.js";
 import { TimeReader, type TimeOptions } from "../time/parse-time.js";
 import { timestampMs } from "../time/timestamp.js";
 import { textAt } from "../storage/byte-cursor.js";
@@ -57,6 +58,9 @@ export function spanOf(from: number, to: number): number {
 
 export const spanStart = (span: number): number => span >> 15;
 export const spanEnd = (span: number): number => span & 0x7fff;
+const spanLength = (span: number): number => spanEnd(span) - spanStart(span);
+
+const CACHE_LINE = 64;
 
 /** What all the rows of one input share. */
 export abstract class Layout implements RowFormat {
@@ -100,7 +104,7 @@ export abstract class Layout implements RowFormat {
   }
 }
 
-export abstract class Table<L extends Layout = Layout> implements Pack {
+export abstract class Table<L extends Layout = Layout> implements RowPack {
   readonly size: number;
   readonly isCostly: boolean;
   readonly view: DataView;
@@ -174,24 +178,47 @@ export abstract class Table<L extends Layout = Layout> implements Pack {
   }
 
   copyKey(row: number, name: string, words: Int32Array, at: number): boolean {
-    const { layout, index } = this;
-    const entry = row * this.stride;
-    const span = index[entry + SPANS + layout.fieldNumber(name)];
-    const length = spanEnd(span) - spanStart(span);
-    const from = index[entry + START] + spanStart(span);
-    if (length === 0 || length === layout.nullLength || from + length + 3 > this.bytes.length) return false;
-    return copyAsWords(this.view, from, length, words, at);
+    const span = this.spanIn(row, name);
+    const from = this.start(row) + spanStart(span);
+    const length = spanLength(span);
+    return this.isInWords(from, length) && copyAsWords(this.view, from, length, words, at);
+  }
+
+  hashesOf(name: string, rows: Int16Array, count: number): Int32Array {
+    const { index, view, stride } = this;
+    const spanAt = SPANS + this.layout.fieldNumber(name);
+    const hashes = new Int32Array(count);
+    for (let at = 0; at < count; at++) {
+      const entry = rows[at] * stride;
+      const span = index[entry + spanAt];
+      const from = index[entry + START] + spanStart(span);
+      if (this.isInWords(from, spanLength(span))) hashes[at] = hashAscii(view, from, spanLength(span));
+    }
+    return hashes;
+  }
+
+  hasSameBytes(row: number, name: string, other: Table, otherRow: number, otherName: string): boolean {
+    const span = this.spanIn(row, name);
+    const otherSpan = other.spanIn(otherRow, otherName);
+    const from = this.start(row) + spanStart(span);
+    const otherFrom = other.start(otherRow) + spanStart(otherSpan);
+    const length = spanLength(span);
+    if (length !== spanLength(otherSpan) || !this.isInWords(from, length) || !other.isInWords(otherFrom, length))
+      return false;
+    return haveSameWords(this.view, from, other.view, otherFrom, length);
   }
 
   touch(row: number): number {
-    const entry = row * this.stride;
-    return this.bytes[this.index[entry + START] + spanStart(this.index[entry + SPANS])];
+    const { bytes } = this;
+    const start = this.start(row);
+    const end = this.end(row);
+    return bytes[start] + bytes[Math.min(start + CACHE_LINE, end)] + bytes[end];
   }
 
   timeMs(row: number, name: string): number {
     const { timeReader, options } = this.layout;
     if (options.raw?.timeParts) return timeReader.read(this.joinedFields(row, options.raw.timeParts));
-    const span = this.index[row * this.stride + SPANS + this.layout.fieldNumber(name)];
+    const span = this.spanIn(row, name);
     const from = this.start(row) + spanStart(span);
     const to = this.start(row) + spanEnd(span);
     // The null text may look like a time.
@@ -217,6 +244,15 @@ export abstract class Table<L extends Layout = Layout> implements Pack {
   protected abstract findField(row: number, field: number): unknown;
 
   protected abstract valueOfText(text: string): unknown;
+
+  private spanIn(row: number, name: string): number {
+    return this.index[row * this.stride + SPANS + this.layout.fieldNumber(name)];
+  }
+
+  /** Whether these bytes are a value, and can be read four at a time. */
+  private isInWords(from: number, length: number): boolean {
+    return length > 0 && length !== this.layout.nullLength && from + length + 3 <= this.bytes.length;
+  }
 
   private joinedFields(row: number, names: readonly string[]): string | null {
     const parts = names.map((name) => this.field(row, name) as string | null);

@@ -1,11 +1,11 @@
-import { type Batch, BATCH_SIZE, batchOf, type Message, newColumns, ROWS_IN_ORDER } from "../core/batch.js";
+import { type Batch, BATCH_SIZE, batchOf, type Message, newColumns, packOf, ROWS_IN_ORDER } from "../core/batch.js";
 import { LONGEST_KEY_BYTES } from "../core/key-words.js";
 import { hashKey, hashText, hashWords, isCompleteKey, threadOf } from "../core/keys.js";
 import { Lane } from "../core/lane.js";
-import { type Pack, UNPACKED } from "../core/pack.js";
+import { type Pack, type RowPack, UNPACKED } from "../core/pack.js";
 import type { Selector } from "../plan/nodes.js";
 import { ByteWriter, ownCopyOf } from "../storage/byte-writer.js";
-import { Link, messagesOf, tableOf } from "../threads/link.js";
+import { Link, messagesOf } from "../threads/link.js";
 import type { Mesh, Parcel } from "../threads/mesh.js";
 import { FarLane, noteOf } from "./far-lane.js";
 import type { Merge } from "./merge.js";
@@ -72,7 +72,7 @@ export class Exchange implements Crossing {
     if (message.kind === "close") yield* this.close();
     if (message.kind !== "batch") return;
     const { mesh, settings } = this;
-    const table = tableOf(message);
+    const table = packOf(message);
     this.route(message);
     this.links.forEach((link, thread) => link?.add(message, table, this.indexes[thread], this.counts[thread]));
     yield this.ownPart(message, settings.copiesOwnRows ? table : undefined);
@@ -135,7 +135,7 @@ export class Exchange implements Crossing {
     return key;
   }
 
-  private ownPart(batch: Batch, table: Required<Pack> | undefined): Batch {
+  private ownPart(batch: Batch, table: RowPack | undefined): Batch {
     const { columns, ownRows } = this;
     const { thread } = this.mesh;
     const indexes = this.indexes[thread];

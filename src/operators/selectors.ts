@@ -14,6 +14,6 @@ export function readerOf(selector: Selector): Reader {
   return (value, row) => (row === UNPACKED ? fieldAt(value, selector) : (value as Pack).field(row, selector));
 }
 
-export function namesFields(selector: Selector): boolean {
+export function namesFields(selector: Selector): selector is string | readonly string[] {
   return typeof selector !== "function";
 }

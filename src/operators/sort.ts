@@ -5,6 +5,7 @@ import { TimeOrder } from "../state/time-order.js";
 import { loadRecords, storeRecords } from "../storage/batches.js";
 import { meanRecordBytes, type Memory } from "../storage/memory.js";
 import type { Extent } from "../storage/spill-files.js";
+import type { BulkJoin } from "./bulk/bulk-join.js";
 import type { Emission, Operator } from "./operator.js";
 
 /** What a record costs here beside itself, up to the moment it is sorted. */
@@ -17,6 +18,7 @@ export interface SortSettings {
   readonly ordersTies: boolean;
   /** Sees each batch as it arrives, so that a mistake is not found only after all input has been read. */
   readonly preview: (batch: Batch) => void;
+  readonly bulk: BulkJoin | undefined;
 }
 
 /**
@@ -46,13 +48,14 @@ export class Sort implements Operator {
   private *hold(batch: Batch): Generator<Emission> {
     if (batch.values.length === 0) return;
     this.settings.preview(batch);
-    this.inMemory.push(new StoredBatch(batch));
+    this.inMemory.push(new StoredBatch(batch, this.settings.bulk?.hashesOf(batch)));
     this.bytes += batch.values.length * (meanRecordBytes(batch, false) + INDEX_BYTES);
     if (this.bytes > this.memory.allowance(this, this.bytes)) yield* this.spill(batch.lane);
   }
 
   private *spill(lane: Lane): Generator<Emission> {
     const { columns, memory } = this;
+    this.settings.bulk?.giveUp();
     const order = new TimeOrder(this.inMemory.splice(0), this.settings.ordersTies);
     const progress = { lane, watermarkMs: -Infinity, idle: false };
     for (let values: unknown[]; (values = order.next(columns)).length > 0;) {
@@ -71,11 +74,12 @@ export class Sort implements Operator {
     if (this.onDisk.length > 0) yield* this.spill(lane);
     let left = this.inMemory.reduce((records, { length }) => records + length, 0);
     const bytesEach = this.bytes / (left || 1);
-    const order = new TimeOrder([...this.onDisk.splice(0), ...this.inMemory.splice(0)], settings.ordersTies);
+    const free = ({ length }: StoredBatch): void => void this.memory.allowance(this, (left -= length) * bytesEach);
+    const order = new TimeOrder([...this.onDisk.splice(0), ...this.inMemory.splice(0)], settings.ordersTies, free);
+    if (settings.bulk?.take(order)) return;
     for (let values: unknown[]; (values = order.next(columns)).length > 0;) {
       const { times, watermarks } = columns;
       for (let index = 0; index < values.length; index++) watermarks[index] = times[index] - settings.lagMs;
-      this.memory.allowance(this, (left -= values.length) * bytesEach);
       yield batchOf({ lane, watermarkMs: watermarks[values.length - 1], idle: false }, { ...columns, values });
     }
   }

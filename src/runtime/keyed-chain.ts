@@ -1,4 +1,5 @@
 import type { Batch } from "../core/batch.js";
+import { BulkJoin } from "../operators/bulk/bulk-join.js";
 import { ClockStamps } from "../operators/clock-stamps.js";
 import { KeyBy } from "../operators/key-by.js";
 import { AsofJoin } from "../operators/keyed/asof-join.js";
@@ -67,12 +68,15 @@ export function keyedChain(
     (live) => step.logic.state.markKeys?.(live),
   );
   const scope = new KeyedScope(context, keys, node.inputs.length, sideIsRead);
+  const isSorted = usesEventTime && plan.mode === "batch";
+  const bulk = isSorted && node.kind === "intervalJoin" ? new BulkJoin(node, scope) : undefined;
   const step: KeyedStep = new KeyedStep(
     scope,
     logicOf(node, scope),
     node.kind === "process",
     "join" in node,
     feedsSession(plan, node),
+    bulk,
   );
   const merge =
     usesEventTime && bounded && plan.mode === "streaming" && !isShared
@@ -88,8 +92,9 @@ export function keyedChain(
     lagMs,
     ordersTies: !givesPairs || feedsKeyedStep(plan, node),
     preview: (batch: Batch) => keyBy.preview(batch, isShared),
+    bulk,
   };
-  if (usesEventTime && plan.mode === "batch") operators.push(new Sort(sort, context.memory));
+  if (isSorted) operators.push(new Sort(sort, context.memory));
   operators.push(keyBy);
   if (window?.time === "processing") operators.push(new ClockStamps(context.clock, () => scope.dueMs));
   return { node, operators: [...operators, step], merge, keyBy, step, usesEventTime };

@@ -1,5 +1,8 @@
 import { type Batch, type Columns, SIDE_COLUMNS } from "../core/batch.js";
+import { NO_HASH } from "../core/keys.js";
 import { originOf } from "../core/origin.js";
+import type { RowPack } from "../core/pack.js";
+import type { TimedItems } from "./time-sort.js";
 
 const NEXT_LINE = originOf(0, 1);
 
@@ -25,6 +28,10 @@ export class StoredBatch implements Waiting {
   readonly length: number;
   readonly earliestMs: number;
   unsent: number;
+  /** Set if it has hashes. */
+  readonly pack: RowPack | undefined;
+  readonly firstSide: number;
+  private made: unknown[] | undefined = undefined;
   private readonly times: Int32Array | Float64Array;
   private readonly sides: Uint8Array;
   private readonly values: readonly unknown[];
@@ -34,7 +41,11 @@ export class StoredBatch implements Waiting {
   /** Undefined for lines that follow each other. */
   private readonly lines: Int32Array | Float64Array | undefined;
 
-  constructor({ values, rows, times, origins, sides }: Batch) {
+  constructor(
+    { values, rows, times, origins, sides }: Batch,
+    /** Of the keys, for rows of one pack and side that are joined in bulk. */
+    readonly hashes?: Int32Array,
+  ) {
     const length = (this.length = this.unsent = values.length);
     let earliestMs = Infinity;
     let isOnePack = true;
@@ -45,6 +56,8 @@ export class StoredBatch implements Waiting {
       areInLine &&= origins[index] === origins[0] + index * NEXT_LINE;
     }
     this.earliestMs = earliestMs;
+    this.pack = hashes && (values[0] as RowPack);
+    this.firstSide = sides[0];
     this.times = offsetsOf(times, length, earliestMs, 1);
     this.sides = sides === SIDE_COLUMNS[sides[0]] ? sides : sides.slice(0, length);
     this.values = isOnePack ? [values[0]] : values;
@@ -57,8 +70,29 @@ export class StoredBatch implements Waiting {
     return this;
   }
 
-  timeAt(index: number): number {
-    return this.earliestMs + this.times[index];
+  /** Adds its times to the list from `at` on, each with `base` plus its index. Returns the place after them. */
+  listIn({ times, items }: TimedItems, at: number, base: number): number {
+    const { earliestMs, times: offsets, length } = this;
+    for (let index = 0; index < length; index++) {
+      times[at + index] = earliestMs + offsets[index];
+      items[at + index] = base + index;
+    }
+    return at + length;
+  }
+
+  rowAt(index: number): number {
+    return this.rows ? this.rows[index] : index;
+  }
+
+  hasNoKey(index: number): boolean {
+    return this.hashes![index] === NO_HASH;
+  }
+
+  /** For a batch with a pack. */
+  recordAt(index: number): unknown {
+    const pack = this.pack!;
+    if (!pack.isCostly) return pack.record(this.rowAt(index));
+    return ((this.made ??= new Array<unknown>(this.length))[index] ??= pack.record(this.rowAt(index)));
   }
 
   originAt(index: number): number {

@@ -1,103 +1,127 @@
 import { BATCH_SIZE, type Columns } from "../core/batch.js";
 import { compareOrigins } from "../core/origin.js";
 import type { StoredBatch, Waiting } from "./stored-batch.js";
-import { TimerQueue } from "./timer-queue.js";
+import { sortUpTo, TimedItems } from "./time-sort.js";
 
 const INDEX_BITS = Math.log2(BATCH_SIZE) | 0;
 const INDEX_MASK = BATCH_SIZE - 1;
+const LEAST_PER_ROUND = 32;
+
+export const indexOfPlace = (place: number): number => place & INDEX_MASK;
 
 /**
- * Gives the records of many batches in time order. A batch enters the queue only when its earliest record is due.
- * So input that is nearly in order keeps the queue small, and sorted runs on disk are merged a block at a time.
+ * Gives the records of many batches in time order. It works in rounds: the batches that start earliest enter, all
+ * that lies before the next one's start is sorted and given, and the rest stays for the next round. So input that is
+ * nearly in order is sorted within the cache, and sorted runs on disk are merged a few blocks at a time.
  */
 export class TimeOrder {
-  /** The numbers of the batches that have yet to enter the queue, the next one last. */
+  /** The numbers of the batches that have yet to enter, the next one last. */
   private readonly numbers: number[];
-  /** By seat, the batches that have records in the queue, and their numbers. Seats are used again. */
+  /** By seat, the batches that have entered and have records left, and their numbers. Seats are used again. */
   private readonly seated: (StoredBatch | undefined)[] = [];
   private readonly seatedNumbers: number[] = [];
   private readonly freeSeats: number[] = [];
-  /** Holds places: `seat * BATCH_SIZE + index`. */
-  private readonly queue = new TimerQueue();
-  private readonly places = new Int32Array(BATCH_SIZE);
-  private limitMs = -Infinity;
-  /** The places of one time that are still to give, the next one last. */
-  private ties: number[] = [];
-  private timeMs = -Infinity;
+  /** These hold places: `seat * BATCH_SIZE + index`. */
+  private entered = new TimedItems(0);
+  private sorted = new TimedItems(0);
+  // In `sorted`: the next to give, the end of those that are in order, and the end of all.
+  private at = 0;
+  private due = 0;
+  private length = 0;
 
   constructor(
     /** It empties this as it goes. */
     private readonly waiting: (Waiting | undefined)[],
     /** Whether equal times go by their place in the input, so that threads and spills cannot change the order. */
     private readonly ordersTies: boolean,
+    /** Sees each batch when its last record has been released. */
+    private readonly onLeave?: (batch: StoredBatch) => void,
   ) {
     this.numbers = [...waiting.keys()].sort((a, b) => waiting[b]!.earliestMs - waiting[a]!.earliestMs || b - a);
   }
 
   /** Fills the columns but for the watermarks, and gives the values. There are none at the end. */
   next(columns: Columns): unknown[] {
-    const { seated, places } = this;
-    const length = this.ordersTies ? this.popInOrder(columns.times) : this.popMany(columns.times);
-    const values = new Array<unknown>(length);
-    for (let at = 0; at < length; at++) {
-      const seat = places[at] >> INDEX_BITS;
-      const batch = seated[seat]!;
-      batch.copyRecord(places[at] & INDEX_MASK, values, columns, at);
-      if (--batch.unsent > 0) continue;
-      seated[seat] = undefined;
-      this.freeSeats.push(seat);
+    const { times, places } = this.nextPlaces(BATCH_SIZE);
+    const values = new Array<unknown>(places.length);
+    columns.times.set(times);
+    for (let at = 0; at < places.length; at++) {
+      this.batchAt(places[at]).copyRecord(indexOfPlace(places[at]), values, columns, at);
+      this.release(places[at]);
     }
     return values;
   }
 
-  private popMany(times: Float64Array): number {
-    for (let length = 0; ; this.enterNext()) {
-      length = this.queue.popMany(this.limitMs, this.places, times, length);
-      if (length === BATCH_SIZE || this.numbers.length === 0) return length;
+  /** In place of `next`, where the records are used as they lie. The lists hold until the next call. */
+  nextPlaces(most: number): { times: Float64Array; places: Int32Array } {
+    while (this.at === this.due && this.numbers.length > 0) this.startRound();
+    const from = this.at;
+    this.at = Math.min(this.due, from + most);
+    return { times: this.sorted.times.subarray(from, this.at), places: this.sorted.items.subarray(from, this.at) };
+  }
+
+  batchAt(place: number): StoredBatch {
+    return this.seated[place >> INDEX_BITS]!;
+  }
+
+  /** The place may then be given to another record. */
+  release(place: number): void {
+    if (--this.batchAt(place).unsent === 0) this.unseat(place >> INDEX_BITS);
+  }
+
+  private startRound(): void {
+    const { numbers, waiting } = this;
+    // As many as stay, so that dealing those again is paid for.
+    const count = Math.max(LEAST_PER_ROUND, this.seated.length - this.freeSeats.length);
+    const seats = numbers
+      .splice(-count)
+      .reverse()
+      .map((number) => this.seat(number));
+    let length = this.length - this.due;
+    const needed = seats.reduce((sum, seat) => sum + this.seated[seat]!.length, length);
+    const isShort = needed > this.entered.items.length;
+    if (isShort) this.entered = new TimedItems(Math.ceil(numbers.length > 0 ? needed * 1.25 : needed));
+    this.entered.copy(this.sorted, this.due, this.length, 0);
+    if (isShort) this.sorted = new TimedItems(this.entered.items.length);
+    for (const seat of seats) length = this.seated[seat]!.listIn(this.entered, length, seat << INDEX_BITS);
+    // Ties can be put in order only when all of them have entered.
+    const limitMs = numbers.length > 0 ? waiting[numbers.at(-1)!]!.earliestMs - Number(this.ordersTies) : Infinity;
+    this.at = 0;
+    this.due = sortUpTo(limitMs, this.entered, length, this.sorted);
+    this.length = length;
+    if (this.ordersTies) this.orderTies();
+  }
+
+  private seat(number: number): number {
+    const seat = this.freeSeats.pop() ?? this.seated.length;
+    this.seated[seat] = this.waiting[number]!.open();
+    this.seatedNumbers[seat] = number;
+    this.waiting[number] = undefined;
+    return seat;
+  }
+
+  private unseat(seat: number): void {
+    this.onLeave?.(this.seated[seat]!);
+    this.seated[seat] = undefined;
+    this.freeSeats.push(seat);
+  }
+
+  private orderTies(): void {
+    const { times, items } = this.sorted;
+    for (let from = 0, to = 1; from < this.due; from = to++) {
+      let areInOrder = true;
+      for (; to < this.due && times[to] === times[from]; to++)
+        areInOrder &&= this.compare(items[to - 1], items[to]) < 0;
+      if (!areInOrder) items.subarray(from, to).sort(this.compare);
     }
   }
 
-  private popInOrder(times: Float64Array): number {
-    let length = 0;
-    for (let place; length < BATCH_SIZE && (place = this.ties.pop() ?? this.popTies()) !== undefined; length++) {
-      this.places[length] = place;
-      times[length] = this.timeMs;
-    }
-    return length;
-  }
-
-  /** Gives the first place of the next time, and leaves the others in `ties`. */
-  private popTies(): number | undefined {
-    const { queue } = this;
-    let first: number | undefined;
-    while ((first = queue.pop(this.limitMs)) === undefined && this.numbers.length > 0) this.enterNext();
-    this.timeMs = queue.poppedMs;
-    const second = first === undefined ? undefined : queue.pop(this.timeMs);
-    if (second === undefined) return first;
-    const ties = [first!];
-    for (let place: number | undefined = second; place !== undefined; place = queue.pop(this.timeMs)) ties.push(place);
-    this.ties = ties.sort((a, b) => this.compare(b, a));
-    return ties.pop();
-  }
-
-  private compare(a: number, b: number): number {
+  private readonly compare = (a: number, b: number): number => {
     const { seated, seatedNumbers } = this;
     const originOfA = seated[a >> INDEX_BITS]!.originAt(a & INDEX_MASK);
     const originOfB = seated[b >> INDEX_BITS]!.originAt(b & INDEX_MASK);
     return (
       compareOrigins(originOfA, originOfB) || seatedNumbers[a >> INDEX_BITS] - seatedNumbers[b >> INDEX_BITS] || a - b
     );
-  }
-
-  private enterNext(): void {
-    const { numbers, waiting, queue } = this;
-    const number = numbers.pop()!;
-    const seat = this.freeSeats.pop() ?? this.seated.length;
-    const batch = (this.seated[seat] = waiting[number]!.open());
-    this.seatedNumbers[seat] = number;
-    waiting[number] = undefined;
-    for (let index = 0; index < batch.length; index++) queue.add(batch.timeAt(index), (seat << INDEX_BITS) | index);
-    // Ties can be put in order only when all of them are in the queue.
-    this.limitMs = numbers.length > 0 ? waiting[numbers.at(-1)!]!.earliestMs - Number(this.ordersTies) : Infinity;
-  }
+  };
 }

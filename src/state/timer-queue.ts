@@ -67,22 +67,6 @@ export class TimerQueue {
     return this.items[cell];
   }
 
-  /** Pops into the arrays, from the index on and until they are full. Returns the index after the last. */
-  popMany(limitMs: number, items: Int32Array, dues: Float64Array, from: number): number {
-    let to = from;
-    for (let bucket; to < items.length && (bucket = this.dueBucket(limitMs, IN_ORDER)) >= 0;) {
-      const first = this.heads[bucket];
-      const end = Math.min(this.endOfFirstPage(bucket), first + items.length - to);
-      for (let cell = first; cell < end; cell++, to++) {
-        items[to] = this.items[cell];
-        dues[to] = this.dues[cell];
-      }
-      this.removeUpTo(bucket, end);
-    }
-    this.size -= to - from;
-    return to;
-  }
-
   /**
    * Pops what is due, in any order, and all but `mayStay` at most. That saves sorting the buckets that are due as a
    * whole, and lets a small one wait until it is.

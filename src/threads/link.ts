@@ -1,6 +1,6 @@
 import { type Batch, BATCH_SIZE, batchOf, type Message, ROWS_IN_ORDER } from "../core/batch.js";
 import type { Lane } from "../core/lane.js";
-import { type Pack, type RowFormat, UNPACKED } from "../core/pack.js";
+import type { RowFormat, RowPack } from "../core/pack.js";
 import { IntList } from "../state/growable.js";
 import { ByteWriter, ownCopyOf } from "../storage/byte-writer.js";
 import type { RecordCodec } from "../storage/records.js";
@@ -23,13 +23,6 @@ interface Load {
   readonly closed: boolean;
 }
 
-/** The one pack that holds all of a batch, if it is of rows that can be copied as they are. */
-export function tableOf({ values, rows }: Batch): Required<Pack> | undefined {
-  if (values.length === 0 || rows[0] === UNPACKED || !(values[0] as Pack).format) return undefined;
-  for (let index = 1; index < values.length; index++) if (values[index] !== values[0]) return undefined;
-  return values[0] as Required<Pack>;
-}
-
 /** Gathers what one channel sends to one thread. */
 export class Link {
   private readonly numbers = new Float64Array(3 * CAPACITY);
@@ -48,8 +41,8 @@ export class Link {
     private readonly to: number,
   ) {}
 
-  /** Takes the records at the first `count` of `indexes`, and the batch's progress. `table` is `tableOf(batch)`. */
-  add(batch: Batch, table: Required<Pack> | undefined, indexes: Int16Array, count: number): void {
+  /** Takes the records at the first `count` of `indexes`, and the batch's progress. `table` is `packOf(batch)`. */
+  add(batch: Batch, table: RowPack | undefined, indexes: Int16Array, count: number): void {
     if (count > 0 && table?.format !== this.format) {
       this.flush();
       this.format = table?.format;

@@ -12,14 +12,6 @@ function popEach(queue: TimerQueue, limit: number) {
   return popped;
 }
 
-function popInSevens(queue: TimerQueue, limit: number) {
-  const popped: number[][] = [];
-  const [items, dues] = [new Int32Array(9), new Float64Array(9)];
-  for (let end; (end = queue.popMany(limit, items, dues, 2)) > 2;)
-    for (let at = 2; at < end; at++) popped.push([dues[at], items[at]]);
-  return popped;
-}
-
 test.each(STARTS.flatMap((start) => [3, 2000, 2 ** 38].map((spread) => [start, spread])))(
   "from %d, with timers up to %d ms ahead, it equals a sorted list",
   (start, spread) => {
@@ -39,12 +31,12 @@ test.each(STARTS.flatMap((start) => [3, 2000, 2 ** 38].map((spread) => [start, s
       );
       limit = round === 149 ? Number.MAX_VALUE : limit + random.int(0, spread / 3);
       const due = model.splice(0, model.filter(([dueMs]) => dueMs <= limit).length);
-      const way = random.pick(["pop", "popMany", "drain"]);
+      const way = random.pick(["pop", "drain"]);
       if (way === "drain") {
         const drained = new IntList();
         queue.drain(limit, drained, 0);
         expect(drained.items.slice(0, drained.length).sort()).toEqual(Int32Array.from(due, ([, item]) => item).sort());
-      } else expect((way === "pop" ? popEach : popInSevens)(queue, limit).join(" ")).toBe(due.join(" "));
+      } else expect(popEach(queue, limit).join(" ")).toBe(due.join(" "));
       expect([queue.size, queue.notBeforeMs > limit]).toEqual([model.length, true]);
     }
   },

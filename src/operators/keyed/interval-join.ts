@@ -5,6 +5,7 @@ import { HeldRecords, sideOf } from "../../state/held-records.js";
 import { RecordLog } from "../../state/record-log.js";
 import { Timeline } from "../../state/timeline.js";
 import { TimerQueue } from "../../state/timer-queue.js";
+import { reachOf } from "./interval-reach.js";
 import { Matches } from "./matches.js";
 import type { HeldState, KeyedLogic, KeyedScope } from "./scope.js";
 
@@ -36,7 +37,6 @@ export class IntervalJoin implements KeyedLogic {
   /** No record goes before this watermark. */
   private notBeforeMs = -Infinity;
   private readonly expired = new IntList();
-  /** By side: how far from a record's time its partners lie. */
   private readonly fromMs: Float64Array;
   private readonly toMs: Float64Array;
 
@@ -50,12 +50,7 @@ export class IntervalJoin implements KeyedLogic {
     this.timeline = new Timeline(this.records);
     this.unmatched = this.output.givesLeftRecords ? new Timeline(this.records) : undefined;
     this.expiresSilently = node.type === "inner";
-    this.fromMs = Float64Array.of(node.lowerMs, -node.upperMs);
-    this.toMs = Float64Array.of(node.upperMs, -node.lowerMs);
-    const { keepsUnmatched } = this.output;
-    const delays = this.toMs.filter((_, side) => keepsUnmatched[side] || (node.type === "semi" && side === LEFT));
-    // The extra 1 ms is for a result exactly on the watermark, which a window would find late.
-    this.holdBackMs = Math.max(0, ...delays) + 1;
+    ({ fromMs: this.fromMs, toMs: this.toMs, holdBackMs: this.holdBackMs } = reachOf(node));
   }
 
   begin(batch: Batch, keyIds: Int32Array): void {

@@ -1,5 +1,6 @@
 import { type Batch, batchOf, END_OF_TIME, type Message } from "../../core/batch.js";
 import { Lane } from "../../core/lane.js";
+import type { BulkJoin } from "../bulk/bulk-join.js";
 import type { Emission, Operator } from "../operator.js";
 import type { KeyedLogic, KeyedScope } from "./scope.js";
 
@@ -7,6 +8,7 @@ import type { KeyedLogic, KeyedScope } from "./scope.js";
 export class KeyedStep implements Operator {
   readonly stateName = "watermarks";
   readonly lane: Lane;
+  readonly runsLong: boolean;
   private inputIdle = false;
   private isRestored = false;
 
@@ -17,7 +19,10 @@ export class KeyedStep implements Operator {
     private readonly sideIsTimed: boolean,
     readonly takesPacks: boolean,
     feedsSession: boolean,
+    /** Takes the place of the logic, where the sort has given it the records. */
+    readonly bulk?: BulkJoin,
   ) {
+    this.runsLong = bulk !== undefined;
     // A result 1 ms ahead of the watermark is on time, but a session that it touches would have fired without it.
     this.lane = logic.output.lane = new Lane([], logic.holdBackMs + (feedsSession ? 1 : 0));
     scope.side.lane = new Lane([this.lane]);
@@ -34,6 +39,7 @@ export class KeyedStep implements Operator {
     }
     if (message.kind === "open") this.lane.upstream.push(message.lane);
     else {
+      if (this.bulk) yield* this.bulk.results(this.lane);
       this.scope.dueMs = -Infinity;
       yield* this.advanceTo(END_OF_TIME);
     }

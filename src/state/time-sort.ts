@@ -1,0 +1,126 @@
+const MOST_BUCKETS = 2 ** 13;
+/** So few are sorted faster by insertion. */
+const FEW = 48;
+
+/** Integers, each with a time in whole milliseconds. */
+export class TimedItems {
+  readonly times: Float64Array;
+  readonly items: Int32Array;
+
+  constructor(capacity: number) {
+    this.times = new Float64Array(capacity);
+    this.items = new Int32Array(capacity);
+  }
+
+  /** Takes a stretch of another list, and puts it at `at`. */
+  copy(source: TimedItems, from: number, to: number, at: number): void {
+    this.times.set(source.times.subarray(from, to), at);
+    this.items.set(source.items.subarray(from, to), at);
+  }
+}
+
+/**
+ * Writes the first `length` of `source` to `target`: those up to the limit in time order, and then the rest. Equal times
+ * keep their order. It spoils `source`, and returns how many are in order. Dealing the items into buckets of time
+ * takes a third as long as passing them through a timing wheel.
+ */
+export function sortUpTo(limitMs: number, source: TimedItems, length: number, target: TimedItems): number {
+  const grid = new Grid(source.times.subarray(0, length), limitMs);
+  const ends = deal(source, 0, length, grid, target);
+  if (!grid.isExact) sortBuckets(target, 0, ends, source);
+  return ends[grid.size - 1];
+}
+
+function sortBuckets(list: TimedItems, start: number, ends: Int32Array, spare: TimedItems): void {
+  for (let bucket = 0, from = start; bucket < ends.length; from = ends[bucket++]) {
+    const to = ends[bucket];
+    if (to - from <= FEW) insertInOrder(list, from, to);
+    else {
+      const grid = new Grid(list.times.subarray(from, to), Infinity);
+      const innerEnds = deal(list, from, to, grid, spare);
+      list.copy(spare, from, to, from);
+      if (!grid.isExact) sortBuckets(list, from, innerEnds, spare);
+    }
+  }
+}
+
+function insertInOrder({ times, items }: TimedItems, from: number, to: number): void {
+  for (let next = from + 1; next < to; next++) {
+    const timeMs = times[next];
+    const item = items[next];
+    let at = next;
+    for (; at > from && times[at - 1] > timeMs; at--) {
+      times[at] = times[at - 1];
+      items[at] = items[at - 1];
+    }
+    times[at] = timeMs;
+    items[at] = item;
+  }
+}
+
+/** Buckets of equal width, from the first time on. What is past the limit goes to one more. */
+class Grid {
+  readonly size: number;
+  /** Whether each bucket has only one time. */
+  readonly isExact: boolean;
+  private readonly firstMs: number;
+  private readonly bucketsPerMs: number;
+
+  constructor(
+    times: Float64Array,
+    private readonly limitMs: number,
+  ) {
+    const [firstMs, lastMs] = rangeOf(times);
+    const spanMs = Math.max(0, Math.min(lastMs, limitMs) - firstMs);
+    this.firstMs = firstMs;
+    this.bucketsPerMs = Math.min(1, Math.min(times.length, MOST_BUCKETS) / (spanMs + 1));
+    this.size = Math.floor(spanMs * this.bucketsPerMs) + 1;
+    this.isExact = this.bucketsPerMs === 1;
+  }
+
+  bucketOf(timeMs: number): number {
+    const bucket = ((timeMs - this.firstMs) * this.bucketsPerMs) | 0;
+    // Arithmetic, since a branch here is often mispredicted.
+    return bucket ^ ((bucket ^ this.size) & -Number(timeMs > this.limitMs));
+  }
+}
+
+function rangeOf(times: Float64Array): [firstMs: number, lastMs: number] {
+  const range: [number, number] = [times[0], times[0]];
+  for (let at = 0; at < times.length; at++) {
+    if (times[at] < range[0]) range[0] = times[at];
+    if (times[at] > range[1]) range[1] = times[at];
+  }
+  return range;
+}
+
+/** Deals a stretch into buckets, in the same stretch of the target. Gives where each ends. */
+function deal(source: TimedItems, from: number, to: number, grid: Grid, target: TimedItems): Int32Array {
+  const cursors = new Int32Array(grid.size + 2);
+  count(source.times, from, to, grid, cursors);
+  cursors[0] = from;
+  for (let bucket = 1; bucket <= grid.size; bucket++) cursors[bucket] += cursors[bucket - 1];
+  scatter(source, from, to, grid, cursors, target);
+  return cursors.subarray(0, grid.size);
+}
+
+function count(times: Float64Array, from: number, to: number, grid: Grid, cursors: Int32Array): void {
+  for (let at = from; at < to; at++) cursors[grid.bucketOf(times[at]) + 1]++;
+}
+
+function scatter(
+  source: TimedItems,
+  from: number,
+  to: number,
+  grid: Grid,
+  cursors: Int32Array,
+  target: TimedItems,
+): void {
+  const { times, items } = source;
+  const { times: targetTimes, items: targetItems } = target;
+  for (let at = from; at < to; at++) {
+    const place = cursors[grid.bucketOf(times[at])]++;
+    targetTimes[place] = times[at];
+    targetItems[place] = items[at];
+  }
+}
