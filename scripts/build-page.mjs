@@ -14,4 +14,4 @@ const { metafile } = await build({
   metafile: true,
   banner: { js: LICENCES_NOTE },
 });
-writeLicences(metafile, outdir);
+writeLicences(Object.keys(metafile.inputs), outdir);

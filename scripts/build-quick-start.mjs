@@ -1,31 +1,33 @@
 // Bundles `watersmeet join` into dist/quick/. Node takes longer over its 200 modules than over a small join.
 // That folder is as deep as the modules' own, so what they find through import.meta.url is still there.
-import { build } from "esbuild";
+// V8 folds a constant only within its own module. So the engine is one chunk, made by a bundler that keeps `const`.
 import { readFileSync } from "node:fs";
+import { build } from "rolldown";
 import { LICENCES_NOTE, writeLicences } from "./licences.mjs";
 
-const outdir = "dist/quick";
+const dir = "dist/quick";
 /** Those that every join loads. */
 const BUNDLED = ["commander", "lossless-json", "@exodus/bytes"];
-const REQUIRE =
-  'import { createRequire as requireFor } from "node:module"; const require = requireFor(import.meta.url);';
+const ENTRIES = {
+  program: "dist/cli/program.js",
+  worker: "dist/api/worker.js",
+  "join-module": "dist/cli/join-module.js",
+};
 
 const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
-const { metafile } = await build({
-  entryPoints: {
-    program: "dist/cli/program.js",
-    worker: "dist/api/worker.js",
-    "join-module": "dist/cli/join-module.js",
-  },
+const engine = {
+  name: "engine",
+  tags: ["$initial"],
+  test: (id) => !Object.values(ENTRIES).some((entry) => id.replaceAll("\\", "/").endsWith(entry)),
+};
+const { output } = await build({
+  input: ENTRIES,
   external: Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !BUNDLED.includes(name)),
-  outdir,
-  bundle: true,
-  splitting: true,
-  minifySyntax: true,
   platform: "node",
-  format: "esm",
-  target: "node20.19",
-  metafile: true,
-  banner: { js: `${LICENCES_NOTE}\n${REQUIRE}` },
+  preserveEntrySignatures: "allow-extension",
+  output: { dir, cleanDir: true, comments: { jsdoc: false }, postBanner: LICENCES_NOTE, codeSplitting: { groups: [engine] } },
 });
-writeLicences(metafile, outdir);
+writeLicences(
+  output.flatMap(({ moduleIds = [] }) => moduleIds),
+  dir,
+);

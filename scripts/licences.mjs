@@ -4,9 +4,9 @@ import { join } from "node:path";
 export const LICENCES_NOTE = "/*! The licences of the bundled libraries are in licences.txt. */";
 
 /** Writes the licence of each library that went into a bundle beside it. */
-export function writeLicences(metafile, outdir) {
-  const folders = Object.keys(metafile.inputs).flatMap(
-    (path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? [],
+export function writeLicences(inputs, outdir) {
+  const folders = inputs.flatMap(
+    (path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path.replaceAll("\\", "/")) ?? [],
   );
   const notices = [...new Set(folders)].sort().map((folder) => {
     const { name, version } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
