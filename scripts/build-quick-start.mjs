@@ -25,7 +25,13 @@ const { output } = await build({
   external: Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !BUNDLED.includes(name)),
   platform: "node",
   preserveEntrySignatures: "allow-extension",
-  output: { dir, cleanDir: true, comments: { jsdoc: false }, postBanner: LICENCES_NOTE, codeSplitting: { groups: [engine] } },
+  output: {
+    dir,
+    cleanDir: true,
+    comments: { jsdoc: false },
+    postBanner: LICENCES_NOTE,
+    codeSplitting: { groups: [engine] },
+  },
 });
 writeLicences(
   output.flatMap(({ moduleIds = [] }) => moduleIds),

@@ -86,6 +86,8 @@ export class Environment {
   outputClosed = false;
   /** @internal Set to run on several threads, each of which builds the job anew. */
   threads: { readonly job: JobAddress; readonly count: number } | undefined;
+  /** @internal See Plan. */
+  mayReorderKeys = false;
   /** @internal See CheckpointSettings. */
   signature: CheckpointSettings["signature"];
   /** @internal As given, for a cluster that runs the plan in place of `execute`. */
@@ -194,7 +196,8 @@ export class Environment {
 
   /** @internal The plan of the sinks that were added since the last call. */
   takePlan(): Plan {
-    return makePlan(this.#builder.sinks.splice(0), this.#builder.uids, this.#mode);
+    const plan = makePlan(this.#builder.sinks.splice(0), this.#builder.uids, this.#mode);
+    return { ...plan, mayReorderKeys: this.mayReorderKeys };
   }
 
   /** The ledger so far, also after a stop or a failure. Undefined before `execute`. */

@@ -13,9 +13,11 @@ import { Progress } from "./progress.js";
 
 /** A thread takes about as long to start as this much input takes to join. */
 const BYTES_PER_THREAD = 16 * 2 ** 20;
+/** Node's compiler, its collector and the files keep a second core busy. */
+const CORES_PER_THREAD = 2;
 const MOST_THREADS = 8;
 
-/** Only in batch mode, where the rows are the same with any number. */
+/** How many threads the input is worth. More than 1 only in batch mode, where the rows are the same with any number. */
 async function threadsWorthHaving(inputs: readonly string[], flags: JoinFlags): Promise<number> {
   const follows = sided(flags, "left", "follow") ?? sided(flags, "right", "follow");
   if (
@@ -28,7 +30,7 @@ async function threadsWorthHaving(inputs: readonly string[], flags: JoinFlags): 
   let bytes = 0;
   for (const input of inputs)
     for (const file of (await filesIn(input)) ?? [input]) bytes += (await sizeOfFile(file)).bytes;
-  return Math.max(1, Math.min(Math.floor(bytes / BYTES_PER_THREAD), availableParallelism(), MOST_THREADS));
+  return Math.floor(bytes / BYTES_PER_THREAD);
 }
 
 export async function join(inputs: readonly string[], flags: JoinFlags): Promise<void> {
@@ -45,7 +47,10 @@ export async function join(inputs: readonly string[], flags: JoinFlags): Promise
   const env = new Environment(environmentOptions(localPartOf(flags), progress));
   const args = [JSON.stringify([inputs, flags])];
   buildJoin(env, inputs, flags, (doubt) => progress.say(`watersmeet: ${doubt}`));
-  const parallelism = flags.parallelism ?? (isLocal ? await threadsWorthHaving(inputs, flags) : 1);
+  const worthHaving = isLocal && flags.parallelism === undefined ? await threadsWorthHaving(inputs, flags) : 1;
+  const room = Math.min(Math.floor(availableParallelism() / CORES_PER_THREAD), MOST_THREADS);
+  const parallelism = flags.parallelism ?? Math.max(1, Math.min(worthHaving, room));
+  env.mayReorderKeys = worthHaving > 1;
   env.threads = threadsFor(
     { module: new URL("./join-module.js", import.meta.url).href, args, isBuiltIn: true },
     parallelism,

@@ -52,6 +52,7 @@ export interface Batch extends Progress {
 export const SIDE_COLUMNS = [new Uint8Array(BATCH_SIZE), new Uint8Array(BATCH_SIZE).fill(RIGHT)] as const;
 export const NO_TIMES = new Float64Array(BATCH_SIZE).fill(-Infinity);
 const NO_ROWS = new Int16Array(BATCH_SIZE).fill(UNPACKED);
+/** As a batch's `rows`, it also says that the batch is all of one pack. */
 export const ROWS_IN_ORDER = Int16Array.from({ length: BATCH_SIZE }, (_, row) => row);
 const NO_HASHES = new Int32Array(BATCH_SIZE);
 
@@ -104,6 +105,7 @@ export function keyAt(batch: Batch, index: number): unknown {
 export function packOf({ values, rows }: Batch): RowPack | undefined {
   const pack = values[0] as RowPack;
   if (values.length === 0 || rows[0] === UNPACKED || !pack.format) return undefined;
+  if (rows === ROWS_IN_ORDER) return pack;
   for (let index = 1; index < values.length; index++) if (values[index] !== pack) return undefined;
   return pack;
 }

@@ -9,6 +9,14 @@ export function originOf(partitionIndex: number, offset: number): number {
   return offset * MAX_PARTITIONS + partitionIndex;
 }
 
+/** What one more line or offset adds to an origin. */
+export const NEXT_LINE = MAX_PARTITIONS;
+
+/** Writes the origins of so many records that follow each other. */
+export function fillInLine(origins: Float64Array, first: number, count: number): void {
+  for (let index = 0, origin = first; index < count; index++, origin += NEXT_LINE) origins[index] = origin;
+}
+
 export function partitionIndexOf(origin: number): number {
   return origin % MAX_PARTITIONS;
 }

@@ -18,6 +18,8 @@ export interface RowFormat {
   readonly id: number;
   /** How many integers the index has for each row. The first is where the row starts. */
   readonly stride: number;
+  /** For one of the fields that the source was told of. */
+  fieldNumber(name: string): number;
   packOf(bytes: Buffer, index: Int32Array): Pack;
 }
 
@@ -53,10 +55,12 @@ export interface RowPack extends Pack {
   touch(row: number): number;
   /** Copies the first `count` of the rows, and writes their entries to `index` from `at` on. */
   copyRows(rows: Int16Array, count: number, out: ByteSink, index: Int32Array, at: number): void;
-  /** For the first `count` of the rows: the hash of a field that is plain ASCII text, or else NO_HASH. */
-  hashesOf(name: string, rows: Int16Array, count: number): Int32Array;
+  /** For the first `count` of the rows: the time if it has a common form. Otherwise NaN, and `timeMs` must be asked. */
+  readTimes(name: string, rows: Int16Array, count: number, times: Float64Array): void;
+  /** For each row: the hash of a field that is plain ASCII text, or else NO_HASH. */
+  hashesOf(field: number, rows: Int16Array): Int32Array;
   /** True only if both fields are text, and written alike. */
-  hasSameBytes(row: number, name: string, other: RowPack, otherRow: number, otherName: string): boolean;
+  hasSameBytes(row: number, field: number, other: RowPack, otherRow: number, otherField: number): boolean;
 }
 
 /** The row of a record that is a value of its own. */
@@ -72,9 +76,15 @@ export class PackedBatch<T> implements SourceBatch<T> {
 
   constructor(
     readonly pack: Pack,
-    readonly lines: readonly number[] | undefined,
+    /** Or only the first, where each row is on the line after the one before. */
+    readonly lineNumbers: readonly number[] | number | undefined,
     readonly offsets?: readonly number[],
   ) {}
+
+  get lines(): readonly number[] | undefined {
+    const { lineNumbers: numbers } = this;
+    return typeof numbers === "number" ? Array.from({ length: this.pack.size }, (_, row) => numbers + row) : numbers;
+  }
 
   get records(): readonly T[] {
     return (this.unpacked ??= Array.from({ length: this.pack.size }, (_, row) => this.pack.record(row) as T));

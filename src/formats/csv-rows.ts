@@ -1,12 +1,15 @@
+import { SimpleRows } from "./csv-simple-rows.js";
 import type { CsvLayout } from "./csv-table.js";
 import { type Decoded, QUOTE } from "./decoder.js";
-import { NO_SPAN, spanOf, TableBuilder } from "./table.js";
+import { NO_SPAN, spanOf } from "./table.js";
+import { TableBuilder } from "./table-builder.js";
 
 const IF_TEXT = "If quotes are plain text here, give --quotes no (the quotes option).";
 
 /** Checks and indexes the rows below a header. */
 export class CsvRows {
   private readonly builder: TableBuilder;
+  private readonly simpleRows: SimpleRows;
   private readonly spans: Int32Array;
 
   constructor(
@@ -16,6 +19,7 @@ export class CsvRows {
     private readonly decoded: Decoded<unknown>,
   ) {
     this.builder = new TableBuilder(layout, decoded);
+    this.simpleRows = new SimpleRows(layout, headerBytes.length, this.builder, decoded);
     this.spans = new Int32Array(layout.columns.length);
   }
 
@@ -32,8 +36,11 @@ export class CsvRows {
   private index(bytes: Buffer, from: number): number {
     const { decoded, spans } = this;
     const { scanner, columns } = this.layout;
+    const mayBeSimple = this.simpleRows.isOfUse && scanner.stops.areMarkedIn(bytes);
     let start = from;
-    for (; start < bytes.length && scanner.scan(bytes, start); start = scanner.next) {
+    for (; start < bytes.length; start = scanner.next) {
+      if (mayBeSimple) start = this.simpleRows.index(bytes, start);
+      if (start === bytes.length || !scanner.scan(bytes, start)) break;
       const { line } = decoded;
       decoded.line += scanner.lines;
       if (scanner.isBlank(bytes) || this.repeatsHeader(bytes, start)) continue;

@@ -3,7 +3,8 @@ import { type Decoded, LINE_FEED, type LineReader, RETURN } from "./decoder.js";
 import { DEEPEST_NESTING, JsonScanner, passSpace, TOO_DEEP } from "./json-scanner.js";
 import { JsonLayout } from "./json-table.js";
 import { leavesOf, valueTextAt } from "./json-text.js";
-import { type RowOptions, TableBuilder } from "./table.js";
+import type { RowOptions } from "./table.js";
+import { TableBuilder } from "./table-builder.js";
 
 /** Records may differ in shape, so a field is taken for a mistake only if none of this many has it. */
 export const RECORDS_TO_SEARCH = 10_000;

@@ -1,16 +1,16 @@
-;; The inner loop of stops.ts. The first page of memory takes the text, and the rest has a bit for each byte.
+;; The inner loop of stops.ts. The first page of memory takes the text, and the second has a bit for each byte.
 (module
-  (memory (export "memory") 65 65)
+  (memory (export "memory") 2 2)
 
-  ;; Sets the bit of each byte that is $a, $b, $c or $d, or is less than $below. The bits go to $to.
+  ;; Sets the bit of each byte that is $a, $b, $c or $d, or is less than $below.
   (func (export "mark")
-    (param $length i32) (param $to i32)
+    (param $length i32)
     (param $a i32) (param $b i32) (param $c i32) (param $d i32) (param $below i32)
     (local $at i32) (local $text v128)
     (loop $sixteen_bytes
       (local.set $text (v128.load (local.get $at)))
-      (i32.store16
-        (i32.add (local.get $to) (i32.shr_u (local.get $at) (i32.const 3)))
+      (i32.store16 offset=65536
+        (i32.shr_u (local.get $at) (i32.const 3))
         (i8x16.bitmask
           (v128.or
             (v128.or

@@ -8,14 +8,17 @@ declare const WebAssembly: {
 
 interface Kernel {
   readonly text: Uint8Array;
-  readonly bits: DataView;
-  readonly mark: (length: number, to: number, a: number, b: number, c: number, d: number, below: number) => void;
+  readonly bits: Int32Array;
+  readonly mark: (length: number, a: number, b: number, c: number, d: number, below: number) => void;
 }
 
 const PAGE_BYTES = 2 ** 16;
 /** So that a small job does not wait for the kernel to load. */
 const LEAST_BYTES = 2 ** 14;
-const NO_BITS = new DataView(new ArrayBuffer(0));
+const MOST_BYTES = 2 ** 22;
+
+/** A bit for each byte of the piece that is marked. V8 reads a constant array in a third of the steps. */
+export const MARKS = new Int32Array(MOST_BYTES / 32);
 
 let kernel: Kernel | null | undefined;
 
@@ -24,10 +27,18 @@ function loadKernel(): Kernel | null {
   const code = readFileSync(new URL("../formats/mark-stops.wasm", import.meta.url));
   try {
     const { memory, mark } = new WebAssembly.Instance(new WebAssembly.Module(code)).exports;
-    return { text: new Uint8Array(memory.buffer, 0, PAGE_BYTES), bits: new DataView(memory.buffer, PAGE_BYTES), mark };
+    return {
+      text: new Uint8Array(memory.buffer, 0, PAGE_BYTES),
+      bits: new Int32Array(memory.buffer, PAGE_BYTES, PAGE_BYTES / 32),
+      mark,
+    };
   } catch {
     return null;
   }
+}
+
+export function firstBit(bits: number): number {
+  return 31 - Math.clz32(bits ^ (bits - 1));
 }
 
 /**
@@ -37,7 +48,6 @@ function loadKernel(): Kernel | null {
 export class Stops {
   private readonly isStop = new Uint8Array(256);
   private marked: Buffer | undefined = undefined;
-  private bits: DataView = NO_BITS;
 
   /** The stops are these bytes, and all that are less than `below`. */
   constructor(
@@ -50,12 +60,16 @@ export class Stops {
 
   /** All share one set of marks, so `scan` must not call this again. */
   whileMarked<T>(bytes: Buffer, scan: () => T): T {
-    if (bytes.length >= LEAST_BYTES) this.mark(bytes);
+    if (bytes.length >= LEAST_BYTES && bytes.length <= MOST_BYTES) this.mark(bytes);
     try {
       return scan();
     } finally {
       this.marked = undefined;
     }
+  }
+
+  areMarkedIn(bytes: Buffer): boolean {
+    return bytes === this.marked;
   }
 
   /** There must be a stop at or after `from`. */
@@ -65,21 +79,21 @@ export class Stops {
       while (this.isStop[bytes[at]] === 0) at++;
       return at;
     }
-    for (; ; at = (at & ~7) + 32) {
-      const bits = this.bits.getInt32(at >> 3, true) >> (at & 7);
-      if (bits !== 0) return at + 31 - Math.clz32(bits & -bits);
+    for (; ; at = (at | 31) + 1) {
+      const bits = MARKS[at >> 5] >> at;
+      if (bits !== 0) return at + firstBit(bits);
     }
   }
 
   private mark(bytes: Buffer): void {
     if (kernel === undefined) kernel = loadKernel();
-    if (!kernel || bytes.length + PAGE_BYTES > kernel.bits.byteLength * 8) return;
+    if (!kernel) return;
     for (let from = 0; from < bytes.length; from += PAGE_BYTES) {
       const page = bytes.subarray(from, from + PAGE_BYTES);
       kernel.text.set(page);
-      kernel.mark(page.length, PAGE_BYTES + from / 8, ...this.stops, this.below);
+      kernel.mark(page.length, ...this.stops, this.below);
+      MARKS.set(kernel.bits, from / 32);
     }
     this.marked = bytes;
-    this.bits = kernel.bits;
   }
 }

@@ -1,14 +1,13 @@
 // What CSV and JSON rows have in common while they stay bytes.
 import { crc32 } from "node:zlib";
-import { BATCH_SIZE } from "../core/batch.js";
 import { copyAsWords, haveSameWords } from "../core/key-words.js";
 import { hashAscii } from "../core/keys.js";
-import { type ByteSink, PackedBatch, type RowFormat, type RowPack } from "../core/pack.js";
+import { type ByteSink, type RowFormat, type RowPack } from "../core/pack.js";
 import { TimeReader, type TimeOptions } from "../time/parse-time.js";
 import { timestampMs } from "../time/timestamp.js";
 import { textAt } from "../storage/byte-cursor.js";
 import { ByteWriter, viewOf } from "../storage/byte-writer.js";
-import { type Decoded, LINE_FEED } from "./decoder.js";
+import { LINE_FEED } from "./decoder.js";
 import { JSON_TEXT } from "./json-text.js";
 
 /** What a job wants of an input's rows. It is plain data. */
@@ -171,24 +170,43 @@ export abstract class Table<L extends Layout = Layout> implements RowPack {
 
   field(row: number, name: string): unknown {
     const field = this.layout.fieldNumber(name);
-    const span = this.index[row * this.stride + SPANS + field];
+    const span = this.spanIn(row, field);
     if (span === NO_SPAN) return this.findField(row, field);
     const start = this.start(row);
     return this.valueOfText(textAt(this.bytes, start + spanStart(span), start + spanEnd(span)));
   }
 
   copyKey(row: number, name: string, words: Int32Array, at: number): boolean {
-    const span = this.spanIn(row, name);
+    const span = this.spanIn(row, this.layout.fieldNumber(name));
     const from = this.start(row) + spanStart(span);
     const length = spanLength(span);
     return this.isInWords(from, length) && copyAsWords(this.view, from, length, words, at);
   }
 
-  hashesOf(name: string, rows: Int16Array, count: number): Int32Array {
+  readTimes(name: string, rows: Int16Array, count: number, times: Float64Array): void {
+    const { index, view, stride, layout } = this;
+    const { timeReader, nullLength } = layout;
+    const spanAt = SPANS + layout.fieldNumber(name);
+    times.fill(NaN, 0, count);
+    if (layout.options.raw?.timeParts) return;
+    try {
+      for (let at = 0; at < count; at++) {
+        const entry = rows[at] * stride;
+        const span = index[entry + spanAt];
+        const start = index[entry + START];
+        if (spanLength(span) !== nullLength)
+          times[at] = timeReader.readCommonForms(view, start + spanStart(span), start + spanEnd(span));
+      }
+    } catch {
+      // `timeMs` throws it again, for its own row.
+    }
+  }
+
+  hashesOf(field: number, rows: Int16Array): Int32Array {
     const { index, view, stride } = this;
-    const spanAt = SPANS + this.layout.fieldNumber(name);
-    const hashes = new Int32Array(count);
-    for (let at = 0; at < count; at++) {
+    const spanAt = SPANS + field;
+    const hashes = new Int32Array(rows.length);
+    for (let at = 0; at < rows.length; at++) {
       const entry = rows[at] * stride;
       const span = index[entry + spanAt];
       const from = index[entry + START] + spanStart(span);
@@ -197,9 +215,9 @@ export abstract class Table<L extends Layout = Layout> implements RowPack {
     return hashes;
   }
 
-  hasSameBytes(row: number, name: string, other: Table, otherRow: number, otherName: string): boolean {
-    const span = this.spanIn(row, name);
-    const otherSpan = other.spanIn(otherRow, otherName);
+  hasSameBytes(row: number, field: number, other: Table, otherRow: number, otherField: number): boolean {
+    const span = this.spanIn(row, field);
+    const otherSpan = other.spanIn(otherRow, otherField);
     const from = this.start(row) + spanStart(span);
     const otherFrom = other.start(otherRow) + spanStart(otherSpan);
     const length = spanLength(span);
@@ -218,7 +236,7 @@ export abstract class Table<L extends Layout = Layout> implements RowPack {
   timeMs(row: number, name: string): number {
     const { timeReader, options } = this.layout;
     if (options.raw?.timeParts) return timeReader.read(this.joinedFields(row, options.raw.timeParts));
-    const span = this.spanIn(row, name);
+    const span = this.spanIn(row, this.layout.fieldNumber(name));
     const from = this.start(row) + spanStart(span);
     const to = this.start(row) + spanEnd(span);
     // The null text may look like a time.
@@ -245,8 +263,8 @@ export abstract class Table<L extends Layout = Layout> implements RowPack {
 
   protected abstract valueOfText(text: string): unknown;
 
-  private spanIn(row: number, name: string): number {
-    return this.index[row * this.stride + SPANS + this.layout.fieldNumber(name)];
+  private spanIn(row: number, field: number): number {
+    return this.index[row * this.stride + SPANS + field];
   }
 
   /** Whether these bytes are a value, and can be read four at a time. */
@@ -276,39 +294,5 @@ export class Row {
     const out = new ByteWriter();
     this.table.writeJson(this.number, out);
     return out.take().toString();
-  }
-}
-
-/** Gathers the rows of one piece of input into tables. */
-export class TableBuilder {
-  private readonly index: Int32Array;
-  private lines: number[] = [];
-  private length = 0;
-
-  constructor(
-    private readonly layout: Layout,
-    private readonly decoded: Decoded<unknown>,
-  ) {
-    this.index = new Int32Array(BATCH_SIZE * layout.stride);
-  }
-
-  /** `spans` has one for each field. */
-  add(bytes: Buffer, start: number, end: number, isPlain: boolean, spans: Int32Array, line: number): void {
-    const { index } = this;
-    let at = this.length;
-    index[at++] = start;
-    index[at++] = ((end - start) << 1) | (isPlain ? 1 : 0);
-    for (let field = 0; field < spans.length; field++) index[at++] = spans[field];
-    this.length = at;
-    if (this.lines.push(line) === BATCH_SIZE) this.flush(bytes);
-  }
-
-  flush(bytes: Buffer): void {
-    if (this.length === 0) return;
-    const table = this.layout.packOf(bytes, this.index.slice(0, this.length));
-    this.decoded.onPack?.(table);
-    this.decoded.add(new PackedBatch(table, this.lines));
-    this.lines = [];
-    this.length = 0;
   }
 }

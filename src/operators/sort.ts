@@ -18,6 +18,7 @@ export interface SortSettings {
   readonly ordersTies: boolean;
   /** Sees each batch as it arrives, so that a mistake is not found only after all input has been read. */
   readonly preview: (batch: Batch) => void;
+  /** Takes the records in place of the step, if it can. */
   readonly bulk: BulkJoin | undefined;
 }
 
@@ -48,7 +49,7 @@ export class Sort implements Operator {
   private *hold(batch: Batch): Generator<Emission> {
     if (batch.values.length === 0) return;
     this.settings.preview(batch);
-    this.inMemory.push(new StoredBatch(batch, this.settings.bulk?.hashesOf(batch)));
+    this.inMemory.push(this.settings.bulk?.store(batch) ?? new StoredBatch(batch));
     this.bytes += batch.values.length * (meanRecordBytes(batch, false) + INDEX_BYTES);
     if (this.bytes > this.memory.allowance(this, this.bytes)) yield* this.spill(batch.lane);
   }
@@ -70,16 +71,16 @@ export class Sort implements Operator {
 
   private *giveAll(lane: Lane): Generator<Emission> {
     const { columns, settings } = this;
+    if (settings.bulk?.take(this.inMemory, () => this.memory.allowance(this, 0))) return;
     // The step that follows needs the memory more.
     if (this.onDisk.length > 0) yield* this.spill(lane);
     let left = this.inMemory.reduce((records, { length }) => records + length, 0);
     const bytesEach = this.bytes / (left || 1);
-    const free = ({ length }: StoredBatch): void => void this.memory.allowance(this, (left -= length) * bytesEach);
-    const order = new TimeOrder([...this.onDisk.splice(0), ...this.inMemory.splice(0)], settings.ordersTies, free);
-    if (settings.bulk?.take(order)) return;
+    const order = new TimeOrder([...this.onDisk.splice(0), ...this.inMemory.splice(0)], settings.ordersTies);
     for (let values: unknown[]; (values = order.next(columns)).length > 0;) {
       const { times, watermarks } = columns;
       for (let index = 0; index < values.length; index++) watermarks[index] = times[index] - settings.lagMs;
+      this.memory.allowance(this, (left -= values.length) * bytesEach);
       yield batchOf({ lane, watermarkMs: watermarks[values.length - 1], idle: false }, { ...columns, values });
     }
   }

@@ -1,4 +1,4 @@
-import { type Batch, batchOf, newColumns, type Message, recordAt, without } from "../core/batch.js";
+import { type Batch, batchOf, newColumns, type Message, packOf, recordAt, without } from "../core/batch.js";
 import { Lane } from "../core/lane.js";
 import { type Pack, UNPACKED } from "../core/pack.js";
 import type { TimestampsNode } from "../plan/nodes.js";
@@ -113,15 +113,17 @@ export class Timestamps implements Operator {
     const { times, watermarks } = this.columns;
     const dropped: number[] = [];
     const latestBelievedMs = context.clock.nowMs() + this.node.maxClockSkewMs;
+    const pack = packOf(batch);
+    pack?.readTimes(this.node.timestamp as string, rows, values.length, times);
     let { watermarkMs } = state;
     for (let index = 0; index < values.length; index++) {
       watermarks[index] = watermarkMs;
       try {
-        const timeMs =
-          rows[index] === UNPACKED
-            ? timestampMs(timeOf(values[index], UNPACKED))
-            : (values[index] as Pack).timeMs(rows[index], this.node.timestamp as string);
-        times[index] = timeMs;
+        if (rows[index] === UNPACKED) times[index] = timestampMs(timeOf(values[index], UNPACKED));
+        else if (!pack || Number.isNaN(times[index])) {
+          times[index] = (values[index] as Pack).timeMs(rows[index], this.node.timestamp as string);
+        }
+        const timeMs = times[index];
         if (timeMs > latestBelievedMs) context.partitionOf(batch.origins[index]).ledger.aheadOfClock++;
         else if (timeMs - lagMs > watermarkMs) watermarkMs = timeMs - lagMs;
       } catch (error) {

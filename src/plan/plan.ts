@@ -22,6 +22,8 @@ export interface Plan {
   /** Whether any source may never end. */
   readonly live: boolean;
   readonly steps: ReadonlyMap<PlanNode, Step>;
+  /** Whether results of different keys may come in any order even on one thread, as they do on several. */
+  readonly mayReorderKeys?: boolean;
 }
 
 // Checkpoints know a step by its name, so these never change.

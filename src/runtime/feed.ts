@@ -3,7 +3,7 @@ import { type Batch, BATCH_SIZE, batchOf, END_OF_TIME, ROWS_IN_ORDER } from "../
 import { failureIn, inStep, quoted, WatersmeetError } from "../core/errors.js";
 import { Lane, type Partition } from "../core/lane.js";
 import type { SourceLedger } from "../core/ledger.js";
-import { OFFSET_SPAN, offsetOf, originOf } from "../core/origin.js";
+import { fillInLine, OFFSET_SPAN, offsetOf, originOf } from "../core/origin.js";
 import { PackedBatch } from "../core/pack.js";
 import type { SourcePosition } from "../core/set-aside.js";
 import type { ReadContext, Rejected, Source, SourceBatch } from "../core/source.js";
@@ -136,8 +136,9 @@ export class Feed implements Partition {
     const answer = this.answer!;
     if ("failure" in answer) throw failureIn(this.label, answer.failure);
     if (answer.done) return undefined;
-    const { lines, offsets, rejected = [], watermark, position } = answer.value ?? {};
+    const { offsets, rejected = [], watermark, position } = answer.value ?? {};
     const pack = answer.value instanceof PackedBatch ? answer.value.pack : undefined;
+    const lines = answer.value instanceof PackedBatch ? answer.value.lineNumbers : answer.value?.lines;
     const records = pack ? new Array<unknown>(pack.size).fill(pack) : answer.value?.records;
     if (!Array.isArray(records)) {
       throw new WatersmeetError(`The source ${quoted(this.label)} must give batches of the form { records: [...] }.`);
@@ -161,12 +162,7 @@ export class Feed implements Partition {
         ...(input.line === undefined ? { offset: input.offset } : { line: input.line }),
       });
     }
-    const numbers = lines ?? offsets;
-    if (to > from) this.place = { hasLines: lines !== undefined, lastOffset: numbers ? numbers[from] : this.records };
-    const base = this.place.lastOffset - (this.place.lastOffset % OFFSET_SPAN);
-    for (let at = from; at < to; at++) {
-      origins[at - from] = originOf(this.number, (numbers ? numbers[at] : this.records + at - from) - base);
-    }
+    if (to > from) this.writeOrigins(origins, lines ?? offsets ?? this.records - from, from, to, lines !== undefined);
     this.records += to - from;
     this.rejected += bad.length;
     this.ledger.read += to - from + bad.length;
@@ -183,7 +179,7 @@ export class Feed implements Partition {
     const values = to - from === records.length ? records : records.slice(from, to);
     return batchOf(
       { lane: this.lane, watermarkMs, idle: false },
-      { values, origins, rows: pack && ROWS_IN_ORDER.subarray(from) },
+      { values, origins, rows: pack && (from === 0 ? ROWS_IN_ORDER : ROWS_IN_ORDER.subarray(from)) },
     );
   }
 
@@ -212,6 +208,21 @@ export class Feed implements Partition {
     const close = async (): Promise<unknown> => this.iterator?.return?.();
     // The job's outcome is settled by now, and a source that fails to clean up cannot change it.
     if (!this.lane.closed) close().catch(() => {});
+  }
+
+  /** `numbers` are the lines or offsets of an answer's records, or the first where they count up by one. */
+  private writeOrigins(
+    origins: Float64Array,
+    numbers: ArrayLike<number> | number,
+    from: number,
+    to: number,
+    hasLines: boolean,
+  ): void {
+    const lastOffset = typeof numbers === "number" ? numbers + from : numbers[from];
+    const base = lastOffset - (lastOffset % OFFSET_SPAN);
+    this.place = { hasLines, lastOffset };
+    if (typeof numbers === "number") fillInLine(origins, originOf(this.number, lastOffset - base), to - from);
+    else for (let at = from; at < to; at++) origins[at - from] = originOf(this.number, numbers[at] - base);
   }
 
   private skip(kind: "records" | "rejected", given: number): number {

@@ -1,5 +1,5 @@
 import type { Batch } from "../core/batch.js";
-import { BulkJoin } from "../operators/bulk/bulk-join.js";
+import { bulkJoinFor } from "../operators/bulk/bulk-join.js";
 import { ClockStamps } from "../operators/clock-stamps.js";
 import { KeyBy } from "../operators/key-by.js";
 import { AsofJoin } from "../operators/keyed/asof-join.js";
@@ -69,7 +69,8 @@ export function keyedChain(
   );
   const scope = new KeyedScope(context, keys, node.inputs.length, sideIsRead);
   const isSorted = usesEventTime && plan.mode === "batch";
-  const bulk = isSorted && node.kind === "intervalJoin" ? new BulkJoin(node, scope) : undefined;
+  const isOrderFree = (isShared || plan.mayReorderKeys) && !feedsKeyedStep(plan, node);
+  const bulk = isSorted && isOrderFree ? bulkJoinFor(node, scope) : undefined;
   const step: KeyedStep = new KeyedStep(
     scope,
     logicOf(node, scope),

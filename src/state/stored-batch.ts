@@ -1,10 +1,6 @@
-import { type Batch, type Columns, SIDE_COLUMNS } from "../core/batch.js";
-import { NO_HASH } from "../core/keys.js";
-import { originOf } from "../core/origin.js";
-import type { RowPack } from "../core/pack.js";
-import type { TimedItems } from "./time-sort.js";
-
-const NEXT_LINE = originOf(0, 1);
+import { type Batch, type Columns, ROWS_IN_ORDER, SIDE_COLUMNS } from "../core/batch.js";
+import { NEXT_LINE } from "../core/origin.js";
+import { rangeOf, type TimedItems } from "./time-sort.js";
 
 /** Records that wait for their time to come. They need be in memory only from then on. */
 export interface Waiting {
@@ -12,15 +8,22 @@ export interface Waiting {
   open(): StoredBatch;
 }
 
-/** Each number less the base, in steps of `unit`: as integers if they all are. */
+/** Each number less the base, in steps of `unit`, which is a power of two: as integers if they all are. */
 function offsetsOf(numbers: Float64Array, length: number, base: number, unit: number): Int32Array | Float64Array {
   const offsets = new Int32Array(length);
+  const perUnit = 1 / unit;
   for (let index = 0; index < length; index++) {
-    const offset = (numbers[index] - base) / unit;
+    const offset = (numbers[index] - base) * perUnit;
+    if ((offset | 0) !== offset) return numbers.slice(0, length).map((number) => (number - base) / unit);
     offsets[index] = offset;
-    if (offsets[index] !== offset) return numbers.slice(0, length).map((number) => (number - base) / unit);
   }
   return offsets;
+}
+
+function areInLine(origins: Float64Array, length: number): boolean {
+  let origin = origins[0];
+  for (let index = 1; index < length; index++) if (origins[index] !== (origin += NEXT_LINE)) return false;
+  return true;
 }
 
 /** A copy of a batch, for keeping. The usual batch of a file costs four bytes for each row, and no more. */
@@ -28,10 +31,6 @@ export class StoredBatch implements Waiting {
   readonly length: number;
   readonly earliestMs: number;
   unsent: number;
-  /** Set if it has hashes. */
-  readonly pack: RowPack | undefined;
-  readonly firstSide: number;
-  private made: unknown[] | undefined = undefined;
   private readonly times: Int32Array | Float64Array;
   private readonly sides: Uint8Array;
   private readonly values: readonly unknown[];
@@ -41,29 +40,16 @@ export class StoredBatch implements Waiting {
   /** Undefined for lines that follow each other. */
   private readonly lines: Int32Array | Float64Array | undefined;
 
-  constructor(
-    { values, rows, times, origins, sides }: Batch,
-    /** Of the keys, for rows of one pack and side that are joined in bulk. */
-    readonly hashes?: Int32Array,
-  ) {
+  constructor({ values, rows, times, origins, sides }: Batch) {
     const length = (this.length = this.unsent = values.length);
-    let earliestMs = Infinity;
-    let isOnePack = true;
-    let areInLine = true;
-    for (let index = 0; index < length; index++) {
-      if (times[index] < earliestMs) earliestMs = times[index];
-      isOnePack &&= rows[index] === index && values[index] === values[0];
-      areInLine &&= origins[index] === origins[0] + index * NEXT_LINE;
-    }
-    this.earliestMs = earliestMs;
-    this.pack = hashes && (values[0] as RowPack);
-    this.firstSide = sides[0];
-    this.times = offsetsOf(times, length, earliestMs, 1);
+    const isOnePack = rows === ROWS_IN_ORDER;
+    [this.earliestMs] = rangeOf(times, 0, length);
+    this.times = offsetsOf(times, length, this.earliestMs, 1);
     this.sides = sides === SIDE_COLUMNS[sides[0]] ? sides : sides.slice(0, length);
     this.values = isOnePack ? [values[0]] : values;
     this.rows = isOnePack ? undefined : rows.slice(0, length);
     this.firstOrigin = origins[0];
-    this.lines = areInLine ? undefined : offsetsOf(origins, length, origins[0], NEXT_LINE);
+    this.lines = areInLine(origins, length) ? undefined : offsetsOf(origins, length, origins[0], NEXT_LINE);
   }
 
   open(): this {
@@ -80,29 +66,21 @@ export class StoredBatch implements Waiting {
     return at + length;
   }
 
+  timeAt(index: number): number {
+    return this.earliestMs + this.times[index];
+  }
+
   rowAt(index: number): number {
-    return this.rows ? this.rows[index] : index;
-  }
-
-  hasNoKey(index: number): boolean {
-    return this.hashes![index] === NO_HASH;
-  }
-
-  /** For a batch with a pack. */
-  recordAt(index: number): unknown {
-    const pack = this.pack!;
-    if (!pack.isCostly) return pack.record(this.rowAt(index));
-    return ((this.made ??= new Array<unknown>(this.length))[index] ??= pack.record(this.rowAt(index)));
+    return this.rows === undefined ? index : this.rows[index];
   }
 
   originAt(index: number): number {
-    return this.firstOrigin + (this.lines ? this.lines[index] : index) * NEXT_LINE;
+    return this.firstOrigin + (this.lines === undefined ? index : this.lines[index]) * NEXT_LINE;
   }
 
   copyRecord(index: number, values: unknown[], columns: Columns, to: number): void {
-    const { rows } = this;
-    values[to] = this.values[rows ? index : 0];
-    columns.rows[to] = rows ? rows[index] : index;
+    values[to] = this.values[this.rows === undefined ? 0 : index];
+    columns.rows[to] = this.rowAt(index);
     columns.origins[to] = this.originAt(index);
     columns.sides[to] = this.sides[index];
   }

@@ -1,13 +1,11 @@
 import { BATCH_SIZE, type Columns } from "../core/batch.js";
 import { compareOrigins } from "../core/origin.js";
+import { batchOfPlace, indexOfPlace, placeOf } from "./places.js";
 import type { StoredBatch, Waiting } from "./stored-batch.js";
 import { sortUpTo, TimedItems } from "./time-sort.js";
 
-const INDEX_BITS = Math.log2(BATCH_SIZE) | 0;
-const INDEX_MASK = BATCH_SIZE - 1;
-const LEAST_PER_ROUND = 32;
-
-export const indexOfPlace = (place: number): number => place & INDEX_MASK;
+/** Those from disk are in memory for the round. */
+const LEAST_PER_ROUND = 16;
 
 /**
  * Gives the records of many batches in time order. It works in rounds: the batches that start earliest enter, all
@@ -21,7 +19,7 @@ export class TimeOrder {
   private readonly seated: (StoredBatch | undefined)[] = [];
   private readonly seatedNumbers: number[] = [];
   private readonly freeSeats: number[] = [];
-  /** These hold places: `seat * BATCH_SIZE + index`. */
+  /** These hold places, with seats as the numbers of their batches. */
   private entered = new TimedItems(0);
   private sorted = new TimedItems(0);
   // In `sorted`: the next to give, the end of those that are in order, and the end of all.
@@ -34,39 +32,31 @@ export class TimeOrder {
     private readonly waiting: (Waiting | undefined)[],
     /** Whether equal times go by their place in the input, so that threads and spills cannot change the order. */
     private readonly ordersTies: boolean,
-    /** Sees each batch when its last record has been released. */
-    private readonly onLeave?: (batch: StoredBatch) => void,
   ) {
     this.numbers = [...waiting.keys()].sort((a, b) => waiting[b]!.earliestMs - waiting[a]!.earliestMs || b - a);
   }
 
   /** Fills the columns but for the watermarks, and gives the values. There are none at the end. */
   next(columns: Columns): unknown[] {
-    const { times, places } = this.nextPlaces(BATCH_SIZE);
-    const values = new Array<unknown>(places.length);
-    columns.times.set(times);
-    for (let at = 0; at < places.length; at++) {
-      this.batchAt(places[at]).copyRecord(indexOfPlace(places[at]), values, columns, at);
-      this.release(places[at]);
-    }
-    return values;
-  }
-
-  /** In place of `next`, where the records are used as they lie. The lists hold until the next call. */
-  nextPlaces(most: number): { times: Float64Array; places: Int32Array } {
     while (this.at === this.due && this.numbers.length > 0) this.startRound();
     const from = this.at;
-    this.at = Math.min(this.due, from + most);
-    return { times: this.sorted.times.subarray(from, this.at), places: this.sorted.items.subarray(from, this.at) };
+    this.at = Math.min(this.due, from + BATCH_SIZE);
+    columns.times.set(this.sorted.times.subarray(from, this.at));
+    return this.take(this.sorted.items.subarray(from, this.at), columns);
   }
 
-  batchAt(place: number): StoredBatch {
-    return this.seated[place >> INDEX_BITS]!;
-  }
-
-  /** The place may then be given to another record. */
-  release(place: number): void {
-    if (--this.batchAt(place).unsent === 0) this.unseat(place >> INDEX_BITS);
+  private take(places: Int32Array, columns: Columns): unknown[] {
+    const { seated } = this;
+    const values = new Array<unknown>(places.length);
+    for (let at = 0; at < places.length; at++) {
+      const seat = batchOfPlace(places[at]);
+      const batch = seated[seat]!;
+      batch.copyRecord(indexOfPlace(places[at]), values, columns, at);
+      if (--batch.unsent > 0) continue;
+      seated[seat] = undefined;
+      this.freeSeats.push(seat);
+    }
+    return values;
   }
 
   private startRound(): void {
@@ -83,7 +73,7 @@ export class TimeOrder {
     if (isShort) this.entered = new TimedItems(Math.ceil(numbers.length > 0 ? needed * 1.25 : needed));
     this.entered.copy(this.sorted, this.due, this.length, 0);
     if (isShort) this.sorted = new TimedItems(this.entered.items.length);
-    for (const seat of seats) length = this.seated[seat]!.listIn(this.entered, length, seat << INDEX_BITS);
+    for (const seat of seats) length = this.seated[seat]!.listIn(this.entered, length, placeOf(seat, 0));
     // Ties can be put in order only when all of them have entered.
     const limitMs = numbers.length > 0 ? waiting[numbers.at(-1)!]!.earliestMs - Number(this.ordersTies) : Infinity;
     this.at = 0;
@@ -100,12 +90,6 @@ export class TimeOrder {
     return seat;
   }
 
-  private unseat(seat: number): void {
-    this.onLeave?.(this.seated[seat]!);
-    this.seated[seat] = undefined;
-    this.freeSeats.push(seat);
-  }
-
   private orderTies(): void {
     const { times, items } = this.sorted;
     for (let from = 0, to = 1; from < this.due; from = to++) {
@@ -118,10 +102,10 @@ export class TimeOrder {
 
   private readonly compare = (a: number, b: number): number => {
     const { seated, seatedNumbers } = this;
-    const originOfA = seated[a >> INDEX_BITS]!.originAt(a & INDEX_MASK);
-    const originOfB = seated[b >> INDEX_BITS]!.originAt(b & INDEX_MASK);
+    const originOfA = seated[batchOfPlace(a)]!.originAt(indexOfPlace(a));
+    const originOfB = seated[batchOfPlace(b)]!.originAt(indexOfPlace(b));
     return (
-      compareOrigins(originOfA, originOfB) || seatedNumbers[a >> INDEX_BITS] - seatedNumbers[b >> INDEX_BITS] || a - b
+      compareOrigins(originOfA, originOfB) || seatedNumbers[batchOfPlace(a)] - seatedNumbers[batchOfPlace(b)] || a - b
     );
   };
 }

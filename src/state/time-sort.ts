@@ -31,6 +31,12 @@ export function sortUpTo(limitMs: number, source: TimedItems, length: number, ta
   return ends[grid.size - 1];
 }
 
+/** Sorts the first `length`. Equal times keep their order. */
+export function sortInPlace(list: TimedItems, length: number): void {
+  if (length <= FEW) insertInOrder(list, 0, length);
+  else sortBuckets(list, 0, Int32Array.of(length), new TimedItems(length));
+}
+
 function sortBuckets(list: TimedItems, start: number, ends: Int32Array, spare: TimedItems): void {
   for (let bucket = 0, from = start; bucket < ends.length; from = ends[bucket++]) {
     const to = ends[bucket];
@@ -70,7 +76,7 @@ class Grid {
     times: Float64Array,
     private readonly limitMs: number,
   ) {
-    const [firstMs, lastMs] = rangeOf(times);
+    const [firstMs, lastMs] = rangeOf(times, 0, times.length);
     const spanMs = Math.max(0, Math.min(lastMs, limitMs) - firstMs);
     this.firstMs = firstMs;
     this.bucketsPerMs = Math.min(1, Math.min(times.length, MOST_BUCKETS) / (spanMs + 1));
@@ -85,13 +91,15 @@ class Grid {
   }
 }
 
-function rangeOf(times: Float64Array): [firstMs: number, lastMs: number] {
-  const range: [number, number] = [times[0], times[0]];
-  for (let at = 0; at < times.length; at++) {
-    if (times[at] < range[0]) range[0] = times[at];
-    if (times[at] > range[1]) range[1] = times[at];
+export function rangeOf(times: Float64Array, from: number, to: number): [firstMs: number, lastMs: number] {
+  let firstMs = Infinity;
+  let lastMs = -Infinity;
+  for (let at = from; at < to; at++) {
+    const timeMs = times[at];
+    if (timeMs < firstMs) firstMs = timeMs;
+    if (timeMs > lastMs) lastMs = timeMs;
   }
-  return range;
+  return [firstMs, lastMs];
 }
 
 /** Deals a stretch into buckets, in the same stretch of the target. Gives where each ends. */

@@ -28,60 +28,73 @@ const YEAR = new Shape("0000");
 const MONTH = new Shape("-00-");
 const DAY = new Shape("0-00");
 const HOUR = new Shape("00:0");
-const SECOND = new Shape("0:00");
+const MINUTE = new Shape("0:00");
+const SECOND = MINUTE;
 const MILLISECOND = new Shape(".000");
 
 const digit = (digits: number, place: number): number => (digits >> (8 * place)) & 15;
 const twoDigits = (digits: number, place: number): number => digit(digits, place) * 10 + digit(digits, place + 1);
 
 export class IsoReader {
-  /** Whether the last time named its offset, and so was an instant and not a clock's reading. */
+  /** The last time that was read. As a result it would be allocated each time. */
+  ms = NaN;
+  /** Whether it named its offset, and so was an instant and not a clock's reading. */
   hadOffset = false;
-  /** The three words of the last date, which is usually the next one too. */
-  private readonly dateWords = new Int32Array(3);
+  // The last time up to its minute, which is usually the next one's too. Its text is kept as two doubles, which are
+  // equal only if their bytes are. The first ends before the day, and the date's last word overlaps it.
+  private yearAndMonth = NaN;
+  private dayAndMinute = NaN;
+  private dayWord = 0;
   private dateMs = NaN;
+  private minuteMs = NaN;
 
-  /** Takes at least SHORTEST_ISO bytes. NaN if they have another form. */
-  read(bytes: DataView, from: number, to: number): number {
-    const divider = bytes.getUint8(from + 10);
-    const early = HOUR.digitsAt(bytes, from + 11);
-    const late = SECOND.digitsAt(bytes, from + 15);
-    const hour = twoDigits(early, 0);
-    const minute = digit(early, 3) * 10 + digit(late, 0);
-    const second = twoDigits(late, 2);
-    if ((divider !== LETTER_T && divider !== SPACE) || (early | late) < 0) return NaN;
-    if (hour > 23 || minute > 59 || second > 59) return NaN;
-    let ms = ((hour * 60 + minute) * 60 + second) * 1000;
-    let at = from + 19;
-    const thousandths = at + 4 <= to ? MILLISECOND.digitsAt(bytes, at) : -1;
-    if (thousandths >= 0) {
-      ms += digit(thousandths, 1) * 100 + twoDigits(thousandths, 2);
-      at += 4;
-      while (at < to && isDigit(bytes.getUint8(at))) at++;
-      if (at > from + 20 + LONGEST_FRACTION) return NaN;
-    } else if (at < to && bytes.getUint8(at) === POINT) {
-      for (let worth = 100; ++at < to && isDigit(bytes.getUint8(at)); worth /= 10) {
-        ms += (bytes.getUint8(at) - 48) * worth;
-      }
-      if (at === from + 20) return NaN;
+  /** Takes at least SHORTEST_ISO bytes. False if they have another form. */
+  read(bytes: DataView, from: number, to: number): boolean {
+    if (bytes.getFloat64(from, true) !== this.yearAndMonth || bytes.getFloat64(from + 8, true) !== this.dayAndMinute) {
+      this.readMinute(bytes, from);
     }
-    this.hadOffset = at < to;
-    const offsetMs = at === to || (at + 1 === to && bytes.getUint8(at) === LETTER_Z) ? 0 : offsetAt(bytes, at, to);
-    return Number.isNaN(offsetMs) ? NaN : this.dateAt(bytes, from) + ms - offsetMs;
+    const digits = SECOND.digitsAt(bytes, from + 15);
+    const second = twoDigits(digits, 2);
+    if (digits < 0 || second > 59) return false;
+    this.ms = this.minuteMs + second * 1000;
+    const thousandths =
+      to === from + 24 && bytes.getUint8(from + 23) === LETTER_Z ? MILLISECOND.digitsAt(bytes, from + 19) : -1;
+    if (thousandths < 0) this.readRest(bytes, from + 19, to);
+    else {
+      // The form that JavaScript writes.
+      this.ms += digit(thousandths, 1) * 100 + twoDigits(thousandths, 2);
+      this.hadOffset = true;
+    }
+    return !Number.isNaN(this.ms);
   }
 
-  private dateAt(bytes: DataView, from: number): number {
-    const { dateWords } = this;
-    const first = bytes.getInt32(from, true);
-    const second = bytes.getInt32(from + 4, true);
-    const third = bytes.getInt32(from + 6, true);
-    if (first !== dateWords[0] || second !== dateWords[1] || third !== dateWords[2]) {
-      this.dateMs = newDateAt(bytes, from);
-      dateWords[0] = first;
-      dateWords[1] = second;
-      dateWords[2] = third;
+  private readMinute(bytes: DataView, from: number): void {
+    const yearAndMonth = bytes.getFloat64(from, true);
+    const dayWord = bytes.getInt32(from + 6, true);
+    if (yearAndMonth !== this.yearAndMonth || dayWord !== this.dayWord) this.dateMs = newDateAt(bytes, from);
+    const divider = bytes.getUint8(from + 10);
+    const early = HOUR.digitsAt(bytes, from + 11);
+    const late = MINUTE.digitsAt(bytes, from + 12);
+    const hour = twoDigits(early, 0);
+    const minute = twoDigits(late, 2);
+    const isValid = (divider === LETTER_T || divider === SPACE) && (early | late) >= 0 && hour <= 23 && minute <= 59;
+    this.minuteMs = isValid ? this.dateMs + (hour * 60 + minute) * 60_000 : NaN;
+    this.yearAndMonth = yearAndMonth;
+    this.dayAndMinute = bytes.getFloat64(from + 8, true);
+    this.dayWord = dayWord;
+  }
+
+  /** Adds any fraction, and takes off any offset. */
+  private readRest(bytes: DataView, start: number, to: number): void {
+    let at = start;
+    if (at < to && bytes.getUint8(at) === POINT) {
+      for (let worth = 100; ++at < to && isDigit(bytes.getUint8(at)); worth = (worth / 10) | 0) {
+        this.ms += (bytes.getUint8(at) - 48) * worth;
+      }
+      if (at === start + 1 || at > start + 1 + LONGEST_FRACTION) this.ms = NaN;
     }
-    return this.dateMs;
+    this.hadOffset = at < to;
+    if (at < to && !(at + 1 === to && bytes.getUint8(at) === LETTER_Z)) this.ms -= offsetAt(bytes, at, to);
   }
 }
 
@@ -102,7 +115,7 @@ function offsetAt(bytes: DataView, at: number, to: number): number {
   const sign = bytes.getUint8(at);
   if (at + 6 !== to || (sign !== PLUS && sign !== DASH)) return NaN;
   const early = HOUR.digitsAt(bytes, at + 1);
-  const late = SECOND.digitsAt(bytes, at + 2);
+  const late = MINUTE.digitsAt(bytes, at + 2);
   const hours = twoDigits(early, 0);
   const minutes = twoDigits(late, 2);
   if ((early | late) < 0 || hours > 18 || minutes > 59) return NaN;

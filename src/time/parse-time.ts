@@ -61,8 +61,9 @@ export class TimeReader {
     const { iso } = this;
     if (this.pattern) return NaN;
     if (to - from < SHORTEST_ISO) return this.readEpoch(bytes, from, to);
-    const ms = iso.read(bytes, from, to);
-    return Number.isNaN(ms) ? ms : this.instantOf(ms, iso.hadOffset ? 0 : undefined);
+    if (!iso.read(bytes, from, to)) return NaN;
+    this.lastHadZone = iso.hadOffset;
+    return iso.hadOffset || !this.zone ? iso.ms : this.instantOf(iso.ms, undefined);
   }
 
   private readCommonText(text: string): number {

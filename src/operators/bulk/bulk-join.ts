@@ -1,52 +1,99 @@
-import { type Batch, packOf } from "../../core/batch.js";
-import type { Lane } from "../../core/lane.js";
-import type { IntervalJoinNode } from "../../plan/nodes.js";
-import type { TimeOrder } from "../../state/time-order.js";
+import { type Batch, BATCH_SIZE, batchOf, LEFT, type Progress, RIGHT } from "../../core/batch.js";
+import type { IntervalJoinNode, KeyedNode } from "../../plan/nodes.js";
+import { MOST_BATCHES } from "../../state/places.js";
+import type { StoredBatch } from "../../state/stored-batch.js";
 import type { KeyedScope } from "../keyed/scope.js";
 import { namesFields } from "../selectors.js";
-import { IntervalRun } from "./interval-run.js";
+import { evidenceOf } from "./evidence.js";
+import { HashGroups } from "./hash-groups.js";
+import { type HashedBatch, HeldRows } from "./held-rows.js";
+import { IntervalRows } from "./interval-rows.js";
+import { KeyCursor } from "./key-cursor.js";
 import { RowKeys } from "./row-keys.js";
+import { RowResults } from "./row-results.js";
+
+/** Of each side, the hints see this many batches even if the join is healthy. */
+const ALWAYS_SHOWN = 4;
+const STEPS_PER_PAUSE = 64;
 
 /**
- * Batch mode's short way for an interval join of files. It takes all that the sort holds, and joins the rows where
- * they lie. That needs rows that are still bytes, keys that are text, and no watcher of single records.
+ * Batch mode's short way for an interval join of files, where results of different keys may come in any order. It takes
+ * all that the sort holds, and joins it a key at a time. So rows are used in about the order in which they lie in memory.
+ * It needs rows that are bytes in memory, keys that are text, and no watcher of single records.
  */
 export class BulkJoin {
-  /** Undefined once the records must go the usual way. */
-  private keys: RowKeys | undefined;
-  private run: IntervalRun | undefined;
+  private taken: { rows: HeldRows; onDone: () => void } | undefined;
 
   constructor(
     private readonly node: IntervalJoinNode,
     private readonly scope: KeyedScope,
-  ) {
-    this.keys = node.keys.every(namesFields) ? new RowKeys(node.keys) : undefined;
-  }
-
-  get heldRecords(): number {
-    return this.run?.stretch.length ?? 0;
-  }
+    /** Undefined once the records must go the usual way. */
+    private keys: RowKeys | undefined,
+  ) {}
 
   giveUp(): void {
     this.keys = undefined;
   }
 
-  /** For a batch that the sort is about to hold. By its turn, its rows will have left the cache. */
-  hashesOf(batch: Batch): Int32Array | undefined {
-    const pack = this.keys && packOf(batch);
-    const hashes = pack && this.keys!.hashesOf(batch, pack);
-    if (!hashes) this.giveUp();
-    return hashes;
+  /** Makes the copy of a batch that the sort holds. Its keys are hashed now, while its rows are in the cache. */
+  store(batch: Batch): StoredBatch | undefined {
+    const hashed = this.keys?.hashed(batch);
+    if (!hashed) this.giveUp();
+    return hashed;
   }
 
-  /** False if the sort must give its records as batches. */
-  take(order: TimeOrder): boolean {
-    this.run = this.keys && new IntervalRun(this.node, this.scope, order, this.keys);
-    return this.run !== undefined;
+  /** Empties the list of what `store` made. False if the sort must give its records the usual way. */
+  take(batches: StoredBatch[], onDone: () => void): boolean {
+    if (!this.keys || batches.length > MOST_BATCHES) return false;
+    this.taken = { rows: new HeldRows(batches.splice(0) as HashedBatch[]), onDone };
+    return true;
   }
 
-  *results(lane: Lane): Generator<Batch> {
-    if (this.run) yield* this.run.results(lane);
-    this.run = undefined;
+  /** Gives the results of what it has taken, with empty batches between so that the event loop can turn. */
+  *results(progress: Progress): Generator<Batch> {
+    const { taken, keys } = this;
+    if (!taken || !keys) return;
+    const { rows } = taken;
+    const inTime = rows.batches.toSorted((a, b) => a.earliestMs - b.earliestMs);
+    const first = new Set(
+      [LEFT, RIGHT].flatMap((side) => inTime.filter((each) => each.side === side).slice(0, ALWAYS_SHOWN)),
+    );
+    yield* withPauses(this.show(first, keys, progress), progress);
+    yield* this.join(rows, keys, progress);
+    yield* withPauses(
+      this.show(
+        inTime.filter((batch) => !first.has(batch)),
+        keys,
+        progress,
+      ),
+      progress,
+    );
+    this.taken = undefined;
+    taken.onDone();
   }
+
+  private *join(rows: HeldRows, keys: RowKeys, progress: Progress): Generator<Batch> {
+    const { node, scope } = this;
+    const groups = new HashGroups(rows);
+    yield* withPauses(groups.build(), progress);
+    const results = new RowResults(node.join.call, rows);
+    const interval = new IntervalRows(node, rows, new KeyCursor(rows, groups, keys), results, scope.ledgers);
+    for (let hasMore = true; hasMore; yield results.take(progress)) hasMore = interval.list(8 * BATCH_SIZE);
+  }
+
+  private *show(batches: Iterable<HashedBatch>, keys: RowKeys, progress: Progress): Generator<void> {
+    const { watcher } = this.scope;
+    for (const batch of batches) if (watcher?.wantsMore()) yield watcher.arriving(evidenceOf(batch, keys, progress));
+  }
+}
+
+/** Only for functions of our own. A user's may fail, and would have a record made anew for each of its pairs. */
+export function bulkJoinFor(node: KeyedNode, scope: KeyedScope): BulkJoin | undefined {
+  if (node.kind !== "intervalJoin" || !node.join.call.ignoresKey || !node.keys.every(namesFields)) return undefined;
+  return new BulkJoin(node, scope, new RowKeys(node.keys));
+}
+
+function* withPauses(steps: Iterable<void>, progress: Progress): Generator<Batch> {
+  let count = 0;
+  for (const _ of steps) if (++count % STEPS_PER_PAUSE === 0) yield batchOf(progress);
 }

@@ -1,29 +1,18 @@
-import { type Batch, BATCH_SIZE, batchOf, type Progress } from "../../core/batch.js";
+import { type Batch, batchOf, newColumns, type Progress } from "../../core/batch.js";
 import { NO_HASH } from "../../core/keys.js";
-import type { StepWatcher } from "../../core/watch.js";
-import { indexOfPlace } from "../../state/time-order.js";
+import type { HashedBatch } from "./held-rows.js";
 import type { RowKeys } from "./row-keys.js";
-import type { Stretch } from "./stretch.js";
 
-/** Shows the watcher the keys and times of a stretch's new records, from which it makes its hints. */
-export function showEvidence(
-  stretch: Stretch,
-  rowKeys: RowKeys,
-  watcher: StepWatcher | undefined,
-  progress: Progress,
-): void {
-  for (let from = stretch.firstNew; from < stretch.length && watcher?.wantsMore(); from += BATCH_SIZE) {
-    const to = Math.min(stretch.length, from + BATCH_SIZE);
-    const hashes = stretch.hashes.subarray(from, to);
-    const keys = new Array<unknown>(to - from);
-    for (let index = hashes.indexOf(NO_HASH); index >= 0; index = hashes.indexOf(NO_HASH, index + 1))
-      keys[index] = null;
-    const makeKey = ({ sides }: Batch, index: number): unknown => {
-      const place = stretch.places[from + index];
-      const batch = stretch.order.batchAt(place);
-      return rowKeys.keyOf(sides[index], batch.pack!, batch.rowAt(indexOfPlace(place)));
-    };
-    const [times, sides] = [stretch.times.subarray(from, to), stretch.sides.subarray(from, to)];
-    watcher.arriving(batchOf(progress, { keys, makeKey, hashes, times, sides }));
+const columns = newColumns();
+
+/** The rows as a keyed step would have had them, for the watcher that makes hints. It holds until the next call. */
+export function evidenceOf(held: HashedBatch, rowKeys: RowKeys, progress: Progress): Batch {
+  const values = new Array<unknown>(held.length);
+  for (let index = 0; index < held.length; index++) {
+    held.copyRecord(index, values, columns, index);
+    columns.times[index] = held.timeAt(index);
   }
+  const hashes = rowKeys.hashesOf(held.side, held.pack, held.fields, columns.rows.subarray(0, held.length))!;
+  const keys = values.map((_, index) => (hashes[index] === NO_HASH ? null : undefined));
+  return batchOf(progress, { ...columns, values, keys, hashes, makeKey: (_, index) => rowKeys.keyOf(held, index) });
 }

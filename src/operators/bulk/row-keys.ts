@@ -1,55 +1,71 @@
-import type { Batch } from "../../core/batch.js";
+import { type Batch, packOf } from "../../core/batch.js";
 import { hashKey, hashWithPart, keysEqual, NO_HASH } from "../../core/keys.js";
 import type { RowPack } from "../../core/pack.js";
 import { type Reader, readerOf } from "../selectors.js";
+import { HashedBatch } from "./held-rows.js";
 
 /** The keys of a join that names its fields, hashed and compared where they lie in the rows. */
 export class RowKeys {
-  private readonly fields: readonly (readonly string[])[];
   private readonly readers: readonly Reader[];
 
   /** By side. */
   constructor(private readonly selectors: readonly (string | readonly string[])[]) {
-    this.fields = selectors.map((selector) => [selector].flat());
     this.readers = selectors.map(readerOf);
   }
 
-  keyOf(side: number, pack: RowPack, row: number): unknown {
-    return this.readers[side](pack, row);
+  /** For a batch of one side. Undefined unless it is of rows whose keys are all text or missing. */
+  hashed(batch: Batch): HashedBatch | undefined {
+    const [side] = batch.sides;
+    const pack = packOf(batch);
+    if (!pack) return undefined;
+    const fields = [this.selectors[side]].flat().map((name) => pack.format.fieldNumber(name));
+    const hashes = this.hashesOf(side, pack, fields, batch.rows.subarray(0, batch.values.length));
+    return hashes && new HashedBatch(batch, pack, fields, hashes);
   }
 
   /** As `hashKey` gives them, and NO_HASH for a missing key. Undefined if a key is not text. */
-  hashesOf({ values, rows, sides }: Batch, pack: RowPack): Int32Array | undefined {
-    const [side] = sides;
-    const [first, ...more] = this.fields[side].map((field) => pack.hashesOf(field, rows, values.length));
-    const hashes = typeof this.selectors[side] === "string" ? first : combined([first, ...more]);
+  hashesOf(side: number, pack: RowPack, fields: readonly number[], rows: Int16Array): Int32Array | undefined {
+    const isOneField = typeof this.selectors[side] === "string";
+    const byField = fields.map((field) => pack.hashesOf(field, rows));
+    const hashes = isOneField ? byField[0] : combined(byField);
     for (let index = hashes.indexOf(NO_HASH); index >= 0; index = hashes.indexOf(NO_HASH, index + 1)) {
-      const key = this.keyOf(side, pack, rows[index]);
-      const parts = typeof this.selectors[side] === "string" ? [key] : (key as unknown[]);
-      if (parts.some((part) => typeof part !== "string" && part !== null && part !== undefined)) return undefined;
-      if (parts.every((part) => typeof part === "string")) hashes[index] = hashKey(key) || NO_HASH + 1;
+      const key = this.readers[side](pack, rows[index]);
+      const parts = isOneField ? [key] : (key as unknown[]);
+      if (parts.some((part) => typeof part !== "string" && !isMissing(part))) return undefined;
+      if (!parts.some(isMissing)) hashes[index] = hashKey(key) || ~NO_HASH;
     }
     return hashes;
   }
 
-  areEqual(left: RowPack, leftRow: number, right: RowPack, rightRow: number): boolean {
-    const leftFields = this.fields[0];
-    const rightFields = this.fields[1];
-    let areSame = leftFields.length === rightFields.length;
-    for (let at = 0; areSame && at < leftFields.length; at++) {
-      areSame = left.hasSameBytes(leftRow, leftFields[at], right, rightRow, rightFields[at]);
-    }
+  /** Null if it is missing. */
+  keyOf(batch: HashedBatch, index: number): unknown {
+    const key = this.readers[batch.side](batch.pack, batch.rowAt(index));
+    return (Array.isArray(key) ? key.some(isMissing) : isMissing(key)) ? null : key;
+  }
+
+  /** For two keys that are not missing. */
+  areEqual(a: HashedBatch, aIndex: number, b: HashedBatch, bIndex: number): boolean {
+    const { pack, fields } = a;
+    const aRow = a.rowAt(aIndex);
+    const bRow = b.rowAt(bIndex);
+    let areSame = fields.length === b.fields.length;
+    for (let at = 0; areSame && at < fields.length; at++)
+      areSame = pack.hasSameBytes(aRow, fields[at], b.pack, bRow, b.fields[at]);
     // The same text may be written in two ways.
-    return areSame || keysEqual(this.keyOf(0, left, leftRow), this.keyOf(1, right, rightRow));
+    return areSame || keysEqual(this.keyOf(a, aIndex), this.keyOf(b, bIndex));
   }
 }
 
-function combined(parts: readonly Int32Array[]): Int32Array {
-  return parts[0].map((_, index) => {
+function isMissing(part: unknown): boolean {
+  return part === null || part === undefined;
+}
+
+function combined(byField: readonly Int32Array[]): Int32Array {
+  return byField[0].map((_, index) => {
     let hash: number | undefined;
-    for (const part of parts) {
-      if (part[index] === NO_HASH) return NO_HASH;
-      hash = hashWithPart(hash, part[index]);
+    for (const hashes of byField) {
+      if (hashes[index] === NO_HASH) return NO_HASH;
+      hash = hashWithPart(hash, hashes[index]);
     }
     return hash!;
   });

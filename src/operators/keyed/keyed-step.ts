@@ -39,7 +39,7 @@ export class KeyedStep implements Operator {
     }
     if (message.kind === "open") this.lane.upstream.push(message.lane);
     else {
-      if (this.bulk) yield* this.bulk.results(this.lane);
+      if (this.bulk) yield* this.bulk.results({ lane: this.lane, watermarkMs: -Infinity, idle: false });
       this.scope.dueMs = -Infinity;
       yield* this.advanceTo(END_OF_TIME);
     }
