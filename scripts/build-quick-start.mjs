@@ -28,6 +28,7 @@ const { output } = await build({
   output: {
     dir,
     cleanDir: true,
+    minify: { compress: false, mangle: false },
     comments: { jsdoc: false },
     postBanner: LICENCES_NOTE,
     codeSplitting: { groups: [engine] },

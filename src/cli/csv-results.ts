@@ -40,7 +40,7 @@ class PartWriter {
 
   write(result: Result, at: number, out: ByteWriter): void {
     const { part, csv } = this;
-    if (part.side === "window") return this.writeWindow(result, out);
+    if (part.isWindow) return this.writeWindow(result, out);
     if (!part.takesAll) return this.writeField(result, out);
     const row = part.rowOf(result);
     const cells = at < this.cells.length ? this.cells[at] : undefined;

@@ -13,6 +13,10 @@ export class Part {
   wasFound: boolean | undefined;
   /** Set by `findPlainText`. */
   readonly text: TextPlace = { from: 0, to: 0, isNumber: false };
+  // Comparing texts for each result would cost a tenth of writing it.
+  readonly takesAll: boolean;
+  readonly isWindow: boolean;
+  private readonly isLeft: boolean;
   private lastEdge: { window: TimeWindow; cells: Cells } | undefined;
 
   constructor(
@@ -21,11 +25,10 @@ export class Part {
     /** The column's name, or for all fields what goes before theirs. */
     readonly name: string,
   ) {
+    this.takesAll = field === "*";
+    this.isLeft = side === "left";
+    this.isWindow = side === "window";
     if (!this.takesAll) this.add([field]);
-  }
-
-  get takesAll(): boolean {
-    return this.field === "*";
   }
 
   add(names: readonly string[]): void {
@@ -38,7 +41,7 @@ export class Part {
 
   /** Undefined for the window. */
   rowOf(result: Result): Row | null | undefined {
-    return this.side === "left" ? result.left : this.side === "right" ? result.right : undefined;
+    return this.isLeft ? result.left : this.isWindow ? undefined : result.right;
   }
 
   /** For one field. False where `cellsOf` must be asked. */

@@ -35,6 +35,11 @@ export async function pieceFor(path: string, bytes: Buffer): Promise<Buffer> {
   return path.toLowerCase().endsWith(".gz") ? promisify(gzip)(bytes) : bytes;
 }
 
+/** `appendFile` stops after each half megabyte until the event loop turns, and the job would wait for the rest. */
+async function append(handle: FileHandle, bytes: Buffer): Promise<void> {
+  for (let at = 0; at < bytes.length;) at += (await handle.write(bytes, at)).bytesWritten;
+}
+
 /** A file that a job replaces. A draft is written beside it and takes its place whole, or not at all. */
 export class OutputFile implements Output {
   out = new ByteWriter();
@@ -160,7 +165,7 @@ export class OutputFile implements Output {
     await this.writing;
     const bytes = this.out.take();
     [this.out, this.spare] = [this.spare, this.out];
-    this.writing = tryTo(`write ${this.path}`, async () => this.handle.appendFile(await pieceFor(this.path, bytes)));
+    this.writing = tryTo(`write ${this.path}`, async () => append(this.handle, await pieceFor(this.path, bytes)));
     // A failure is thrown by the next call that waits for it.
     this.writing.catch(() => {});
   }

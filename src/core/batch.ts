@@ -1,6 +1,6 @@
 import { textOfWords } from "./key-words.js";
 import type { Lane } from "./lane.js";
-import { recordOf, type RowPack, UNPACKED } from "./pack.js";
+import { MOST_PACKED, recordOf, type RowPack, UNPACKED } from "./pack.js";
 
 /** The most records in one batch. It is a power of two. */
 export const BATCH_SIZE = 1024;
@@ -52,8 +52,8 @@ export interface Batch extends Progress {
 export const SIDE_COLUMNS = [new Uint8Array(BATCH_SIZE), new Uint8Array(BATCH_SIZE).fill(RIGHT)] as const;
 export const NO_TIMES = new Float64Array(BATCH_SIZE).fill(-Infinity);
 const NO_ROWS = new Int16Array(BATCH_SIZE).fill(UNPACKED);
-/** As a batch's `rows`, it also says that the batch is all of one pack. */
-export const ROWS_IN_ORDER = Int16Array.from({ length: BATCH_SIZE }, (_, row) => row);
+/** A batch whose `rows` are a view of this says by it that it is all of one pack, and that its rows follow each other. */
+export const ROWS_IN_ORDER = new Int16Array(MOST_PACKED).map((_, row) => row);
 const NO_HASHES = new Int32Array(BATCH_SIZE);
 
 /** The typed columns that an operator owns and lends. */
@@ -101,11 +101,15 @@ export function keyAt(batch: Batch, index: number): unknown {
   return batch.keys[index] === undefined ? batch.makeKey(batch, index) : batch.keys[index];
 }
 
+export function areInOrder(rows: Int16Array): boolean {
+  return rows.buffer === ROWS_IN_ORDER.buffer;
+}
+
 /** The one pack that holds all of a batch, if it is of an input's rows. */
 export function packOf({ values, rows }: Batch): RowPack | undefined {
   const pack = values[0] as RowPack;
   if (values.length === 0 || rows[0] === UNPACKED || !pack.format) return undefined;
-  if (rows === ROWS_IN_ORDER) return pack;
+  if (areInOrder(rows)) return pack;
   for (let index = 1; index < values.length; index++) if (values[index] !== pack) return undefined;
   return pack;
 }

@@ -1,5 +1,8 @@
 import type { SourceBatch } from "./source.js";
 
+/** The most rows in a pack. A large one saves a source many small answers. */
+export const MOST_PACKED = 2 ** 14;
+
 /** What a pack needs of a ByteWriter. */
 export interface ByteSink {
   readonly length: number;
@@ -24,7 +27,7 @@ export interface RowFormat {
 }
 
 /**
- * Up to a batch of records that are still the bytes that they were read as. In a batch, such a record is its pack and
+ * Up to MOST_PACKED records that are still the bytes that they were read as. In a batch, such a record is its pack and
  * its row. The engine reads named fields from the bytes, and makes the record only when the user's code needs it.
  */
 export interface Pack {
@@ -55,8 +58,8 @@ export interface RowPack extends Pack {
   touch(row: number): number;
   /** Copies the first `count` of the rows, and writes their entries to `index` from `at` on. */
   copyRows(rows: Int16Array, count: number, out: ByteSink, index: Int32Array, at: number): void;
-  /** For the first `count` of the rows: the time if it has a common form. Otherwise NaN, and `timeMs` must be asked. */
-  readTimes(name: string, rows: Int16Array, count: number, times: Float64Array): void;
+  /** For the first `count` of the rows: the time if it has a common form. Otherwise NaN, and `timeMs` must be asked. True if all have. */
+  readTimes(name: string, rows: Int16Array, count: number, times: Float64Array): boolean;
   /** For each row: the hash of a field that is plain ASCII text, or else NO_HASH. */
   hashesOf(field: number, rows: Int16Array): Int32Array;
   /** True only if both fields are text, and written alike. */

@@ -30,17 +30,19 @@ export class CsvRows {
       decoded.passLines(bytes, from);
       return bytes.length;
     }
-    return this.layout.scanner.stops.whileMarked(bytes, () => this.index(bytes, from));
+    this.simpleRows.start(bytes);
+    let start = this.simpleRows.index(bytes, from);
+    if (start < bytes.length) start = this.layout.scanner.stops.whileMarked(bytes, () => this.index(bytes, start));
+    this.builder.flush(bytes);
+    return start;
   }
 
   private index(bytes: Buffer, from: number): number {
     const { decoded, spans } = this;
     const { scanner, columns } = this.layout;
-    const mayBeSimple = this.simpleRows.isOfUse && scanner.stops.areMarkedIn(bytes);
+    this.simpleRows.start(bytes);
     let start = from;
-    for (; start < bytes.length; start = scanner.next) {
-      if (mayBeSimple) start = this.simpleRows.index(bytes, start);
-      if (start === bytes.length || !scanner.scan(bytes, start)) break;
+    for (; start < bytes.length && scanner.scan(bytes, start); start = this.simpleRows.index(bytes, scanner.next)) {
       const { line } = decoded;
       decoded.line += scanner.lines;
       if (scanner.isBlank(bytes) || this.repeatsHeader(bytes, start)) continue;
@@ -57,7 +59,6 @@ export class CsvRows {
       for (let field = 0; field < spans.length; field++) spans[field] = this.spanOfCell(bytes, start, columns[field]);
       this.builder.add(bytes, start, scanner.end, scanner.isPlain, spans, line);
     }
-    this.builder.flush(bytes);
     return start;
   }
 

@@ -20,13 +20,6 @@ function trimmedEnd(bytes: Buffer, from: number, to: number): number {
   return end;
 }
 
-/** For a cell that starts as a formula may: true only if it is empty or a simple negative number. */
-export function isHarmless(bytes: Buffer, from: number, to: number): boolean {
-  let at = from;
-  if (bytes[at] === MINUS) for (at++; at < to && bytes[at] >= 46 && bytes[at] <= 57 && bytes[at] !== 47;) at++;
-  return at >= to;
-}
-
 /** Whether lines that start inside quotes also end inside the same quotes. */
 export function staysQuoted(bytes: Buffer): boolean {
   let at = bytes.indexOf(QUOTE);
@@ -79,7 +72,7 @@ export class CsvScanner {
         if (skipsSpaces) while (bytes[at] === SPACE) at++;
       } else {
         at = stops.next(bytes, at);
-        if (mayStartFormula[first] === 1 && !isHarmless(bytes, from, at)) this.isPlain = false;
+        if (mayStartFormula[first] === 1) this.checkStart(bytes, from, at);
       }
       let stop = bytes[at];
       if (stop !== separator && stop !== lineFeed) stop = bytes[(at = this.passStray(bytes, from, at))];
@@ -128,7 +121,7 @@ export class CsvScanner {
       at = this.stops.next(bytes, at);
       if (bytes[at] === LINE_FEED) this.lines++;
       if (bytes[at] !== QUOTE || bytes[++at] === QUOTE) continue;
-      if (MAY_START_FORMULA[bytes[start]] === 1 && !isHarmless(bytes, start, at - 1)) this.isPlain = false;
+      if (MAY_START_FORMULA[bytes[start]] === 1) this.checkStart(bytes, start, at - 1);
       return at;
     }
     return -1;
@@ -145,5 +138,12 @@ export class CsvScanner {
       if (bytes[from] === this.quote) this.isValid = false;
     }
     return at;
+  }
+
+  /** Lets only empty cells and simple negative numbers stay plain. The writer judges the rest. */
+  private checkStart(bytes: Buffer, from: number, to: number): void {
+    let at = from;
+    if (bytes[at] === MINUS) for (at++; at < to && bytes[at] >= 46 && bytes[at] <= 57 && bytes[at] !== 47;) at++;
+    if (at < to) this.isPlain = false;
   }
 }

@@ -1,78 +1,66 @@
-import { MAY_START_FORMULA } from "./csv-quoting.js";
-import { isHarmless } from "./csv-scanner.js";
 import type { CsvLayout } from "./csv-table.js";
-import { type Decoded, LINE_FEED, QUOTE, RETURN, SPACE } from "./decoder.js";
-import { firstBit, MARKS } from "./stops.js";
-import { spanOf } from "./table.js";
+import { type Decoded, LINE_FEED } from "./decoder.js";
+import { type Kernels, kernelsFor, MOST_COLUMNS, PAGE_BYTES } from "./kernels.js";
 import type { TableBuilder } from "./table-builder.js";
 
-/** The start and end of each cell's text, counted from the start of its row. */
-const bounds = new Int32Array(4096);
-
 /**
- * Indexes the usual rows of a piece whose stops are marked, in under half the time that CsvScanner takes. It leaves to
- * that every row that has a fault, a line break or a quote within a cell, or that may be blank or the header again.
+ * Indexes the usual rows of a large piece in WebAssembly, in a fifth of the time that CsvScanner takes. It leaves to that
+ * every row that has a fault, or a line break or a quote within a cell, or that may be blank or the header again.
  */
 export class SimpleRows {
-  readonly isOfUse: boolean;
-  private readonly spans: Int32Array;
-  private readonly columns: Int32Array;
+  /** Null if it leaves all rows of the piece. */
+  private kernels: Kernels | null = null;
+  private pageStart = 0;
+  private pageEnd = 0;
 
   constructor(
     private readonly layout: CsvLayout,
     private readonly headerLength: number,
     private readonly builder: TableBuilder,
     private readonly decoded: Decoded<unknown>,
-  ) {
-    this.isOfUse = !layout.header.dialect.skipsSpaces && 2 * layout.names.length <= bounds.length;
-    this.columns = Int32Array.from(layout.columns);
-    this.spans = new Int32Array(layout.columns.length);
+  ) {}
+
+  /** Call before `index`, and again if the kernels have had other work since. */
+  start(bytes: Buffer): void {
+    const { header, names, columns } = this.layout;
+    const fits = !header.dialect.skipsSpaces && Math.max(names.length, columns.length) <= MOST_COLUMNS;
+    this.kernels = fits ? kernelsFor(bytes) : null;
+    this.kernels?.csv.fieldColumns.set(columns);
+    this.pageEnd = 0;
   }
 
   /** Returns the start of the first row that it leaves. */
-  index(bytes: Buffer, first: number): number {
-    const { spans, columns, builder, decoded, headerLength } = this;
-    const { separator, quote } = this.layout.scanner;
-    const lastBound = 2 * this.layout.names.length - 2;
-    let word = first >> 5;
-    let bits = MARKS[word] & (-1 << first);
-    for (let start = first | 0; start < bytes.length;) {
-      let isPlain = true;
-      let from = start;
-      let stop = 0;
-      for (let bound = 0; bound <= lastBound; bound += 2, from = (stop + 1) | 0) {
-        const quotes = bytes[from] === quote ? 1 : 0;
-        for (let passed = 0; ;) {
-          while (bits === 0) bits = MARKS[++word];
-          stop = (word << 5) | firstBit(bits);
-          bits &= bits - 1;
-          if (passed === 2 * quotes) break;
-          if (bytes[stop] === LINE_FEED) return start;
-          if (bytes[stop] === QUOTE) passed++;
-          bounds[bound + 1] = stop;
-        }
-        const to = quotes === 1 ? bounds[bound + 1] : stop;
-        if (to + quotes !== stop || (bound < lastBound && bytes[stop] !== separator)) return start;
-        from = (from + quotes) | 0;
-        if (MAY_START_FORMULA[bytes[from]] === 1 && !isHarmless(bytes, from, to)) isPlain = false;
-        bounds[bound] = from - start;
-        bounds[bound + 1] = to - start;
-      }
-      const end = stop;
-      if (bytes[stop] === RETURN) {
-        while (bits === 0) bits = MARKS[++word];
-        bits &= bits - 1;
-        stop++;
-      }
-      const firstByte = bytes[start + bounds[0]];
-      const mayBeBlank = bounds[0] === bounds[1] || firstByte <= SPACE || firstByte === 0xef;
-      if (bytes[stop] !== LINE_FEED || mayBeBlank || end - start === headerLength) return start;
-      for (let field = 0; field < spans.length; field++) {
-        spans[field] = spanOf(bounds[2 * columns[field]], bounds[2 * columns[field] + 1]);
-      }
-      builder.add(bytes, start, end, isPlain, spans, decoded.line++);
-      start = (stop + 1) | 0;
+  index(bytes: Buffer, from: number): number {
+    const { kernels, builder, decoded } = this;
+    if (!kernels) return from;
+    const { scanner, names, columns, stride } = this.layout;
+    const { index, entries, next } = kernels.csv;
+    const most = Math.floor(entries.length / stride);
+    let start = from;
+    while (start < this.pageEnd || this.turnPage(kernels, bytes, start)) {
+      const { pageStart, pageEnd } = this;
+      // prettier-ignore
+      const rows = index(
+        start - pageStart, pageEnd - pageStart, pageStart, most,
+        scanner.separator, scanner.quote, names.length, columns.length, this.headerLength,
+      );
+      if (rows === 0) break;
+      builder.addAll(bytes, entries, rows, decoded.line);
+      decoded.line += rows;
+      start = pageStart + next.value;
+      if (start < pageEnd && rows < most) break;
     }
-    return bytes.length;
+    return start;
+  }
+
+  /** False if no line ends within a page. */
+  private turnPage(kernels: Kernels, bytes: Buffer, start: number): boolean {
+    const page = bytes.subarray(start, start + PAGE_BYTES);
+    const length = page.lastIndexOf(LINE_FEED) + 1;
+    if (length === 0) return false;
+    this.layout.scanner.stops.markPage(kernels, page);
+    this.pageStart = start;
+    this.pageEnd = start + length;
+    return true;
   }
 }

@@ -1,6 +1,6 @@
 ;; The inner loop of stops.ts. The first page of memory takes the text, and the second has a bit for each byte.
 (module
-  (memory (export "memory") 2 2)
+  (memory (export "memory") 3 3)
 
   ;; Sets the bit of each byte that is $a, $b, $c or $d, or is less than $below.
   (func (export "mark")

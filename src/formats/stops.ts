@@ -1,45 +1,10 @@
-import { readFileSync } from "node:fs";
+import { type Kernels, kernelsFor, PAGE_BYTES } from "./kernels.js";
 
-/** The part of WebAssembly that is used here. TypeScript declares it only for browsers. */
-declare const WebAssembly: {
-  Module: new (bytes: Buffer) => object;
-  Instance: new (module: object) => { exports: { memory: { buffer: ArrayBuffer }; mark: Kernel["mark"] } };
-};
-
-interface Kernel {
-  readonly text: Uint8Array;
-  readonly bits: Int32Array;
-  readonly mark: (length: number, a: number, b: number, c: number, d: number, below: number) => void;
-}
-
-const PAGE_BYTES = 2 ** 16;
-/** So that a small job does not wait for the kernel to load. */
-const LEAST_BYTES = 2 ** 14;
+/** Any more are searched a byte at a time. */
 const MOST_BYTES = 2 ** 22;
 
 /** A bit for each byte of the piece that is marked. V8 reads a constant array in a third of the steps. */
-export const MARKS = new Int32Array(MOST_BYTES / 32);
-
-let kernel: Kernel | null | undefined;
-
-/** Null where WebAssembly cannot run, as under --jitless or a limit on virtual memory. */
-function loadKernel(): Kernel | null {
-  const code = readFileSync(new URL("../formats/mark-stops.wasm", import.meta.url));
-  try {
-    const { memory, mark } = new WebAssembly.Instance(new WebAssembly.Module(code)).exports;
-    return {
-      text: new Uint8Array(memory.buffer, 0, PAGE_BYTES),
-      bits: new Int32Array(memory.buffer, PAGE_BYTES, PAGE_BYTES / 32),
-      mark,
-    };
-  } catch {
-    return null;
-  }
-}
-
-export function firstBit(bits: number): number {
-  return 31 - Math.clz32(bits ^ (bits - 1));
-}
+const marks = new Int32Array(MOST_BYTES / 32);
 
 /**
  * Finds the next of the few bytes that a scanner must look at. In a piece that is marked, it leaps there, which takes
@@ -60,7 +25,12 @@ export class Stops {
 
   /** All share one set of marks, so `scan` must not call this again. */
   whileMarked<T>(bytes: Buffer, scan: () => T): T {
-    if (bytes.length >= LEAST_BYTES && bytes.length <= MOST_BYTES) this.mark(bytes);
+    const kernels = bytes.length <= MOST_BYTES && kernelsFor(bytes);
+    for (let from = 0; kernels && from < bytes.length; from += PAGE_BYTES) {
+      this.markPage(kernels, bytes.subarray(from, from + PAGE_BYTES));
+      marks.set(kernels.marks, from / 32);
+    }
+    this.marked = kernels ? bytes : undefined;
     try {
       return scan();
     } finally {
@@ -68,8 +38,10 @@ export class Stops {
     }
   }
 
-  areMarkedIn(bytes: Buffer): boolean {
-    return bytes === this.marked;
+  /** Leaves the page and its marks in the kernels' memory. */
+  markPage(kernels: Kernels, page: Buffer): void {
+    kernels.text.set(page);
+    kernels.mark(page.length, ...this.stops, this.below);
   }
 
   /** There must be a stop at or after `from`. */
@@ -80,20 +52,8 @@ export class Stops {
       return at;
     }
     for (; ; at = (at | 31) + 1) {
-      const bits = MARKS[at >> 5] >> at;
-      if (bits !== 0) return at + firstBit(bits);
+      const bits = marks[at >> 5] >> at;
+      if (bits !== 0) return at + 31 - Math.clz32(bits ^ (bits - 1));
     }
-  }
-
-  private mark(bytes: Buffer): void {
-    if (kernel === undefined) kernel = loadKernel();
-    if (!kernel) return;
-    for (let from = 0; from < bytes.length; from += PAGE_BYTES) {
-      const page = bytes.subarray(from, from + PAGE_BYTES);
-      kernel.text.set(page);
-      kernel.mark(page.length, ...this.stops, this.below);
-      MARKS.set(kernel.bits, from / 32);
-    }
-    this.marked = bytes;
   }
 }

@@ -1,12 +1,11 @@
-import { BATCH_SIZE } from "../core/batch.js";
-import { PackedBatch } from "../core/pack.js";
+import { MOST_PACKED, PackedBatch } from "../core/pack.js";
+import { IntList } from "../state/growable.js";
 import type { Decoded } from "./decoder.js";
 import type { Layout } from "./table.js";
 
 /** Gathers the rows of one piece of input into tables. */
 export class TableBuilder {
-  private readonly index: Int32Array;
-  private length = 0;
+  private readonly index = new IntList();
   private rows = 0;
   private firstLine = 0;
   /** Undefined while each row is on the line after the one before. */
@@ -15,34 +14,48 @@ export class TableBuilder {
   constructor(
     private readonly layout: Layout,
     private readonly decoded: Decoded<unknown>,
-  ) {
-    this.index = new Int32Array(BATCH_SIZE * layout.stride);
-  }
+  ) {}
 
   /** `spans` has one for each field. */
   add(bytes: Buffer, start: number, end: number, isPlain: boolean, spans: Int32Array, line: number): void {
     const { index } = this;
-    let at = this.length;
-    index[at++] = start;
-    index[at++] = ((end - start) << 1) | (isPlain ? 1 : 0);
-    for (let field = 0; field < spans.length; field++) index[at++] = spans[field];
-    this.length = at;
-    if (this.rows === 0) this.firstLine = line;
-    else if (this.lines || line !== this.firstLine + this.rows) this.addLine(line);
-    if (++this.rows === BATCH_SIZE) this.flush(bytes);
+    this.startRows(bytes, 1, line);
+    const { items } = index;
+    let at = index.length;
+    items[at++] = start;
+    items[at++] = ((end - start) << 1) | (isPlain ? 1 : 0);
+    for (let field = 0; field < spans.length; field++) items[at++] = spans[field];
+    index.length = at;
+  }
+
+  /** Takes the entries of rows that are one line each, from that line on. They must fit one table. */
+  addAll(bytes: Buffer, entries: Int32Array, rows: number, line: number): void {
+    const { index } = this;
+    const length = rows * this.layout.stride;
+    this.startRows(bytes, rows, line);
+    index.items.set(entries.subarray(0, length), index.length);
+    index.length += length;
   }
 
   flush(bytes: Buffer): void {
     if (this.rows === 0) return;
-    const table = this.layout.packOf(bytes, this.index.slice(0, this.length));
+    const table = this.layout.packOf(bytes, this.index.items.slice(0, this.index.length));
     this.decoded.onPack?.(table);
     this.decoded.add(new PackedBatch(table, this.lines ?? this.firstLine));
     this.lines = undefined;
-    this.length = this.rows = 0;
+    this.index.length = this.rows = 0;
   }
 
-  private addLine(line: number): void {
-    this.lines ??= Array.from({ length: this.rows }, (_, row) => this.firstLine + row);
-    this.lines.push(line);
+  private startRows(bytes: Buffer, count: number, line: number): void {
+    if (this.rows + count > MOST_PACKED) this.flush(bytes);
+    if (this.rows === 0) this.firstLine = line;
+    else if (this.lines || line !== this.firstLine + this.rows) this.addLines(count, line);
+    this.rows += count;
+    this.index.reserve(count * this.layout.stride);
+  }
+
+  private addLines(count: number, line: number): void {
+    const lines = (this.lines ??= Array.from({ length: this.rows }, (_, row) => this.firstLine + row));
+    for (let row = 0; row < count; row++) lines.push(line + row);
   }
 }

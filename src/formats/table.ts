@@ -183,23 +183,28 @@ export abstract class Table<L extends Layout = Layout> implements RowPack {
     return this.isInWords(from, length) && copyAsWords(this.view, from, length, words, at);
   }
 
-  readTimes(name: string, rows: Int16Array, count: number, times: Float64Array): void {
+  readTimes(name: string, rows: Int16Array, count: number, times: Float64Array): boolean {
     const { index, view, stride, layout } = this;
     const { timeReader, nullLength } = layout;
     const spanAt = SPANS + layout.fieldNumber(name);
-    times.fill(NaN, 0, count);
-    if (layout.options.raw?.timeParts) return;
+    let at = 0;
+    let read = 0;
     try {
-      for (let at = 0; at < count; at++) {
+      for (const end = layout.options.raw?.timeParts ? 0 : count; at < end; at++) {
         const entry = rows[at] * stride;
         const span = index[entry + spanAt];
-        const start = index[entry + START];
-        if (spanLength(span) !== nullLength)
-          times[at] = timeReader.readCommonForms(view, start + spanStart(span), start + spanEnd(span));
+        const from = index[entry + START] + spanStart(span);
+        // The null text may look like a time.
+        const ms =
+          spanLength(span) === nullLength ? NaN : timeReader.readCommonForms(view, from, from + spanLength(span));
+        times[at] = ms;
+        if (!Number.isNaN(ms)) read++;
       }
     } catch {
       // `timeMs` throws it again, for its own row.
     }
+    times.fill(NaN, at, count);
+    return read === count;
   }
 
   hashesOf(field: number, rows: Int16Array): Int32Array {

@@ -107,30 +107,49 @@ export class Timestamps implements Operator {
     return this.context.quietMs() - quietSinceMs([state.lane], state.lastRecordAtMs) >= this.node.idleAfterMs;
   }
 
-  private stamp(batch: Batch, state: StampedLane): Batch {
-    const { timeOf, lagMs, context } = this;
+  /** Gives the indexes of the records that have no time, and leaves NaN for them. */
+  private readTimes(batch: Batch): number[] {
+    const { timeOf } = this;
     const { values, rows } = batch;
-    const { times, watermarks } = this.columns;
+    const { times } = this.columns;
+    const field = this.node.timestamp as string;
     const dropped: number[] = [];
-    const latestBelievedMs = context.clock.nowMs() + this.node.maxClockSkewMs;
     const pack = packOf(batch);
-    pack?.readTimes(this.node.timestamp as string, rows, values.length, times);
-    let { watermarkMs } = state;
+    if (pack?.readTimes(field, rows, values.length, times)) return dropped;
     for (let index = 0; index < values.length; index++) {
-      watermarks[index] = watermarkMs;
       try {
         if (rows[index] === UNPACKED) times[index] = timestampMs(timeOf(values[index], UNPACKED));
-        else if (!pack || Number.isNaN(times[index])) {
-          times[index] = (values[index] as Pack).timeMs(rows[index], this.node.timestamp as string);
-        }
-        const timeMs = times[index];
-        if (timeMs > latestBelievedMs) context.partitionOf(batch.origins[index]).ledger.aheadOfClock++;
-        else if (timeMs - lagMs > watermarkMs) watermarkMs = timeMs - lagMs;
+        else if (!pack || Number.isNaN(times[index])) times[index] = (values[index] as Pack).timeMs(rows[index], field);
       } catch (error) {
-        context.fail(error, recordAt(batch, index), batch.origins[index]);
+        this.context.fail(error, recordAt(batch, index), batch.origins[index]);
+        times[index] = NaN;
         dropped.push(index);
       }
     }
+    return dropped;
+  }
+
+  /** Gives the watermark after the batch. */
+  private writeWatermarks({ values: { length }, origins }: Batch, beforeMs: number): number {
+    const { lagMs, context } = this;
+    const { times, watermarks } = this.columns;
+    const latestBelievedMs = context.clock.nowMs() + this.node.maxClockSkewMs;
+    let watermarkMs = +beforeMs;
+    for (let index = 0; index < length; index++) {
+      const timeMs = times[index];
+      watermarks[index] = watermarkMs;
+      if (timeMs > latestBelievedMs) context.partitionOf(origins[index]).ledger.aheadOfClock++;
+      else if (timeMs - lagMs > watermarkMs) watermarkMs = timeMs - lagMs;
+    }
+    return watermarkMs;
+  }
+
+  private stamp(batch: Batch, state: StampedLane): Batch {
+    const { lagMs, context } = this;
+    const { values } = batch;
+    const { times, watermarks } = this.columns;
+    const dropped = this.readTimes(batch);
+    const watermarkMs = this.writeWatermarks(batch, state.watermarkMs);
     if (values.length > 0) {
       state.lastRecordAtMs = context.quietMs();
       this.follower.sawRecords(watermarkMs > state.watermarkMs ? watermarkMs + lagMs : -Infinity);

@@ -139,22 +139,23 @@ export class Feed implements Partition {
     const { offsets, rejected = [], watermark, position } = answer.value ?? {};
     const pack = answer.value instanceof PackedBatch ? answer.value.pack : undefined;
     const lines = answer.value instanceof PackedBatch ? answer.value.lineNumbers : answer.value?.lines;
-    const records = pack ? new Array<unknown>(pack.size).fill(pack) : answer.value?.records;
+    const records = pack ? [] : answer.value?.records;
     if (!Array.isArray(records)) {
       throw new WatersmeetError(`The source ${quoted(this.label)} must give batches of the form { records: [...] }.`);
     }
+    const size = pack?.size ?? records.length;
     if (watermark !== undefined && !(watermark < END_OF_TIME)) {
       throw new WatersmeetError(
         `The source ${quoted(this.label)} gave a watermark that is no time. Give epoch milliseconds, or end the partition.`,
       );
     }
-    if (this.saved?.ended && records.length > 0) {
+    if (this.saved?.ended && size > 0) {
       throw new WatersmeetError(
         `The source ${quoted(this.label)} had ended at the checkpoint, but now has more records.`,
       );
     }
-    const from = this.taken || this.skip("records", records.length);
-    const to = Math.min(from + BATCH_SIZE, records.length);
+    const from = this.taken || this.skip("records", size);
+    const to = Math.min(from + BATCH_SIZE, size);
     const bad = this.taken === 0 ? rejected.slice(this.skip("rejected", rejected.length)) : [];
     for (const input of bad) {
       setAside(input, {
@@ -167,19 +168,23 @@ export class Feed implements Partition {
     this.rejected += bad.length;
     this.ledger.read += to - from + bad.length;
     if (this.position !== undefined && to - from + bad.length > 0) this.isPastPosition = true;
-    this.taken = to < records.length ? to : 0;
+    this.taken = to < size ? to : 0;
     // A source that fills whole batches has a backlog, even if it does not say so.
-    if (records.length >= BATCH_SIZE) this.caughtUpAtMs = this.pacer.quietMs();
+    if (size >= BATCH_SIZE) this.caughtUpAtMs = this.pacer.quietMs();
     if (this.taken === 0) {
       this.answer = undefined;
       this.position = position ?? this.position;
       if (position !== undefined) this.isPastPosition = false;
     }
     const watermarkMs = this.taken === 0 && watermark !== undefined ? Math.floor(watermark) : -Infinity;
-    const values = to - from === records.length ? records : records.slice(from, to);
+    const values = pack
+      ? new Array<unknown>(to - from).fill(pack)
+      : to - from === size
+        ? records
+        : records.slice(from, to);
     return batchOf(
       { lane: this.lane, watermarkMs, idle: false },
-      { values, origins, rows: pack && (from === 0 ? ROWS_IN_ORDER : ROWS_IN_ORDER.subarray(from)) },
+      { values, origins, rows: pack && ROWS_IN_ORDER.subarray(from) },
     );
   }
 

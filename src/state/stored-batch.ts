@@ -1,4 +1,4 @@
-import { type Batch, type Columns, ROWS_IN_ORDER, SIDE_COLUMNS } from "../core/batch.js";
+import { areInOrder, type Batch, type Columns, SIDE_COLUMNS } from "../core/batch.js";
 import { NEXT_LINE } from "../core/origin.js";
 import { rangeOf, type TimedItems } from "./time-sort.js";
 
@@ -29,25 +29,28 @@ function areInLine(origins: Float64Array, length: number): boolean {
 /** A copy of a batch, for keeping. The usual batch of a file costs four bytes for each row, and no more. */
 export class StoredBatch implements Waiting {
   readonly length: number;
-  readonly earliestMs: number;
+  // This and the origin start as doubles. Or V8 would change the class of every batch when the first outgrew an integer.
+  readonly earliestMs: number = NaN;
   unsent: number;
   private readonly times: Int32Array | Float64Array;
   private readonly sides: Uint8Array;
   private readonly values: readonly unknown[];
   /** Undefined for the rows of one pack in order. */
   private readonly rows: Int16Array | undefined;
-  private readonly firstOrigin: number;
+  private readonly firstRow: number;
+  private readonly firstOrigin: number = NaN;
   /** Undefined for lines that follow each other. */
   private readonly lines: Int32Array | Float64Array | undefined;
 
   constructor({ values, rows, times, origins, sides }: Batch) {
     const length = (this.length = this.unsent = values.length);
-    const isOnePack = rows === ROWS_IN_ORDER;
+    const isOnePack = areInOrder(rows);
     [this.earliestMs] = rangeOf(times, 0, length);
     this.times = offsetsOf(times, length, this.earliestMs, 1);
     this.sides = sides === SIDE_COLUMNS[sides[0]] ? sides : sides.slice(0, length);
     this.values = isOnePack ? [values[0]] : values;
     this.rows = isOnePack ? undefined : rows.slice(0, length);
+    this.firstRow = rows[0];
     this.firstOrigin = origins[0];
     this.lines = areInLine(origins, length) ? undefined : offsetsOf(origins, length, origins[0], NEXT_LINE);
   }
@@ -71,7 +74,7 @@ export class StoredBatch implements Waiting {
   }
 
   rowAt(index: number): number {
-    return this.rows === undefined ? index : this.rows[index];
+    return this.rows === undefined ? this.firstRow + index : this.rows[index];
   }
 
   originAt(index: number): number {

@@ -31,7 +31,10 @@ export class HashGroups {
   /** It yields after each batch. It spoils the batches' hashes, to save a list as long. */
   *build(): Generator<void> {
     const { batches } = this.rows;
+    // Fresh memory that is read before it is written costs two page faults.
+    this.places.fill(0);
     for (const { hashes } of batches) {
+      this.ends.fill(0, this.count + 1, this.count + 1 + hashes.length);
       this.findHomes(hashes);
       yield this.number(hashes);
     }

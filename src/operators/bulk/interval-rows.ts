@@ -60,15 +60,21 @@ export class IntervalRows {
   /** Lists the rows of at most so many keys, or until the list is full. False once there are no more. */
   list(mostKeys: number): boolean {
     const { cursor, results } = this;
+    let hasMore = true;
+    let onePairs = 0;
     for (let keys = 0; keys < mostKeys && !results.isFull; keys++) {
-      if (!this.isInKey) {
-        if (!cursor.advance()) return false;
-        if (this.listsAsOnePair()) continue;
-        this.load();
-      }
-      this.isInKey = this.givesPairs ? !this.listPairs() : !this.listLefts();
+      if (this.isInKey) this.listMore();
+      else if (!(hasMore = cursor.advance())) break;
+      else if (this.listsAsOnePair()) onePairs++;
+      else this.load();
     }
-    return true;
+    this.count(LEFT, onePairs, 0);
+    this.count(RIGHT, onePairs, 0);
+    return hasMore;
+  }
+
+  private listMore(): void {
+    this.isInKey = !(this.givesPairs ? this.listPairs() : this.listLefts());
   }
 
   /** The usual key of a join by id needs no sorting. */
@@ -79,8 +85,6 @@ export class IntervalRows {
     const rightMs = this.rows.timeAt(places[firstRight]);
     if (rightMs < leftMs + this.node.lowerMs || rightMs > leftMs + this.node.upperMs) return false;
     this.results.add(places[start], places[firstRight], Math.max(leftMs, rightMs));
-    this.count(LEFT, 1, 0);
-    this.count(RIGHT, 1, 0);
     return true;
   }
 
@@ -90,6 +94,7 @@ export class IntervalRows {
     this.sides[RIGHT].load(this.rows, places, firstRight, end);
     this.findAlone(LEFT);
     this.findAlone(RIGHT);
+    this.isInKey = true;
   }
 
   private findAlone(side: number): void {
