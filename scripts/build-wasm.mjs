@@ -2,9 +2,9 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import wabt from "wabt";
 
-const { parseWat } = await wabt();
+const assembler = await wabt();
 for (const path of ["formats/mark-stops", "formats/csv-simple-rows"]) {
-  const module = parseWat(`${path}.wat`, readFileSync(`src/${path}.wat`, "utf8"));
+  const module = assembler.parseWat(`${path}.wat`, readFileSync(`src/${path}.wat`, "utf8"));
   module.validate();
   writeFileSync(`dist/${path}.wasm`, module.toBinary({}).buffer);
 }
