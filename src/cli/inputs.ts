@@ -2,6 +2,7 @@
 import { addAbortSignal } from "node:stream";
 import { readDocument } from "../connectors/document.js";
 import {
+  bytesOfHeldFile,
   extensionOf,
   type FileReader,
   fileSource,
@@ -114,9 +115,16 @@ export function inputSource(input: string, settings: InputSettings, hooks: Input
     bytes: AsyncIterable<Buffer>,
     context: ReadContext,
   ): AsyncGenerator<SourceBatch<Row>> {
+    // The rows of any other are copies, and the file itself need not stay.
+    const isHeld =
+      file === input &&
+      !live &&
+      !settings.follows &&
+      encoding === undefined &&
+      /\.(?:csv|tsv|jsonl|ndjson)$/i.test(file);
     yield* (await tryTo(`read ${file}`, () => isParquet(file)))
       ? readParquet<Row>(file, { decimalsAreText: false, reader: (decoded) => readers.json(decoded) }, context)
-      : read(file, bytes, context);
+      : read(file, isHeld ? bytesOfHeldFile(file, context) : bytes, context);
   }
   if (input !== "-") return { ...fileSource(input, readFile, settings.follows), bounded, failsFast: true };
   const name = "standard input";

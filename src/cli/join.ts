@@ -13,8 +13,6 @@ import { Progress } from "./progress.js";
 
 /** A thread takes about as long to start as this much input takes to join. */
 const BYTES_PER_THREAD = 16 * 2 ** 20;
-/** Node's compiler, its collector and the files keep a second core busy. */
-const CORES_PER_THREAD = 2;
 const MOST_THREADS = 8;
 
 /** How many threads the input is worth. More than 1 only in batch mode, where the rows are the same with any number. */
@@ -48,7 +46,8 @@ export async function join(inputs: readonly string[], flags: JoinFlags): Promise
   const args = [JSON.stringify([inputs, flags])];
   buildJoin(env, inputs, flags, (doubt) => progress.say(`watersmeet: ${doubt}`));
   const worthHaving = isLocal && flags.parallelism === undefined ? await threadsWorthHaving(inputs, flags) : 1;
-  const room = Math.min(Math.floor(availableParallelism() / CORES_PER_THREAD), MOST_THREADS);
+  // An interval join does so little for each row that Node's compiler and the files keep a second core as busy.
+  const room = Math.min(Math.floor(availableParallelism() / (flags.between === undefined ? 1 : 2)), MOST_THREADS);
   const parallelism = flags.parallelism ?? Math.max(1, Math.min(worthHaving, room));
   env.mayReorderKeys = worthHaving > 1;
   env.threads = threadsFor(

@@ -1,5 +1,5 @@
 import { type BigIntStats, createReadStream, fstatSync, openSync, statSync } from "node:fs";
-import { constants, stat } from "node:fs/promises";
+import { constants, readFile, stat } from "node:fs/promises";
 import { Socket } from "node:net";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -13,6 +13,7 @@ import { followFile } from "./follow.js";
 import { tryTo } from "../core/system-errors.js";
 
 const MOST_BATCHES_AHEAD = 64;
+const MOST_AT_ONCE = 2 ** 30;
 
 export function pathOf(path: string | URL): string {
   if (path instanceof URL) return fileURLToPath(path);
@@ -54,6 +55,18 @@ export async function* bytesOfFile(path: string, { signal, mode }: Partial<ReadC
   yield* status.isFIFO()
     ? new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false, signal })
     : createReadStream(path, { highWaterMark, signal });
+}
+
+/**
+ * For a file whose rows the job will all hold. It is read at once if that leaves room to spare. V8 collects after every
+ * 30 MB of new buffers, which made a join of large files a tenth slower.
+ */
+export async function* bytesOfHeldFile(path: string, context: ReadContext): AsyncGenerator<Buffer> {
+  const { size } = await stat(path);
+  const fits = size > STRIPE_BYTES && size <= Math.min((context.memoryLimitBytes ?? 0) / 4, MOST_AT_ONCE);
+  if (!fits) return yield* bytesOfFile(path, context);
+  const whole = await readFile(path, { signal: context.signal });
+  for (let at = 0; at < whole.length; at += STRIPE_BYTES) yield whole.subarray(at, at + STRIPE_BYTES);
 }
 
 /** The files of a folder or glob in natural order, or undefined if the path is neither. A path that exists is no glob. */

@@ -56,6 +56,8 @@ export interface ReadContext<Position = unknown> {
   readonly hadProgress?: boolean;
   /** @internal Which of the threads that read this partition together this one is. */
   readonly share?: { readonly number: number; readonly of: number };
+  /** @internal Set in batch mode on one thread, where all that is read stays in memory up to this limit. */
+  readonly memoryLimitBytes?: number;
   /** @internal On a cluster, Flink fetches a topic's messages and the source only decodes them. */
   readonly messages?: (context: ReadContext) => AsyncIterable<unknown>;
   readonly mode: "streaming" | "batch";

@@ -86,7 +86,7 @@ export class Feed implements Partition {
 
   /** `onBehind` is called when the source reports that it is no longer caught up. */
   async open(
-    context: Pick<ReadContext, "fields" | "signal" | "mode" | "checkpoints" | "share" | "addedLater" | "notify">,
+    context: Omit<ReadContext, "partition" | "position" | "startAt" | "setCaughtUp">,
     onBehind: () => void,
   ): Promise<void> {
     const setCaughtUp = (caughtUp: boolean): void => {

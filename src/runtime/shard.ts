@@ -97,7 +97,8 @@ export class Shard {
     const pacer = (this.pacer = new Pacer(clock, signal));
     this.mesh = ports.length > 0 ? new Mesh(thread, ports, codec, pacer.wake) : undefined;
     this.memory = new Memory(codec, settings.memoryLimitBytes, settings.tempDir);
-    this.sources = new Sources(plan, thread, pacer, signal, host.notify);
+    const memoryLimitBytes = plan.mode === "batch" && !this.mesh ? settings.memoryLimitBytes : undefined;
+    this.sources = new Sources(plan, thread, pacer, signal, { notify: host.notify, memoryLimitBytes });
     this.setAside = new SetAside(host.writeLetters, this.sources, settings.onError);
     this.follower = new ClockFollower(settings.followClockAfterMs, clock, pacer.quietMs, this.mesh);
     this.graph = new Graph(plan, (step) => this.contextOf(step), this.follower, this.mesh);

@@ -39,7 +39,7 @@ export class Sources {
     private readonly thread: number,
     private readonly pacer: Pacer,
     private readonly signal: AbortSignal,
-    private readonly notify: ReadContext["notify"],
+    private readonly common: Pick<ReadContext, "notify" | "memoryLimitBytes">,
   ) {
     for (const [node, { name }] of plan.steps) {
       if (node.kind !== "source") continue;
@@ -123,6 +123,6 @@ export class Sources {
     this.added.push(feed);
     const share = { number: threads.indexOf(this.thread), of: threads.length };
     const context = { fields, mode: this.plan.mode, signal: this.signal, checkpoints: this.checkpoints, share };
-    await feed.open({ ...context, addedLater, notify: this.notify }, () => (this.fellBehind = true));
+    await feed.open({ ...context, ...this.common, addedLater }, () => (this.fellBehind = true));
   }
 }
