@@ -63,7 +63,10 @@ test("a damaged time is refused, or read alike by the fast and the general reade
     fc.property(instant, ...damage, (ms, at, cut, added) => {
       const valid = DateTime.fromMillis(ms, { zone: "UTC+2" }).toISO();
       const text = valid.slice(0, at) + added + valid.slice(at + cut);
+      // The fast reader remembers the minute that it read last.
+      expect(parseTime(valid)).toBe(ms);
       const read = attempt(() => parseTime(text), BadRecord);
+      expect(parseTime(valid)).toBe(ms);
       // A space in front keeps a time from the fast reader.
       expect(attempt(() => parseTime(` ${text}`), BadRecord)).toBe(read);
       const theirs = DateTime.fromISO(text, { zone: "UTC" });

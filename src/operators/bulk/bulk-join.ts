@@ -19,7 +19,7 @@ const STEPS_PER_PAUSE = 64;
 /**
  * Batch mode's short way for an interval join of files, where results of different keys may come in any order. It takes
  * all that the sort holds, and joins it a key at a time. So rows are used in about the order in which they lie in memory.
- * It needs rows that are bytes in memory, keys that are text, and no watcher of single records.
+ * It needs the command's rows, all in memory, and no watcher of single records.
  */
 export class BulkJoin {
   private taken: { rows: HeldRows; onDone: () => void } | undefined;
@@ -87,7 +87,7 @@ export class BulkJoin {
   }
 }
 
-/** Only for functions of our own. A user's may fail, and would have a record made anew for each of its pairs. */
+/** Only for functions of our own, which need no key and never fail. */
 export function bulkJoinFor(node: KeyedNode, scope: KeyedScope): BulkJoin | undefined {
   if (node.kind !== "intervalJoin" || !node.join.call.ignoresKey || !node.keys.every(namesFields)) return undefined;
   return new BulkJoin(node, scope, new RowKeys(node.keys));

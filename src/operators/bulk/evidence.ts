@@ -12,7 +12,7 @@ export function evidenceOf(held: HashedBatch, rowKeys: RowKeys, progress: Progre
     held.copyRecord(index, values, columns, index);
     columns.times[index] = held.timeAt(index);
   }
-  const hashes = rowKeys.hashesOf(held.side, held.pack, held.fields, columns.rows.subarray(0, held.length))!;
+  const hashes = rowKeys.hashesOf(held.side, held.pack, held.fields, columns.rows.subarray(0, held.length));
   const keys = values.map((_, index) => (hashes[index] === NO_HASH ? null : undefined));
   return batchOf(progress, { ...columns, values, keys, hashes, makeKey: (_, index) => rowKeys.keyOf(held, index) });
 }

@@ -7,6 +7,11 @@ import type { HeldRows } from "./held-rows.js";
 import type { KeyCursor } from "./key-cursor.js";
 import { MISSING, type RowResults } from "./row-results.js";
 
+/** A record expires 1 ms after its last partner could have come, and the sort's watermark trails by 1 ms more. */
+const WATERMARK_PASSES_MS = 2;
+/** For a record whose partners are all earlier: after it has arrived, and before any later one does. */
+const AT_ONCE_MS = 0.5;
+
 /** One side's records of a key, as places in time order. */
 class Side {
   length = 0;
@@ -53,7 +58,7 @@ export class IntervalRows {
     this.reach = reachOf(node);
     this.givesPairs = !givesLeftRecords(node.type);
     this.lifeMs = this.reach.toMs.map((toMs, side) =>
-      keepsUnmatched(node.type, SIDE_NAMES[side]) ? Math.max(0, toMs + 1) + 1 : Infinity,
+      keepsUnmatched(node.type, SIDE_NAMES[side]) ? Math.max(AT_ONCE_MS, toMs + WATERMARK_PASSES_MS) : Infinity,
     );
   }
 
@@ -139,8 +144,9 @@ export class IntervalRows {
       const rightDueMs = rights.timeAt(rights.expired) + this.lifeMs[RIGHT];
       const dueMs = Math.min(leftDueMs, rightDueMs);
       if (Math.min(leftMs, rightMs) < dueMs) this.arrive(leftMs <= rightMs ? LEFT : RIGHT);
-      else if (dueMs < Infinity) this.expire(leftDueMs <= rightDueMs ? LEFT : RIGHT);
-      else return true;
+      else if (dueMs === Infinity) return true;
+      else if (leftDueMs !== rightDueMs) this.expire(leftDueMs < rightDueMs ? LEFT : RIGHT);
+      else this.expire(lefts.timeAt(lefts.expired) <= rights.timeAt(rights.expired) ? LEFT : RIGHT);
     }
     return false;
   }

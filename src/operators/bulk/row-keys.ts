@@ -1,5 +1,5 @@
 import { type Batch, packOf } from "../../core/batch.js";
-import { hashKey, hashWithPart, keysEqual, NO_HASH } from "../../core/keys.js";
+import { hashKey, hashWithPart, isCompleteKey, keysEqual, NO_HASH } from "../../core/keys.js";
 import type { RowPack } from "../../core/pack.js";
 import { type Reader, readerOf } from "../selectors.js";
 import { HashedBatch } from "./held-rows.js";
@@ -13,34 +13,29 @@ export class RowKeys {
     this.readers = selectors.map(readerOf);
   }
 
-  /** For a batch of one side. Undefined unless it is of rows whose keys are all text or missing. */
+  /** For a batch of one side. Undefined unless it is of the command's rows, whose fields are all text. */
   hashed(batch: Batch): HashedBatch | undefined {
-    const [side] = batch.sides;
+    const side = batch.sides[0];
     const pack = packOf(batch);
-    if (!pack) return undefined;
+    if (!pack || pack.isCostly) return undefined;
     const fields = [this.selectors[side]].flat().map((name) => pack.format.fieldNumber(name));
     const hashes = this.hashesOf(side, pack, fields, batch.rows.subarray(0, batch.values.length));
-    return hashes && new HashedBatch(batch, pack, fields, hashes);
+    return new HashedBatch(batch, pack, fields, hashes);
   }
 
-  /** As `hashKey` gives them, and NO_HASH for a missing key. Undefined if a key is not text. */
-  hashesOf(side: number, pack: RowPack, fields: readonly number[], rows: Int16Array): Int32Array | undefined {
-    const isOneField = typeof this.selectors[side] === "string";
+  /** As `hashKey` gives them, and NO_HASH for a missing key. */
+  hashesOf(side: number, pack: RowPack, fields: readonly number[], rows: Int16Array): Int32Array {
     const byField = fields.map((field) => pack.hashesOf(field, rows));
-    const hashes = isOneField ? byField[0] : combined(byField);
+    const hashes = typeof this.selectors[side] === "string" ? byField[0] : combined(byField);
     for (let index = hashes.indexOf(NO_HASH); index >= 0; index = hashes.indexOf(NO_HASH, index + 1)) {
       const key = this.readers[side](pack, rows[index]);
-      const parts = isOneField ? [key] : (key as unknown[]);
-      if (parts.some((part) => typeof part !== "string" && !isMissing(part))) return undefined;
-      if (!parts.some(isMissing)) hashes[index] = hashKey(key) || ~NO_HASH;
+      if (isCompleteKey(key, false)) hashes[index] = hashKey(key) || ~NO_HASH;
     }
     return hashes;
   }
 
-  /** Null if it is missing. */
   keyOf(batch: HashedBatch, index: number): unknown {
-    const key = this.readers[batch.side](batch.pack, batch.rowAt(index));
-    return (Array.isArray(key) ? key.some(isMissing) : isMissing(key)) ? null : key;
+    return this.readers[batch.side](batch.pack, batch.rowAt(index));
   }
 
   /** For two keys that are not missing. */
@@ -54,10 +49,6 @@ export class RowKeys {
     // The same text may be written in two ways.
     return areSame || keysEqual(this.keyOf(a, aIndex), this.keyOf(b, bIndex));
   }
-}
-
-function isMissing(part: unknown): boolean {
-  return part === null || part === undefined;
 }
 
 function combined(byField: readonly Int32Array[]): Int32Array {

@@ -105,3 +105,22 @@ test.each([
   expect(outcome.stderr).toMatch(message);
   expect(outcome.status).toBe(status);
 });
+
+test("large files give the same rows and ledger by default as on one thread in time order, and on two", async () => {
+  const row = (at: number, key: number) => `k${key},${START + ((at * 7919) % 100_000)},${at},${"x".repeat(150)}`;
+  const cwd = tempFolder({
+    "l.csv": `key,time,number,note\n${lines(100_000, (at) => row(at, at))}`,
+    "r.csv": `key,time,number,note\n${lines(100_000, (at) => row(at + 1, at % 10 === 0 ? at % 500 : at))}`,
+  });
+  const run = async (...flags: string[]) => {
+    const line =
+      "join l.csv r.csv --key key --time time --between 0..10s --type full --select left.number,right.number";
+    const { status, stdout, stderr } = await runCommand([...line.split(" "), ...flags], { cwd });
+    expect(status, stderr).toBe(0);
+    return { stdout, rows: stdout.split("\n").sort().join(), ledger: stderr.replace(/Done in.*/, "") };
+  };
+  const inTime = await run("--parallelism", "1");
+  for (const { stdout, rows, ledger } of [await run(), await run("--parallelism", "2")]) {
+    expect([rows === inTime.rows, stdout === inTime.stdout, ledger]).toEqual([true, false, inTime.ledger]);
+  }
+});
