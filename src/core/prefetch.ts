@@ -17,6 +17,16 @@ export function prefetch(values: readonly unknown[]): void {
   keepLoads(strings);
 }
 
+/** The same for keys. A string's characters may lie in the line after its first word. */
+export function prefetchKeys(keys: readonly unknown[]): void {
+  let sum = 0;
+  for (let index = 0; index < keys.length; index++) {
+    const key = keys[index];
+    if (typeof key === "string" && key.length > 0) sum ^= key.charCodeAt(0);
+  }
+  keepLoads(sum);
+}
+
 /** The same for rows that are bytes, which a sort gives from all over its memory. */
 export function prefetchPacked(values: readonly unknown[], rows: Int16Array): void {
   let sum = 0;

@@ -14,7 +14,7 @@ import { hashKey, hashText, hashWords, haveSameType, isCompleteKey, typeNameOf }
 import { findNonPlain } from "../core/plain-data.js";
 import { compareOrigins, LAST_ORIGIN } from "../core/origin.js";
 import { type Pack, UNPACKED } from "../core/pack.js";
-import { prefetch, prefetchPacked } from "../core/prefetch.js";
+import { prefetchKeys, prefetchPacked } from "../core/prefetch.js";
 import type { Selector } from "../plan/nodes.js";
 import type { Emission, Operator, StepContext } from "./operator.js";
 import { namesFields, type Reader, readerOf } from "./selectors.js";
@@ -141,7 +141,7 @@ export class KeyBy implements Operator {
         keys[index] = new Thrown(error);
       }
     }
-    prefetch(keys);
+    prefetchKeys(keys);
     return keys;
   }
 

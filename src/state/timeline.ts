@@ -64,10 +64,10 @@ export class Timeline {
     const list = this.held.lists[slot];
     if (list >= this.heads.length) this.heads = grown(this.heads, list);
     if (slot >= this.links.length) this.links = grown(this.links, slot);
-    let before = this.heads[list] === NONE ? NONE : this.walk(list, this.held.times[slot]);
-    if (before === ASK_INDEX) before = this.indexes.get(list)!.insert(slot, this.held.times[slot]);
-    this.links[slot] = this.after(list, before);
-    this.linkAfter(list, before, slot);
+    const first = this.heads[list];
+    if (first !== NONE) return this.insertAmong(list, slot);
+    this.links[slot] = first;
+    this.heads[list] = slot;
   }
 
   /** The earliest record at or after the time. */
@@ -115,6 +115,13 @@ export class Timeline {
     const index = this.indexes.get(list)!;
     index.removeBetween(fromMs, toMs);
     if (index.isSparse) this.dropIndex(list);
+  }
+
+  private insertAmong(list: number, slot: number): void {
+    let before = this.walk(list, this.held.times[slot]);
+    if (before === ASK_INDEX) before = this.indexes.get(list)!.insert(slot, this.held.times[slot]);
+    this.links[slot] = this.after(list, before);
+    this.linkAfter(list, before, slot);
   }
 
   private after(list: number, slot: number): number {

@@ -34,6 +34,8 @@ export class IntervalJoin implements KeyedLogic {
   private readonly expiries = new TimerQueue((slots, from, to) => this.timeline.prefetchSlots(slots, from, to));
   /** True where a record that goes gives no row, so that it matters little when it does. */
   private readonly expiresSilently: boolean;
+  /** True where no timer can be due before its record's turn. A batch's are then set in one loop, in half the time. */
+  private readonly setsTimersAhead: boolean;
   /** No record goes before this watermark. */
   private notBeforeMs = -Infinity;
   private readonly expired = new IntList();
@@ -51,11 +53,13 @@ export class IntervalJoin implements KeyedLogic {
     this.unmatched = this.output.givesLeftRecords ? new Timeline(this.records) : undefined;
     this.expiresSilently = node.type === "inner";
     ({ fromMs: this.fromMs, toMs: this.toMs, holdBackMs: this.holdBackMs } = reachOf(node));
+    this.setsTimersAhead = this.toMs.every((toMs) => toMs >= 0);
   }
 
   begin(batch: Batch, keyIds: Int32Array): void {
     this.records.takeIn(batch, keyIds);
     this.timeline.prefetch(keyIds, batch.values.length);
+    if (this.setsTimersAhead) this.setTimers(batch);
     this.notBeforeMs = this.mayBeOverdue() > 0 ? batch.watermarkMs : -Infinity;
     this.schedule();
   }
@@ -69,7 +73,10 @@ export class IntervalJoin implements KeyedLogic {
     const slot = records.keep(batch, index);
     if (this.unmatched) this.findAnyPartner(slot, this.unmatched);
     else this.pairUp(slot);
-    this.insert(slot);
+    this.timeline.insert(slot);
+    if (this.setsTimersAhead) return;
+    this.setTimer(slot);
+    this.schedule();
   }
 
   fire(): void {
@@ -100,12 +107,19 @@ export class IntervalJoin implements KeyedLogic {
     return { records: this.records.size, timers: this.expiries.size };
   }
 
-  private insert(slot: number): void {
+  private setTimer(slot: number): void {
     const { times, lists } = this.records;
-    this.timeline.insert(slot);
     // A partner exactly on the watermark is still on time, so the record must outlive that watermark.
     this.expiries.add(times[slot] + this.toMs[sideOf(lists[slot])] + 1, slot);
-    this.schedule();
+  }
+
+  private setTimers({ values: { length }, times, watermarks }: Batch): void {
+    const { batchSlots } = this.records;
+    let { watermarkMs } = this.scope;
+    for (let index = 0; index < length; index++) {
+      if (watermarks[index] > watermarkMs) watermarkMs = watermarks[index];
+      if (!isLateForJoin(times[index], watermarkMs)) this.setTimer(batchSlots[index]);
+    }
   }
 
   private schedule(): void {
@@ -147,17 +161,20 @@ export class IntervalJoin implements KeyedLogic {
 
   private restore(slot: number): void {
     if (!this.records.isMatched(slot)) this.unmatched?.insert(slot);
-    this.insert(slot);
+    this.timeline.insert(slot);
+    this.setTimer(slot);
+    this.schedule();
   }
 
   private pairUp(slot: number): void {
     const { records, timeline, output } = this;
     const { times } = records;
     const list = records.lists[slot];
-    if (timeline.first(list ^ 1) === NONE) return;
-    const side = sideOf(list);
-    const toMs = times[slot] + this.toMs[side];
-    let partner = timeline.firstFrom(list ^ 1, times[slot] + this.fromMs[side]);
+    let partner = timeline.first(list ^ 1);
+    if (partner === NONE) return;
+    const fromMs = times[slot] + this.fromMs[sideOf(list)];
+    const toMs = times[slot] + this.toMs[sideOf(list)];
+    if (times[partner] < fromMs) partner = timeline.firstFrom(list ^ 1, fromMs);
     for (; partner !== NONE && times[partner] <= toMs; partner = timeline.next(partner)) {
       records.markMatched(slot);
       records.markMatched(partner);
