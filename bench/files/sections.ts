@@ -1,6 +1,6 @@
 // The command and job modules, each as a whole process, on files.
 import { execSync } from "node:child_process";
-import { existsSync, rmSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { runScript } from "../child.js";
@@ -11,6 +11,7 @@ import { COMMAND, inTempFolder, inTurns, type ProcessRun, runNode } from "./proc
 
 const DUCKDB = fileURLToPath(new URL("../../duckdb", import.meta.url));
 const JSON_JOB = fileURLToPath(new URL("json-job.js", import.meta.url));
+const HALVES = fileURLToPath(new URL("halves-child.js", import.meta.url));
 
 type Format = "csv" | "jsonl";
 
@@ -80,15 +81,17 @@ export function filesSection({ records, runs }: Options): string {
       const [tenth] = inTurns(runs, [() => ourJoin(folder, format, "--parallelism", "1")]);
       writeInputs(folder, format, records);
       duckdb("SELECT 1", folder);
-      const [one, ours, peer] = inTurns(runs, [
+      const [one, two, ours, peer] = inTurns(runs, [
         () => ourJoin(folder, format, "--parallelism", "1"),
+        () => ourJoin(folder, format, "--parallelism", "2"),
         () => ourJoin(folder, format),
         () => theirJoin(folder, format),
       ]);
       checkSameRows(folder, format);
       return [
         { name: format, ours, peerName: "DuckDB", peer },
-        { name: `${format}, one thread`, ours: one, peerName: "a tenth of the rows", peer: tenth },
+        { name: `${format}, --parallelism 2`, ours: two, peerName: "DuckDB", peer },
+        { name: `${format}, --parallelism 1`, ours: one, peerName: "a tenth of the rows", peer: tenth },
       ];
     }),
   );
@@ -114,9 +117,14 @@ export function threadsSection({ records, runs }: Options): string {
     const paths = writeInputs(folder, "jsonl", records);
     const on = (threads: number) => (): ProcessRun =>
       runNode([COMMAND, "run", JSON_JOB, "--parallelism", String(threads), "--", ...paths], folder);
-    const [two, one] = inTurns(runs, [on(2), on(1)]);
+    mkdirSync(join(folder, "half"));
+    const halves = writeInputs(join(folder, "half"), "jsonl", Math.ceil(records / 2));
+    const [two, one, apart] = inTurns(runs, [on(2), on(1), () => runNode([HALVES, JSON_JOB, ...halves], folder)]);
     if (one.stdout !== two.stdout) throw new Failure(`One thread gave ${one.stdout}, and two gave ${two.stdout}`);
-    return comparisonTable([{ name: "map parses JSON, two threads", ours: two, peerName: "one thread", peer: one }]);
+    return comparisonTable([
+      { name: "map parses JSON, two threads", ours: two, peerName: "one thread", peer: one },
+      { name: "half the input each, no exchange", ours: apart, peerName: "one thread", peer: one },
+    ]);
   });
 }
 

@@ -2,7 +2,9 @@ import { type BigIntStats, createReadStream, fstatSync, openSync, statSync } fro
 import { constants, readFile, stat } from "node:fs/promises";
 import { Socket } from "node:net";
 import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
+import { BATCH_SIZE } from "../core/batch.js";
 import { printable, UsageError, WatersmeetError } from "../core/errors.js";
 import type { ReadContext, Source, SourceBatch } from "../core/source.js";
 import { RECORDS_TO_SEARCH } from "../formats/json-reader.js";
@@ -47,10 +49,18 @@ export function isPipe(path: string | number): boolean {
   }
 }
 
+/** Enough for two batches of lines like the first. Long lines would otherwise travel in small batches. */
+async function bytesForBatches(path: string): Promise<number> {
+  const start = await buffer(createReadStream(path, { end: CHUNK_BYTES - 1 }));
+  const lines = start.toString("latin1").split("\n").length;
+  return Math.min(STRIPE_BYTES, Math.ceil((2 * BATCH_SIZE) / lines) * CHUNK_BYTES);
+}
+
 export async function* bytesOfFile(path: string, { signal, mode }: Partial<ReadContext> = {}): AsyncGenerator<Buffer> {
   const status = await stat(path);
+  const isLarge = status.isFile() && status.size > STRIPE_BYTES;
   // Batch mode keeps every row, so there a held row cannot keep a large chunk in memory for itself alone.
-  const highWaterMark = mode === "batch" && status.size > STRIPE_BYTES ? STRIPE_BYTES : CHUNK_BYTES;
+  const highWaterMark = !isLarge ? CHUNK_BYTES : mode === "batch" ? STRIPE_BYTES : await bytesForBatches(path);
   // A plain read of a silent named pipe blocks a thread that nothing can stop, and the process could not exit.
   yield* status.isFIFO()
     ? new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false, signal })
