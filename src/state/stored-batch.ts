@@ -8,14 +8,16 @@ export interface Waiting {
   open(): StoredBatch;
 }
 
-/** Each number less the base, in steps of `unit`, which is a power of two: as integers if they all are. */
-function offsetsOf(numbers: Float64Array, length: number, base: number, unit: number): Int32Array | Float64Array {
-  const offsets = new Int32Array(length);
+type Offsets = Uint16Array | Int32Array | Float64Array;
+
+/** Each number less the base, in steps of `unit`, which is a power of two: in `offsets` if they all fit there. */
+function offsetsOf(numbers: Float64Array, base: number, unit: number, offsets: Offsets): Offsets {
+  const { length } = offsets;
   const perUnit = 1 / unit;
   for (let index = 0; index < length; index++) {
     const offset = (numbers[index] - base) * perUnit;
-    if ((offset | 0) !== offset) return numbers.slice(0, length).map((number) => (number - base) / unit);
     offsets[index] = offset;
+    if (offsets[index] !== offset) return numbers.slice(0, length).map((number) => (number - base) / unit);
   }
   return offsets;
 }
@@ -26,13 +28,13 @@ function areInLine(origins: Float64Array, length: number): boolean {
   return true;
 }
 
-/** A copy of a batch, for keeping. The usual batch of a file costs four bytes for each row, and no more. */
+/** A copy of a batch, for keeping. The usual batch of a file costs two or four bytes for each row, and no more. */
 export class StoredBatch implements Waiting {
   readonly length: number;
   // This and the origin start as doubles. Or V8 would change the class of every batch when the first outgrew an integer.
   readonly earliestMs: number = NaN;
   unsent: number;
-  private readonly times: Int32Array | Float64Array;
+  private readonly times: Offsets;
   private readonly sides: Uint8Array;
   private readonly values: readonly unknown[];
   /** Undefined for the rows of one pack in order. */
@@ -40,19 +42,27 @@ export class StoredBatch implements Waiting {
   private readonly firstRow: number;
   private readonly firstOrigin: number = NaN;
   /** Undefined for lines that follow each other. */
-  private readonly lines: Int32Array | Float64Array | undefined;
+  private readonly lines: Offsets | undefined;
 
   constructor({ values, rows, times, origins, sides }: Batch) {
     const length = (this.length = this.unsent = values.length);
     const isOnePack = areInOrder(rows);
-    [this.earliestMs] = rangeOf(times, 0, length);
-    this.times = offsetsOf(times, length, this.earliestMs, 1);
+    const [earliestMs, latestMs] = rangeOf(times, 0, length);
+    this.earliestMs = earliestMs;
+    this.times = offsetsOf(
+      times,
+      earliestMs,
+      1,
+      new (latestMs - earliestMs < 2 ** 16 ? Uint16Array : Int32Array)(length),
+    );
     this.sides = sides === SIDE_COLUMNS[sides[0]] ? sides : sides.slice(0, length);
     this.values = isOnePack ? [values[0]] : values;
     this.rows = isOnePack ? undefined : rows.slice(0, length);
     this.firstRow = rows[0];
     this.firstOrigin = origins[0];
-    this.lines = areInLine(origins, length) ? undefined : offsetsOf(origins, length, origins[0], NEXT_LINE);
+    this.lines = areInLine(origins, length)
+      ? undefined
+      : offsetsOf(origins, origins[0], NEXT_LINE, new Int32Array(length));
   }
 
   open(): this {
