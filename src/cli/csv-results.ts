@@ -4,9 +4,9 @@ import type { CsvStyle } from "../formats/csv-quoting.js";
 import { type ByteWriter, Snippet } from "../storage/byte-writer.js";
 import { CsvLayout } from "../formats/csv-table.js";
 import { LINE_FEED } from "../formats/decoder.js";
-import { compactJson, textOfValue } from "../formats/json-text.js";
 import type { Cells, Layout } from "../formats/table.js";
 import type { Result } from "./join-kinds.js";
+import { cellOfJson, ShapedRows } from "./json-cells.js";
 import { prefetchRows } from "./prefetch-rows.js";
 import type { Part, Selection } from "./selection.js";
 
@@ -14,6 +14,7 @@ import type { Part, Selection } from "./selection.js";
 class PartWriter {
   /** For each result of the batch, its cells unless it is copied. */
   private cells: (Cells | undefined)[] = [];
+  private readonly shaped: ShapedRows;
   private copiedLayout: Layout | undefined;
   private lastWindow: Result["window"];
   private lastWindowBytes = new Snippet("");
@@ -21,7 +22,9 @@ class PartWriter {
   constructor(
     readonly part: Part,
     private readonly csv: CsvStyle,
-  ) {}
+  ) {
+    this.shaped = new ShapedRows(csv);
+  }
 
   /** Finds the columns that the results need. */
   prepare(results: readonly Result[]): void {
@@ -30,12 +33,15 @@ class PartWriter {
     this.copiedLayout = undefined;
     if (!part.takesAll) return;
     const width = part.places.size;
+    this.shaped.startBatch(results.length);
     for (let at = 0; at < results.length; at++) {
       const row = part.rowOf(results[at]);
-      if (row && !(row.table.isPlain(row.number) && this.canCopy(row.table.layout))) this.takeCells(results, at);
+      if (!row || (row.table.isPlain(row.number) && this.canCopy(row.table.layout))) continue;
+      if (row.table.layout instanceof CsvLayout || !this.shaped.find(row, at)) this.takeCells(results, at);
     }
     if (part.places.size === width) return;
-    for (let at = 0; at < results.length; at++) if (!this.cells[at]) this.takeCells(results, at);
+    for (let at = 0; at < results.length; at++)
+      if (!this.cells[at] && !this.shaped.has(at)) this.takeCells(results, at);
   }
 
   write(result: Result, at: number, out: ByteWriter): void {
@@ -45,14 +51,20 @@ class PartWriter {
     const row = part.rowOf(result);
     const cells = at < this.cells.length ? this.cells[at] : undefined;
     if (cells) out.text(csv.join(this.textsOf(cells)));
+    else if (row && this.shaped.has(at)) this.shaped.write(row, at, part.places.size, out);
     else if (row) out.copyText(row.table.view, row.table.start(row.number), row.table.end(row.number));
     else for (let column = 1; column < part.places.size; column++) out.byte(csv.separator.charCodeAt(0));
   }
 
   private takeCells(results: readonly Result[], at: number): void {
-    const cells = this.part.cellsOf(results[at]);
-    if (cells) this.part.add(cells.names);
-    this.cells[at] = cells;
+    const { part } = this;
+    const cells = (this.cells[at] = part.cellsOf(results[at]));
+    if (cells) part.add(cells.names);
+    if (cells?.isJson)
+      this.shaped.learn(
+        part.rowOf(results[at])!,
+        cells.names.map((name) => part.places.get(name)!),
+      );
   }
 
   private canCopy(layout: Layout): boolean {
@@ -69,11 +81,7 @@ class PartWriter {
   private textsOf({ names, values, isJson }: Cells): string[] {
     const { places } = this.part;
     const texts = new Array<string>(places.size).fill("");
-    for (const [at, value] of values.entries()) {
-      texts[places.get(names[at])!] = isJson
-        ? (textOfValue(value[0] === "[" ? compactJson(value) : value) ?? "")
-        : value;
-    }
+    for (const [at, value] of values.entries()) texts[places.get(names[at])!] = isJson ? cellOfJson(value) : value;
     return texts;
   }
 

@@ -127,6 +127,11 @@ export class JsonScanner {
     return this.passValue(bytes, start, this.depth);
   }
 
+  /** Negative if no value starts there. */
+  endOfValue(bytes: Buffer, start: number): number {
+    return this.passValue(bytes, start, this.depth);
+  }
+
   private clearSpans(): void {
     const { spans, nests } = this;
     for (let field = 0; field < spans.length; field++) spans[field] = NO_SPAN;
