@@ -2,7 +2,6 @@
 import { addAbortSignal } from "node:stream";
 import { readDocument } from "../connectors/document.js";
 import {
-  bytesOfHeldFile,
   extensionOf,
   type FileReader,
   fileSource,
@@ -115,18 +114,14 @@ export function inputSource(input: string, settings: InputSettings, hooks: Input
     bytes: AsyncIterable<Buffer>,
     context: ReadContext,
   ): AsyncGenerator<SourceBatch<Row>> {
-    // The rows of any other are copies, and the file itself need not stay.
-    const isHeld =
-      file === input &&
-      !live &&
-      !settings.follows &&
-      encoding === undefined &&
-      /\.(?:csv|tsv|jsonl|ndjson)$/i.test(file);
     yield* (await tryTo(`read ${file}`, () => isParquet(file)))
       ? readParquet<Row>(file, { decimalsAreText: false, reader: (decoded) => readers.json(decoded) }, context)
-      : read(file, isHeld ? bytesOfHeldFile(file, context) : bytes, context);
+      : read(file, bytes, context);
   }
-  if (input !== "-") return { ...fileSource(input, readFile, settings.follows), bounded, failsFast: true };
+  // The rows of any other file are copies.
+  const holdsBytes = encoding === undefined && /\.(?:csv|tsv|jsonl|ndjson)$/i.test(input);
+  if (input !== "-")
+    return { ...fileSource(input, readFile, { follows: settings.follows, holdsBytes }), bounded, failsFast: true };
   const name = "standard input";
   return {
     name,

@@ -15,7 +15,7 @@ export interface ThreadChoice {
   readonly isLarge: boolean;
 }
 
-/** Then so little is done for each row that Node's compiler and the files keep a second core as busy. */
+/** A light join does so little for each row that Node's compiler and the files keep a second core as busy. */
 function isLight(files: readonly string[], flags: JoinFlags): boolean {
   const extensions = files.map(extensionOf);
   const flattens = writesCsv(flags) && extensions.some((extension) => JSON_EXTENSIONS.includes(extension));
@@ -23,7 +23,11 @@ function isLight(files: readonly string[], flags: JoinFlags): boolean {
 }
 
 /** More than one only in batch mode, where the rows are the same with any number. */
-export async function chooseThreads(inputs: readonly string[], flags: JoinFlags): Promise<ThreadChoice> {
+export async function chooseThreads(
+  inputs: readonly string[],
+  flags: JoinFlags,
+  cores = availableParallelism(),
+): Promise<ThreadChoice> {
   const follows = sided(flags, "left", "follow") ?? sided(flags, "right", "follow");
   const areFiles = inputs.every((input) => input !== "-" && !input.includes("://") && !isLive(input));
   if (flags.mode === "streaming" || flags.processingTime || follows || !areFiles) return { threads: 1, isLarge: false };
@@ -32,6 +36,6 @@ export async function chooseThreads(inputs: readonly string[], flags: JoinFlags)
   let bytes = 0;
   for (const file of files) bytes += (await sizeOfFile(file)).bytes;
   const worthHaving = Math.floor(bytes / BYTES_PER_THREAD);
-  const room = Math.floor(availableParallelism() / (isLight(files, flags) ? 2 : 1));
+  const room = Math.floor(cores / (isLight(files, flags) ? 2 : 1));
   return { threads: Math.max(1, Math.min(worthHaving, room, MOST_THREADS)), isLarge: worthHaving > 1 };
 }

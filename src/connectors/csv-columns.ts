@@ -4,7 +4,7 @@ import { type CsvStyle, quoteCell } from "../formats/csv-quoting.js";
 import { CsvScanner } from "../formats/csv-scanner.js";
 import type { ByteWriter } from "../storage/byte-writer.js";
 import { unzipped } from "./document.js";
-import { bytesOfFile } from "./input-files.js";
+import { bytesOfFile } from "./file-bytes.js";
 import type { Output } from "./output-file.js";
 
 function areSame(a: readonly string[], b: readonly string[]): boolean {

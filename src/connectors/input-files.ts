@@ -1,21 +1,18 @@
-import { type BigIntStats, createReadStream, fstatSync, openSync, statSync } from "node:fs";
-import { constants, readFile, stat } from "node:fs/promises";
-import { Socket } from "node:net";
+import { type BigIntStats, fstatSync, statSync } from "node:fs";
+import { stat } from "node:fs/promises";
 import { join } from "node:path";
-import { buffer } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
-import { BATCH_SIZE } from "../core/batch.js";
 import { printable, UsageError, WatersmeetError } from "../core/errors.js";
 import type { ReadContext, Source, SourceBatch } from "../core/source.js";
 import { RECORDS_TO_SEARCH } from "../formats/json-reader.js";
-import { CHUNK_BYTES, peek } from "./document.js";
+import { peek } from "./document.js";
 import { STRIPE_BYTES } from "./document-parts.js";
+import { bytesOfFile, bytesOfHeldFile } from "./file-bytes.js";
 import { stampOf } from "./file-stamp.js";
 import { followFile } from "./follow.js";
 import { tryTo } from "../core/system-errors.js";
 
 const MOST_BATCHES_AHEAD = 64;
-const MOST_AT_ONCE = 2 ** 30;
 
 export function pathOf(path: string | URL): string {
   if (path instanceof URL) return fileURLToPath(path);
@@ -47,36 +44,6 @@ export function isPipe(path: string | number): boolean {
     // It may be a glob. If not, reading it will say what is wrong.
     return false;
   }
-}
-
-/** Enough for two batches of lines like the first. Long lines would otherwise travel in small batches. */
-async function bytesForBatches(path: string): Promise<number> {
-  const start = await buffer(createReadStream(path, { end: CHUNK_BYTES - 1 }));
-  const lines = start.toString("latin1").split("\n").length;
-  return Math.min(STRIPE_BYTES, Math.ceil((2 * BATCH_SIZE) / lines) * CHUNK_BYTES);
-}
-
-export async function* bytesOfFile(path: string, { signal, mode }: Partial<ReadContext> = {}): AsyncGenerator<Buffer> {
-  const status = await stat(path);
-  const isLarge = status.isFile() && status.size > STRIPE_BYTES;
-  // Batch mode keeps every row, so there a held row cannot keep a large chunk in memory for itself alone.
-  const highWaterMark = !isLarge ? CHUNK_BYTES : mode === "batch" ? STRIPE_BYTES : await bytesForBatches(path);
-  // A plain read of a silent named pipe blocks a thread that nothing can stop, and the process could not exit.
-  yield* status.isFIFO()
-    ? new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false, signal })
-    : createReadStream(path, { highWaterMark, signal });
-}
-
-/**
- * For a file whose rows the job will all hold. It is read at once if that leaves room to spare. V8 collects after every
- * 30 MB of new buffers, which made a join of large files a tenth slower.
- */
-export async function* bytesOfHeldFile(path: string, context: ReadContext): AsyncGenerator<Buffer> {
-  const { size } = await stat(path);
-  const fits = size > STRIPE_BYTES && size <= Math.min((context.memoryLimitBytes ?? 0) / 4, MOST_AT_ONCE);
-  if (!fits) return yield* bytesOfFile(path, context);
-  const whole = await readFile(path, { signal: context.signal });
-  for (let at = 0; at < whole.length; at += STRIPE_BYTES) yield whole.subarray(at, at + STRIPE_BYTES);
 }
 
 /** The files of a folder or glob in natural order, or undefined if the path is neither. A path that exists is no glob. */
@@ -111,8 +78,14 @@ export type FileReader<T> = (
   context: ReadContext,
 ) => AsyncIterable<SourceBatch<T>>;
 
+export interface FileUse {
+  readonly follows?: boolean;
+  /** True if the records are the file's own bytes, and the job drops none of them. */
+  readonly holdsBytes?: boolean;
+}
+
 /** A source over a file or named pipe, or over a folder or glob with a partition for each file. */
-export function fileSource<T>(path: string, read: FileReader<T>, follows = false): Source<T> {
+export function fileSource<T>(path: string, read: FileReader<T>, { follows, holdsBytes }: FileUse = {}): Source<T> {
   const isFromPipe = isPipe(path);
   let first: string | undefined;
   return {
@@ -135,7 +108,7 @@ export function fileSource<T>(path: string, read: FileReader<T>, follows = false
       if (!isFile) return read(file, bytesOfFile(file, context), withoutPositions(context));
       const following = { ...context, endForNow: {} };
       if (follows) return read(file, followFile(file, context, following.endForNow), following);
-      const batches = read(file, bytesOfFile(file, context), context);
+      const batches = read(file, (holdsBytes ? bytesOfHeldFile : bytesOfFile)(file, context), context);
       // Reading the first rows now finds a wrong column before any output is touched.
       return context.partition === first || context.position ? (await peek(batches, showsFields)).whole : batches;
     },

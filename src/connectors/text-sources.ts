@@ -56,7 +56,7 @@ function documentSource<T>(
   const encoding = checkEncoding(options.encoding);
   const read: FileReader<T> = (file, bytes, context) =>
     readDocument(file, bytes, { encoding, reader: (decoded) => reader(decoded, context) }, context);
-  const source = fileSource(pathOf(path), read, options.follow);
+  const source = fileSource(pathOf(path), read, { follows: options.follow });
   return { ...source, bounded: options.bounded ?? source.bounded };
 }
 

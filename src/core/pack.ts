@@ -76,6 +76,7 @@ export function recordOf(value: unknown, row: number): unknown {
 /** The runtime takes the pack. Any other reader of the source sees ordinary records. */
 export class PackedBatch<T> implements SourceBatch<T> {
   private unpacked: T[] | undefined;
+  private counted: number[] | undefined;
 
   constructor(
     readonly pack: Pack,
@@ -86,7 +87,8 @@ export class PackedBatch<T> implements SourceBatch<T> {
 
   get lines(): readonly number[] | undefined {
     const { lineNumbers: numbers } = this;
-    return typeof numbers === "number" ? Array.from({ length: this.pack.size }, (_, row) => numbers + row) : numbers;
+    if (typeof numbers !== "number") return numbers;
+    return (this.counted ??= Array.from({ length: this.pack.size }, (_, row) => numbers + row));
   }
 
   get records(): readonly T[] {

@@ -163,7 +163,8 @@ export class Feed implements Partition {
         ...(input.line === undefined ? { offset: input.offset } : { line: input.line }),
       });
     }
-    if (to > from) this.writeOrigins(origins, lines ?? offsets ?? this.records - from, from, to, lines !== undefined);
+    const firstCounted = this.records - from;
+    if (to > from) this.writeOrigins(origins, lines ?? offsets ?? firstCounted, from, to, lines !== undefined);
     this.records += to - from;
     this.rejected += bad.length;
     this.ledger.read += to - from + bad.length;

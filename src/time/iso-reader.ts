@@ -28,8 +28,7 @@ const YEAR = new Shape("0000");
 const MONTH = new Shape("-00-");
 const DAY = new Shape("0-00");
 const HOUR = new Shape("00:0");
-const MINUTE = new Shape("0:00");
-const SECOND = MINUTE;
+const SIXTIETHS = new Shape("0:00");
 const MILLISECOND = new Shape(".000");
 
 const digit = (digits: number, place: number): number => (digits >> (8 * place)) & 15;
@@ -53,7 +52,7 @@ export class IsoReader {
     if (bytes.getFloat64(from, true) !== this.yearAndMonth || bytes.getFloat64(from + 8, true) !== this.dayAndMinute) {
       this.readMinute(bytes, from);
     }
-    const digits = SECOND.digitsAt(bytes, from + 15);
+    const digits = SIXTIETHS.digitsAt(bytes, from + 15);
     const second = twoDigits(digits, 2);
     if (digits < 0 || second > 59) return false;
     this.ms = this.minuteMs + second * 1000;
@@ -74,7 +73,7 @@ export class IsoReader {
     if (yearAndMonth !== this.yearAndMonth || dayWord !== this.dayWord) this.dateMs = newDateAt(bytes, from);
     const divider = bytes.getUint8(from + 10);
     const early = HOUR.digitsAt(bytes, from + 11);
-    const late = MINUTE.digitsAt(bytes, from + 12);
+    const late = SIXTIETHS.digitsAt(bytes, from + 12);
     const hour = twoDigits(early, 0);
     const minute = twoDigits(late, 2);
     const isValid = (divider === LETTER_T || divider === SPACE) && (early | late) >= 0 && hour <= 23 && minute <= 59;
@@ -115,7 +114,7 @@ function offsetAt(bytes: DataView, at: number, to: number): number {
   const sign = bytes.getUint8(at);
   if (at + 6 !== to || (sign !== PLUS && sign !== DASH)) return NaN;
   const early = HOUR.digitsAt(bytes, at + 1);
-  const late = MINUTE.digitsAt(bytes, at + 2);
+  const late = SIXTIETHS.digitsAt(bytes, at + 2);
   const hours = twoDigits(early, 0);
   const minutes = twoDigits(late, 2);
   if ((early | late) < 0 || hours > 18 || minutes > 59) return NaN;

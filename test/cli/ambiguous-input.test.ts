@@ -35,3 +35,15 @@ test("a finished join says so with its first exit status, and names a flag that 
   expect(await join(cwd, flags)).toMatchObject({ status: 3, stderr: expect.stringContaining("already finished") });
   expect((await join(cwd, flags.replace("o.csv", "p.csv"))).stderr).toContain('its --out was "o.csv". Change it back');
 });
+
+test("whether times name their zone is judged by the first rows, however many were read at once", async () => {
+  const file = (zoneOf: (row: number) => string) =>
+    `id,at\n${Array.from({ length: 2500 }, (_, row) => `${row},2024-03-01T10:00:00${zoneOf(row)}\n`).join("")}`;
+  const cwd = tempFolder({
+    "a.csv": file((row) => (row === 1500 ? "Z" : "")),
+    "bare.csv": file(() => ""),
+    "zoned.csv": file(() => "Z"),
+  });
+  expect((await join(cwd, "a.csv bare.csv --key id --time at")).status).toBe(0);
+  expect((await join(cwd, "a.csv zoned.csv --key id --time at")).stderr).toContain("the left input's don't");
+});

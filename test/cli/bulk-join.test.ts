@@ -118,7 +118,9 @@ test.each([
   const file = (lineOf) => `a,time\n${Array.from({ length: 9000 }, (_, at) => `${lineOf(at)}\n`).join("")}`;
   const files = { "l.csv": file((at) => `k${at},${START + at}`), "r.csv": file(rightLine) };
   const line = "l.csv r.csv --key a --time time --between=-1s..1s";
+  const hashed = vi.spyOn(RowKeys.prototype, "hashed");
   const [inTime, bulk] = [await join(line, files), await joinByKey(line, files)];
+  expect(hashed.mock.results.at(-1)?.value).toBeDefined();
   expect(bulk.stderr).toMatch(hint);
   expect(bulk.stderr.replace(/Done in.*/, "")).toBe(inTime.stderr.replace(/Done in.*/, ""));
 });

@@ -34,3 +34,15 @@ test("a job names the fields that the schema gives, and its notices quote no dat
 test("refuses what is no validator", () => {
   expect(() => csvSource("in.csv", { schema: {} as any })).toThrow("Standard Schema");
 });
+
+test("a large batch makes its line numbers once, since a validator asks for them at every record", async () => {
+  const source = csvSource(tempFile("in.csv", `n\n${"1\n".repeat(20_000)}`));
+  const context: any = { partition: "", fields: [], mode: "batch", signal: new AbortController().signal };
+  const sizes = [];
+  for await (const batch of await source.read(context)) {
+    const { lines } = batch;
+    expect(batch.lines).toBe(lines);
+    sizes.push(lines!.length);
+  }
+  expect(Math.max(...sizes)).toBeGreaterThan(10_000);
+});

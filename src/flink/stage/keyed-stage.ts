@@ -4,8 +4,9 @@ import type { TimeWindow } from "../../core/callbacks.js";
 import { Lane } from "../../core/lane.js";
 import { KeyBy } from "../../operators/key-by.js";
 import type { Emission, StepContext } from "../../operators/operator.js";
+import { reachOf } from "../../operators/keyed/interval-reach.js";
 import { Results } from "../../operators/results.js";
-import { type AggregateNode, type JoinNode, keepsUnmatched } from "../../plan/nodes.js";
+import type { AggregateNode, JoinNode } from "../../plan/nodes.js";
 import { feedsSession } from "../../plan/plan.js";
 import { ByteCursor } from "../../storage/byte-cursor.js";
 import { valueFromBytes } from "../../storage/values.js";
@@ -24,9 +25,7 @@ interface Late {
 /** As in src/operators/keyed: how far the output watermark must trail, so that no result is late for the next step. */
 function holdBackMs(node: JoinNode | AggregateNode): number {
   if (node.kind === "asofJoin") return 1;
-  if (node.kind !== "intervalJoin") return node.allowedLatenessMs;
-  const leftMs = keepsUnmatched(node.type, "left") || node.type === "semi" ? node.upperMs : 0;
-  return Math.max(0, leftMs, keepsUnmatched(node.type, "right") ? -node.lowerMs : 0) + 1;
+  return node.kind === "intervalJoin" ? reachOf(node).holdBackMs : node.allowedLatenessMs;
 }
 
 export class KeyedStage {

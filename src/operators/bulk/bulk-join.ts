@@ -1,10 +1,10 @@
-import { type Batch, BATCH_SIZE, batchOf, LEFT, type Progress, RIGHT } from "../../core/batch.js";
+import { type Batch, BATCH_SIZE, batchOf, type Progress } from "../../core/batch.js";
 import type { IntervalJoinNode, KeyedNode } from "../../plan/nodes.js";
 import { MOST_BATCHES } from "../../state/places.js";
 import type { StoredBatch } from "../../state/stored-batch.js";
 import type { KeyedScope } from "../keyed/scope.js";
 import { namesFields } from "../selectors.js";
-import { evidenceOf } from "./evidence.js";
+import { Evidence } from "./evidence.js";
 import { HashGroups } from "./hash-groups.js";
 import { type HashedBatch, HeldRows } from "./held-rows.js";
 import { IntervalRows } from "./interval-rows.js";
@@ -12,8 +12,6 @@ import { KeyCursor } from "./key-cursor.js";
 import { RowKeys } from "./row-keys.js";
 import { RowResults } from "./row-results.js";
 
-/** Of each side, the hints see this many batches even if the join is healthy. */
-const ALWAYS_SHOWN = 4;
 const STEPS_PER_PAUSE = 64;
 
 /**
@@ -22,68 +20,49 @@ const STEPS_PER_PAUSE = 64;
  * It needs the command's rows, all in memory, and no watcher of single records.
  */
 export class BulkJoin {
+  /** True once the records must go the usual way. */
+  private hasGivenUp = false;
   private taken: { rows: HeldRows; onDone: () => void } | undefined;
 
   constructor(
     private readonly node: IntervalJoinNode,
     private readonly scope: KeyedScope,
-    /** Undefined once the records must go the usual way. */
-    private keys: RowKeys | undefined,
+    private readonly keys: RowKeys,
   ) {}
 
   giveUp(): void {
-    this.keys = undefined;
+    this.hasGivenUp = true;
   }
 
   /** Makes the copy of a batch that the sort holds. Its keys are hashed now, while its rows are in the cache. */
   store(batch: Batch): StoredBatch | undefined {
-    const hashed = this.keys?.hashed(batch);
+    const hashed = this.hasGivenUp ? undefined : this.keys.hashed(batch);
     if (!hashed) this.giveUp();
     return hashed;
   }
 
   /** Empties the list of what `store` made. False if the sort must give its records the usual way. */
   take(batches: StoredBatch[], onDone: () => void): boolean {
-    if (!this.keys || batches.length > MOST_BATCHES) return false;
+    if (this.hasGivenUp || batches.length > MOST_BATCHES) return false;
     this.taken = { rows: new HeldRows(batches.splice(0) as HashedBatch[]), onDone };
     return true;
   }
 
   /** Gives the results of what it has taken, with empty batches between so that the event loop can turn. */
   *results(progress: Progress): Generator<Batch> {
-    const { taken, keys } = this;
-    if (!taken || !keys) return;
-    const { rows } = taken;
-    const inTime = rows.batches.toSorted((a, b) => a.earliestMs - b.earliestMs);
-    const first = new Set(
-      [LEFT, RIGHT].flatMap((side) => inTime.filter((each) => each.side === side).slice(0, ALWAYS_SHOWN)),
-    );
-    yield* withPauses(this.show(first, keys, progress), progress);
-    yield* this.join(rows, keys, progress);
-    yield* withPauses(
-      this.show(
-        inTime.filter((batch) => !first.has(batch)),
-        keys,
-        progress,
-      ),
-      progress,
-    );
+    if (!this.taken) return;
+    const { node, scope, keys } = this;
+    const { rows, onDone } = this.taken;
     this.taken = undefined;
-    taken.onDone();
-  }
-
-  private *join(rows: HeldRows, keys: RowKeys, progress: Progress): Generator<Batch> {
-    const { node, scope } = this;
+    const evidence = new Evidence(rows, keys, scope.watcher, progress);
     const groups = new HashGroups(rows);
-    yield* withPauses(groups.build(), progress);
     const results = new RowResults(node.join.call, rows);
     const interval = new IntervalRows(node, rows, new KeyCursor(rows, groups, keys), results, scope.ledgers);
+    yield* withPauses(evidence.showFirst(), progress);
+    yield* withPauses(groups.build(), progress);
     for (let hasMore = true; hasMore; yield results.take(progress)) hasMore = interval.list(8 * BATCH_SIZE);
-  }
-
-  private *show(batches: Iterable<HashedBatch>, keys: RowKeys, progress: Progress): Generator<void> {
-    const { watcher } = this.scope;
-    for (const batch of batches) if (watcher?.wantsMore()) yield watcher.arriving(evidenceOf(batch, keys, progress));
+    yield* withPauses(evidence.showRest(), progress);
+    onDone();
   }
 }
 

@@ -12,7 +12,7 @@ export class HashedBatch extends StoredBatch {
     readonly pack: RowPack,
     /** The pack's numbers for the fields of the key. */
     readonly fields: readonly number[],
-    /** NO_HASH for a missing key. */
+    /** NO_HASH for a missing key. HashGroups overwrites them. */
     readonly hashes: Int32Array,
   ) {
     super(batch);
