@@ -50,7 +50,8 @@ export async function execute(env: Environment, flags: JobFlags & WatchFlags, pr
     for (const name of SIGNALS) process.off(name, stop);
   }
   const ledger = env.ledger()!;
-  // `| head` has what it wanted, and half a ledger would only confuse.
+  // `| head` has what it wanted, and half a ledger would only confuse. But the file must not keep an earlier run's.
+  if (env.outputClosed && flags.ledger) await writeLedger(flags.ledger, ledger);
   if (env.outputClosed) return env.observer!.inspector?.close();
   const { hadFinished } = env.job!;
   const seconds = ((performance.now() - startMs) / 1000).toFixed(1);

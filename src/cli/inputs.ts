@@ -27,7 +27,7 @@ import { type InputHooks, type InputSettings, rowOptionsOf } from "./input-setti
 import { topicSource } from "./kafka.js";
 import { isKafka, quotedUrl, topicToRead } from "./kafka-url.js";
 
-export const JSON_EXTENSIONS = ["json", "jsonl", "ndjson"];
+const JSON_EXTENSIONS = ["json", "jsonl", "ndjson"];
 
 export function isLive(input: string): boolean {
   if (isKafka(input)) return !topicToRead(input).stopAtEnd;

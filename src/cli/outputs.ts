@@ -15,21 +15,14 @@ import { type KeyFields, messageMaker, type ResultMessage } from "./kafka-result
 import { isKafka, quotedUrl } from "./kafka-url.js";
 import type { Selection } from "./selection.js";
 
-const formatNameOf = ({ out, outFormat }: JoinFlags): string => outFormat ?? extensionOf(out);
-
-export function writesCsv(flags: JoinFlags): boolean {
-  return ["csv", "tsv"].includes(formatNameOf(flags));
-}
-
-function formatOf(flags: JoinFlags, selection: Selection): Format<Result> {
-  const { out, escapeFormulas } = flags;
-  const format = formatNameOf(flags);
+function formatOf({ out, outFormat, escapeFormulas }: JoinFlags, selection: Selection): Format<Result> {
+  const format = outFormat ?? extensionOf(out);
   if (out.includes("://") || ["parquet", "xlsx", "xls", "ods", "zip"].includes(format)) {
     throw new UsageError(
       `--out cannot write ${quotedUrl(out)}. Give a .jsonl, .json, .csv or .tsv file, kafka://host:port/topic or -.`,
     );
   }
-  if (!writesCsv(flags)) return jsonResults(selection);
+  if (format !== "csv" && format !== "tsv") return jsonResults(selection);
   return csvResults(selection, new CsvStyle(format === "csv" ? "," : "\t", escapeFormulas));
 }
 

@@ -2,8 +2,7 @@
 import { availableParallelism } from "node:os";
 import { extensionOf, filesIn, sizeOfFile } from "../connectors/input-files.js";
 import { type JoinFlags, sided } from "./flags.js";
-import { isLive, JSON_EXTENSIONS } from "./inputs.js";
-import { writesCsv } from "./outputs.js";
+import { isLive } from "./inputs.js";
 
 /** A thread takes about as long to start as this much input takes to join. */
 const BYTES_PER_THREAD = 16 * 2 ** 20;
@@ -17,9 +16,7 @@ export interface ThreadChoice {
 
 /** A light join does so little for each row that Node's compiler and the files keep a second core as busy. */
 function isLight(files: readonly string[], flags: JoinFlags): boolean {
-  const extensions = files.map(extensionOf);
-  const flattens = writesCsv(flags) && extensions.some((extension) => JSON_EXTENSIONS.includes(extension));
-  return flags.between !== undefined && !flattens && !extensions.includes("parquet");
+  return flags.between !== undefined && !files.some((file) => extensionOf(file) === "parquet");
 }
 
 /** More than one only in batch mode, where the rows are the same with any number. */

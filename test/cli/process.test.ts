@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { runCommand, startCommand } from "../support/command.js";
@@ -19,9 +20,10 @@ test("a pipe is live unless --mode batch, and the machine's zone plays no part",
 });
 
 test("a reader that goes away, as head does, ends it quietly", async () => {
-  const cwd = tempFolder({ a: `k,t\n${"a,1709546400\n".repeat(3000)}` });
-  const { child, shows, ended } = startCommand(`join a a ${JOIN}`.split(" "), { cwd });
+  const cwd = tempFolder({ a: `k,t\n${"a,1709546400\n".repeat(3000)}`, ledger: "an earlier run's" });
+  const { child, shows, ended } = startCommand(`join a a ${JOIN} --ledger ledger`.split(" "), { cwd });
   await shows("\n");
   child.stdout.destroy();
   expect(await ended).toMatchObject({ status: 0, stderr: "" });
+  expect(JSON.parse(readFileSync(`${cwd}/ledger`, "utf8")).sources[0].read).toBe(3000);
 });
