@@ -1,8 +1,10 @@
 // How many threads a join takes when it is not told.
 import { availableParallelism } from "node:os";
 import { extensionOf, filesIn, sizeOfFile } from "../connectors/input-files.js";
+import { defaultMemoryLimit, sizeBytes } from "../storage/memory.js";
 import { type JoinFlags, sided } from "./flags.js";
 import { isLive } from "./inputs.js";
+import type { WatchFlags } from "./watch-flags.js";
 
 /** A thread takes about as long to start as this much input takes to join. */
 const BYTES_PER_THREAD = 16 * 2 ** 20;
@@ -14,9 +16,12 @@ export interface ThreadChoice {
   readonly isLarge: boolean;
 }
 
-/** A light join does so little for each row that Node's compiler and the files keep a second core as busy. */
-function isLight(files: readonly string[], flags: JoinFlags): boolean {
-  return flags.between !== undefined && !files.some((file) => extensionOf(file) === "parquet");
+/** A join a key at a time does so little for each row that Node's compiler and the files keep a second core as busy. */
+function isLight(files: readonly string[], bytes: number, flags: JoinFlags & WatchFlags): boolean {
+  const { between, explain, inspect, memoryLimit } = flags;
+  const fits = bytes < (memoryLimit === undefined ? defaultMemoryLimit() : sizeBytes(memoryLimit, "The memory limit"));
+  const isByKey = between !== undefined && fits && explain === undefined && !inspect;
+  return isByKey && !files.some((file) => extensionOf(file) === "parquet");
 }
 
 /** More than one only in batch mode, where the rows are the same with any number. */
@@ -33,6 +38,6 @@ export async function chooseThreads(
   let bytes = 0;
   for (const file of files) bytes += (await sizeOfFile(file)).bytes;
   const worthHaving = Math.floor(bytes / BYTES_PER_THREAD);
-  const room = Math.floor(cores / (isLight(files, flags) ? 2 : 1));
+  const room = Math.floor(cores / (isLight(files, bytes, flags) ? 2 : 1));
   return { threads: Math.max(1, Math.min(worthHaving, room, MOST_THREADS)), isLarge: worthHaving > 1 };
 }
