@@ -86,7 +86,7 @@ export function hashKey(key: unknown): number {
   // Neighbouring 64-bit ids round to one number, so they need all their digits.
   if (typeof key === "bigint" && !Number.isSafeInteger(Number(key))) return hashText(key.toString(32));
   if (typeof key !== "object" || types.isDate(key)) return hashNumber(Number(key));
-  if (Array.isArray(key)) return key.reduce((hash: number, part: unknown) => mix(hash, hashKey(part)), SEED);
+  if (Array.isArray(key)) return key.reduce((hash: number, part: unknown) => hashWithPart(hash, hashKey(part)), SEED);
   let hash = 0;
   // A sum, because the order of the fields doesn't count.
   for (const [name, part] of Object.entries(key as object)) hash = (hash + mix(hashText(name), hashKey(part))) | 0;

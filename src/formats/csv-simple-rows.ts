@@ -4,7 +4,7 @@ import { type Kernels, kernelsFor, MOST_COLUMNS, PAGE_BYTES } from "./kernels.js
 import type { TableBuilder } from "./table-builder.js";
 
 /**
- * Indexes the usual rows of a large piece in WebAssembly, in a fifth of the time that CsvScanner takes. It leaves to that
+ * Indexes the usual rows of a large piece in WebAssembly, in a quarter of the time that CsvScanner takes. It leaves to that
  * every row that has a fault, or a line break or a quote within a cell, or that may be blank or the header again.
  */
 export class SimpleRows {

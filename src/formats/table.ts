@@ -184,21 +184,12 @@ export abstract class Table<L extends Layout = Layout> implements RowPack {
   }
 
   readTimes(name: string, rows: Int16Array, count: number, times: Float64Array): boolean {
-    const { index, view, stride, layout } = this;
-    const { timeReader, nullLength } = layout;
-    const spanAt = SPANS + layout.fieldNumber(name);
+    const field = this.layout.fieldNumber(name);
     let at = 0;
     let read = 0;
     try {
-      for (const end = layout.options.raw?.timeParts ? 0 : count; at < end; at++) {
-        const entry = rows[at] * stride;
-        const span = index[entry + spanAt];
-        const from = index[entry + START] + spanStart(span);
-        // The null text may look like a time.
-        const ms =
-          spanLength(span) === nullLength ? NaN : timeReader.readCommonForms(view, from, from + spanLength(span));
-        times[at] = ms;
-        if (!Number.isNaN(ms)) read++;
+      for (const end = this.layout.options.raw?.timeParts ? 0 : count; at < end; at++) {
+        if (!Number.isNaN((times[at] = this.commonTimeMs(rows[at], field)))) read++;
       }
     } catch {
       // `timeMs` throws it again, for its own row.
@@ -241,11 +232,7 @@ export abstract class Table<L extends Layout = Layout> implements RowPack {
   timeMs(row: number, name: string): number {
     const { timeReader, options } = this.layout;
     if (options.raw?.timeParts) return timeReader.read(this.joinedFields(row, options.raw.timeParts));
-    const span = this.spanIn(row, this.layout.fieldNumber(name));
-    const from = this.start(row) + spanStart(span);
-    const to = this.start(row) + spanEnd(span);
-    // The null text may look like a time.
-    const ms = to - from === this.layout.nullLength ? NaN : timeReader.readCommonForms(this.view, from, to);
+    const ms = this.commonTimeMs(row, this.layout.fieldNumber(name));
     if (!Number.isNaN(ms)) return ms;
     const value = this.field(row, name);
     return typeof value === "string" ? timeReader.read(value) : timestampMs(value);
@@ -270,6 +257,15 @@ export abstract class Table<L extends Layout = Layout> implements RowPack {
 
   private spanIn(row: number, field: number): number {
     return this.index[row * this.stride + SPANS + field];
+  }
+
+  /** NaN unless the time has a common form. */
+  private commonTimeMs(row: number, field: number): number {
+    const { timeReader, nullLength } = this.layout;
+    const span = this.spanIn(row, field);
+    const from = this.start(row) + spanStart(span);
+    // The null text may look like a time.
+    return spanLength(span) === nullLength ? NaN : timeReader.readCommonForms(this.view, from, from + spanLength(span));
   }
 
   /** Whether these bytes are a value, and can be read four at a time. */

@@ -22,7 +22,7 @@ export class TimedItems {
 /**
  * Writes the first `length` of `source` to `target`: those up to the limit in time order, and then the rest. Equal times
  * keep their order. It spoils `source`, and returns how many are in order. Dealing the items into buckets of time
- * takes a third as long as passing them through a timing wheel.
+ * takes about half as long as passing them through a timing wheel.
  */
 export function sortUpTo(limitMs: number, source: TimedItems, length: number, target: TimedItems): number {
   const grid = new Grid(source.times.subarray(0, length), limitMs);

@@ -5,11 +5,10 @@ import type { HeldRows } from "./held-rows.js";
 /** The place of a missing side. */
 export const MISSING = -1;
 
-/** Lists a batch of a join's rows as places, and then makes their results. */
+/** Makes a batch of a join's results from the places of their rows. */
 export class RowResults {
   private length = 0;
-  private readonly lefts = new Int32Array(BATCH_SIZE);
-  private readonly rights = new Int32Array(BATCH_SIZE);
+  private values = new Array<unknown>(BATCH_SIZE);
   private readonly times = new Float64Array(BATCH_SIZE);
   private readonly origins = new Float64Array(BATCH_SIZE);
 
@@ -24,20 +23,15 @@ export class RowResults {
 
   add(left: number, right: number, timeMs: number): void {
     const at = this.length++;
-    this.lefts[at] = left;
-    this.rights[at] = right;
     this.times[at] = timeMs;
+    this.origins[at] = this.rows.originAt(left === MISSING ? right : left);
+    this.values[at] = this.call(this.recordAt(left), this.recordAt(right), { timestamp: timeMs });
   }
 
   take(progress: Progress): Batch {
-    const { call, rows, lefts, rights, times, origins } = this;
-    const values = new Array<unknown>(this.length);
-    for (let at = 0; at < values.length; at++) {
-      const left = lefts[at];
-      const right = rights[at];
-      origins[at] = rows.originAt(left === MISSING ? right : left);
-      values[at] = call(this.recordAt(left), this.recordAt(right), { timestamp: times[at] });
-    }
+    const { values, times, origins } = this;
+    values.length = this.length;
+    this.values = new Array<unknown>(BATCH_SIZE);
     this.length = 0;
     return batchOf(progress, { values, times, origins });
   }

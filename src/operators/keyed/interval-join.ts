@@ -34,7 +34,7 @@ export class IntervalJoin implements KeyedLogic {
   private readonly expiries = new TimerQueue((slots, from, to) => this.timeline.prefetchSlots(slots, from, to));
   /** True where a record that goes gives no row, so that it matters little when it does. */
   private readonly expiresSilently: boolean;
-  /** True where no timer can be due before its record's turn. A batch's are then set in one loop, in half the time. */
+  /** True where no timer can be due before its record's turn. A batch's are then set in one loop, which is faster. */
   private readonly setsTimersAhead: boolean;
   /** No record goes before this watermark. */
   private notBeforeMs = -Infinity;
