@@ -1,7 +1,7 @@
-import { timeText } from "../src/core/words.js";
-import type { Watermark } from "../src/inspector/protocol.js";
+import { timeText } from "../src/util/words.js";
+import type { Watermark } from "../src/observe/inspector/protocol.js";
 
-export { spanText, timeText } from "../src/core/words.js";
+export { spanText, timeText } from "../src/util/words.js";
 
 export const DAY_MS = 86_400_000;
 

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { View } from "../src/inspector/protocol.js";
+import type { View } from "../src/observe/inspector/protocol.js";
 import { spanText } from "./format.js";
 
 const STATES = {

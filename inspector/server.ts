@@ -1,6 +1,6 @@
 // The page asks again only once it has its answer, so it never asks for more than it can draw.
 import { useEffect, useState } from "preact/hooks";
-import type { DemoAction, View } from "../src/inspector/protocol.js";
+import type { DemoAction, View } from "../src/observe/inspector/protocol.js";
 
 const EVERY_MS = 400;
 const WHEN_ENDED_MS = 2000;

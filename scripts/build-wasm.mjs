@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import wabt from "wabt";
 
 const assembler = await wabt();
-for (const path of ["formats/mark-stops", "formats/csv-simple-rows"]) {
+for (const path of ["kernels/structural-index", "kernels/csv-simple-rows"]) {
   const module = assembler.parseWat(`${path}.wat`, readFileSync(`src/${path}.wat`, "utf8"));
   module.validate();
   writeFileSync(`dist/${path}.wasm`, module.toBinary({}).buffer);

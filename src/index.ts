@@ -1,14 +1,14 @@
 export { type CheckpointOptions, Environment, type EnvironmentOptions } from "./api/environment.js";
 export { defineJob, type JobDefinition, type JobOptions, runJob, type RunJobOptions } from "./api/job-module.js";
-export type { InspectOptions, MetricsOptions } from "./api/observer.js";
+export type { InspectOptions, MetricsOptions } from "./observe/observer.js";
 export type * from "./api/streams.js";
 export type { FieldOf, KeyLike, Selector, Timestamp } from "./api/types.js";
-export { channel, type Channel } from "./connectors/channel.js";
-export { csvSink, type CsvSinkOptions } from "./connectors/csv-sink.js";
-export type { DeadLetterTarget } from "./connectors/dead-letters.js";
-export { jsonSink } from "./connectors/file-sink.js";
-export type { DataOptions } from "./connectors/iterable.js";
-export { type ParquetOptions, parquetSource } from "./connectors/parquet.js";
+export { channel, type Channel } from "./connectors/memory/channel.js";
+export { csvSink, type CsvSinkOptions } from "./connectors/file/csv-sink.js";
+export type { DeadLetterTarget } from "./connectors/file/dead-letters.js";
+export { jsonSink } from "./connectors/file/file-sink.js";
+export type { DataOptions } from "./connectors/memory/iterable.js";
+export { type ParquetOptions, parquetSource } from "./connectors/file/parquet.js";
 export {
   type CsvOptions,
   csvSource,
@@ -16,7 +16,7 @@ export {
   jsonSource,
   type TextFileOptions,
   type TextOptions,
-} from "./connectors/text-sources.js";
+} from "./connectors/file/text-sources.js";
 export {
   type AggregateFunction,
   type AsyncContext,
@@ -27,9 +27,9 @@ export {
   type ProcessFunction,
   type TimeWindow,
   type WindowContext,
-} from "./core/callbacks.js";
-export type { Duration } from "./core/duration.js";
-export { BadRecord, StepError, UsageError, WatersmeetError } from "./core/errors.js";
+} from "./contracts/callbacks.js";
+export type { Duration } from "./time/duration.js";
+export { BadRecord, StepError, UsageError, WatersmeetError } from "./util/errors.js";
 export type {
   InputLedger,
   JoinLedger,
@@ -38,16 +38,16 @@ export type {
   SinkLedger,
   SourceLedger,
   WindowLedger,
-} from "./core/ledger.js";
-export type { DeadLetter, Lateness, LateRecord, LateWindowRecord, SourcePosition } from "./core/set-aside.js";
-export type { Sink, SinkCheckpoints, SinkContext } from "./core/sink.js";
-export type * from "./core/source.js";
-export type { RecordRef } from "./explain/findings.js";
-export type { Hint } from "./explain/hints.js";
-export type { Explanation, JoinExplanation, Verdict } from "./explain/verdict.js";
-export type { Endpoint } from "./monitoring/http.js";
-export type { LogEntry } from "./monitoring/log.js";
-export type { FlowMetrics, KeyedStepMetrics, Metrics, PartitionMetrics } from "./monitoring/metrics.js";
+} from "./data/ledger.js";
+export type { DeadLetter, Lateness, LateRecord, LateWindowRecord, SourcePosition } from "./contracts/dead-letter.js";
+export type { Sink, SinkCheckpoints, SinkContext } from "./contracts/sink.js";
+export type * from "./contracts/source.js";
+export type { RecordRef } from "./observe/explain/findings.js";
+export type { Hint } from "./observe/explain/hints.js";
+export type { Explanation, JoinExplanation, Verdict } from "./observe/explain/verdict.js";
+export type { Endpoint } from "./observe/monitoring/http.js";
+export type { LogEntry } from "./observe/monitoring/log.js";
+export type { FlowMetrics, KeyedStepMetrics, Metrics, PartitionMetrics } from "./observe/monitoring/metrics.js";
 export type { HeldState } from "./operators/keyed/scope.js";
 export type { Mode } from "./plan/plan.js";
 export * from "./plan/windows.js";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { DemoAction, DemoSettings, DemoView } from "../../src/inspector/protocol.js";
+import type { DemoAction, DemoSettings, DemoView } from "../../src/observe/inspector/protocol.js";
 import { spanText } from "../format.js";
 import { post } from "../server.js";
 import { StoryPlayer } from "./story-player.js";

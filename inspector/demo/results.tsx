@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { DemoView } from "../../src/inspector/protocol.js";
+import type { DemoView } from "../../src/observe/inspector/protocol.js";
 import { Card, Scroller } from "../card.js";
 import { countText } from "../format.js";
 

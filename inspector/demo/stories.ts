@@ -1,4 +1,4 @@
-import type { DemoSettings } from "../../src/inspector/protocol.js";
+import type { DemoSettings } from "../../src/observe/inspector/protocol.js";
 
 /** A line to send, and what to notice once it has been sent. */
 export type StoryStep = readonly [side: "left" | "right", line: string, caption: string];

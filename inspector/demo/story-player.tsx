@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { DemoAction } from "../../src/inspector/protocol.js";
+import type { DemoAction } from "../../src/observe/inspector/protocol.js";
 import { STORIES } from "./stories.js";
 
 const STEP_MS = 3500;

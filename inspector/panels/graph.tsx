@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { StepView, View } from "../../src/inspector/protocol.js";
+import type { StepView, View } from "../../src/observe/inspector/protocol.js";
 import { Card, Scroller } from "../card.js";
 import { clipped, shortCount } from "../format.js";
 

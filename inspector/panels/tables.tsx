@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
-import type { Ledger } from "../../src/core/ledger.js";
-import type { LetterView, PartitionView, TimelineView, View } from "../../src/inspector/protocol.js";
+import type { Ledger } from "../../src/data/ledger.js";
+import type { LetterView, PartitionView, TimelineView, View } from "../../src/observe/inspector/protocol.js";
 import { Card, Scroller } from "../card.js";
 import { bytesText, countText, keyLabel, shortCount, spanText, timeText, watermarkText } from "../format.js";
 import { RecordText } from "../record-text.js";

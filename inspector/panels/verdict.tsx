@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { ShownVerdict } from "../../src/inspector/protocol.js";
+import type { ShownVerdict } from "../../src/observe/inspector/protocol.js";
 import { Card } from "../card.js";
 import { keyLabel, timeText } from "../format.js";
 import { RecordText } from "../record-text.js";

@@ -1,6 +1,6 @@
 // What lies behind the records: lanes, the axis, windows and watermarks.
 import type { VNode } from "preact";
-import type { Band, Mark, TimelineView, Watermark } from "../../src/inspector/protocol.js";
+import type { Band, Mark, TimelineView, Watermark } from "../../src/observe/inspector/protocol.js";
 import { clipped, clockText, DAY_MS, keyLabel, timeText, watermarkText } from "../format.js";
 import { AXIS_TOP, GUTTER, LANE_HEIGHT, LANE_TOPS, type Layout, RIGHT_MARGIN, STRIP_TOP, ticksOf } from "./layout.js";
 

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Mark, TimelineView } from "../../src/inspector/protocol.js";
+import type { Mark, TimelineView } from "../../src/observe/inspector/protocol.js";
 import { Lanes, Reaches, Watermarks, Windows } from "./backdrop.js";
 import { GUTTER, HEIGHT, layoutOf, RIGHT_MARGIN, shifted, type Span, zoomed } from "./layout.js";
 import { Records } from "./records.js";

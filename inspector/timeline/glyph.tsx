@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { MarkState } from "../../src/inspector/protocol.js";
+import type { MarkState } from "../../src/observe/inspector/protocol.js";
 
 /** Each state has a shape of its own, so colour is never needed. */
 export function Glyph({ state, size }: { state: MarkState; size: number }): VNode {

@@ -1,6 +1,6 @@
 // Where things go on the timeline.
 import { scaleLinear, scaleUtc } from "d3-scale";
-import type { Mark, TimelineView } from "../../src/inspector/protocol.js";
+import type { Mark, TimelineView } from "../../src/observe/inspector/protocol.js";
 import { clockText, DAY_MS, timeText } from "../format.js";
 
 export const GUTTER = 92;

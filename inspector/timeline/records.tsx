@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import type { Mark } from "../../src/inspector/protocol.js";
+import type { Mark } from "../../src/observe/inspector/protocol.js";
 import { keyLabel, timeText } from "../format.js";
 import { Glyph } from "./glyph.js";
 import type { Layout } from "./layout.js";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { TimelineView } from "../../src/inspector/protocol.js";
+import type { TimelineView } from "../../src/observe/inspector/protocol.js";
 import { Card } from "../card.js";
 import { countText } from "../format.js";
 import { Chart } from "./chart.js";

@@ -1,4 +1,4 @@
-import type { Sink } from "../core/sink.js";
+import type { Sink } from "../contracts/sink.js";
 
 /** Runs a job whose sink hands each batch to the caller's loop, and waits until the loop has been through it. */
 export async function* collect<T>(

@@ -1,35 +1,35 @@
 import { tmpdir } from "node:os";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { type DeadLetterTarget, deadLetterSink } from "../connectors/dead-letters.js";
-import { pathOf } from "../connectors/input-files.js";
-import { type DataOptions, dataSource } from "../connectors/iterable.js";
-import { socketTextSource } from "../connectors/socket.js";
-import { writesToStdout } from "../connectors/stdout.js";
-import { type TextFileOptions, type TextOptions, textFileSource } from "../connectors/text-sources.js";
+import { type DeadLetterTarget, deadLetterSink } from "../connectors/file/dead-letters.js";
+import { pathOf } from "../connectors/file/input-files.js";
+import { type DataOptions, dataSource } from "../connectors/memory/iterable.js";
+import { socketTextSource } from "../connectors/socket/socket.js";
+import { writesToStdout } from "../connectors/file/stdout.js";
+import { type TextFileOptions, type TextOptions, textFileSource } from "../connectors/file/text-sources.js";
 import { validated } from "../connectors/validated.js";
-import { checkChoice, checkOptions } from "../core/arguments.js";
-import { type Clock, systemClock } from "../core/clock.js";
-import { type Duration, positiveMs } from "../core/duration.js";
-import { OutputClosed, UsageError } from "../core/errors.js";
-import type { Ledger } from "../core/ledger.js";
-import type { Source } from "../core/source.js";
-import type { Hint } from "../explain/hints.js";
-import type { Explanation } from "../explain/verdict.js";
-import { layoutOf } from "../formats/layouts.js";
-import type { Metrics } from "../monitoring/metrics.js";
+import { checkChoice, checkOptions } from "../util/arguments.js";
+import { type Clock, systemClock } from "../util/clock.js";
+import { type Duration, positiveMs } from "../time/duration.js";
+import { OutputClosed, UsageError } from "../util/errors.js";
+import type { Ledger } from "../data/ledger.js";
+import type { Source } from "../contracts/source.js";
+import type { Hint } from "../observe/explain/hints.js";
+import type { Explanation } from "../observe/explain/verdict.js";
+import { rowFormatOf } from "../formats/row-formats.js";
+import type { Metrics } from "../observe/monitoring/metrics.js";
 import type { SourceNode } from "../plan/nodes.js";
 import { makePlan, type Mode, MODES, type Plan } from "../plan/plan.js";
 import type { CheckpointSettings } from "../runtime/checkpointer.js";
 import { Job, type JobSettings } from "../runtime/job.js";
-import type { ErrorPolicy } from "../runtime/set-aside.js";
+import type { ErrorPolicy } from "../runtime/dead-letter-router.js";
 import type { JobStatus } from "../runtime/status.js";
 import { defaultMemoryLimit, type Size, sizeBytes } from "../storage/memory.js";
-import { runUntilInterrupted } from "./interrupt.js";
-import { checkWatchOptions, notifierOf, Observer, WATCH_OPTIONS, type WatchOptions } from "./observer.js";
+import { runUntilInterrupted } from "../runtime/interrupt.js";
+import { checkWatchOptions, notifierOf, Observer, WATCH_OPTIONS, type WatchOptions } from "../observe/observer.js";
 import { PlanBuilder } from "./plan-builder.js";
 import { StreamBuilder } from "./stream-builder.js";
 import type { DataStream, ExecuteOptions } from "./streams.js";
-import { type JobAddress, WorkerThreads } from "./workers.js";
+import { type JobAddress, WorkerThreads } from "../threads/workers.js";
 
 export interface CheckpointOptions {
   readonly dir: string | URL;
@@ -119,7 +119,7 @@ export class Environment {
     const checkpoints = options.checkpoints && checkpointSettings(options.checkpoints);
     this.#settings = {
       checkpoints,
-      layoutOf,
+      rowFormatOf,
       memoryLimitBytes: memoryLimit === undefined ? defaultMemoryLimit() : sizeBytes(memoryLimit, "The memory limit"),
       tempDir: tempDir === undefined ? (checkpoints?.dir ?? tmpdir()) : pathOf(tempDir),
       onError: checkChoice(onError, ["stop", "deadLetter"], "onError"),

@@ -1,13 +1,13 @@
 import { access } from "node:fs/promises";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { pathOf } from "../connectors/input-files.js";
-import { checkFunction } from "../core/arguments.js";
-import { inJobFile, quoted, UsageError, WatersmeetError } from "../core/errors.js";
-import type { Ledger } from "../core/ledger.js";
+import { pathOf } from "../connectors/file/input-files.js";
+import { checkFunction } from "../util/arguments.js";
+import { inJobFile, quoted, UsageError, WatersmeetError } from "../util/errors.js";
+import type { Ledger } from "../data/ledger.js";
 import { Environment, type EnvironmentOptions } from "./environment.js";
 import type { ExecuteOptions } from "./streams.js";
-import type { JobAddress } from "./workers.js";
+import type { JobAddress } from "../threads/workers.js";
 
 export interface JobOptions extends EnvironmentOptions {
   /** How many threads run the job. 1 by default. */
@@ -39,7 +39,7 @@ async function importJob(path: string): Promise<JobDefinition> {
   const { createJiti } = await import("jiti");
   // The job gets this very library, wherever it lies. With a second copy, its BadRecord would not be ours.
   const watersmeet: unknown = await import(new URL("../index.js", import.meta.url).href);
-  const kafka: unknown = await import(new URL("../kafka/index.js", import.meta.url).href);
+  const kafka: unknown = await import(new URL("../connectors/kafka/index.js", import.meta.url).href);
   const virtualModules = { watersmeet, "watersmeet/kafka": kafka };
   // No cache, for it could fall in a temporary folder that other users can write to.
   const jiti = createJiti(import.meta.url, { interopDefault: false, fsCache: false, virtualModules });

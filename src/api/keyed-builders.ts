@@ -1,8 +1,8 @@
 // The builders of keyed steps. They work on erased types; `streams.ts` gives users the exact ones.
-import { checkOptions, checkSyncFunction } from "../core/arguments.js";
-import type { AggregateFunction } from "../core/callbacks.js";
-import { type Duration, durationMs, nonNegativeMs } from "../core/duration.js";
-import { UsageError } from "../core/errors.js";
+import { checkOptions, checkSyncFunction } from "../util/arguments.js";
+import type { AggregateFunction } from "../contracts/callbacks.js";
+import { type Duration, durationMs, nonNegativeMs } from "../time/duration.js";
+import { UsageError } from "../util/errors.js";
 import type { JoinFunction, JoinType, KeyedNode, PlanNode, ProcessNode, Selector } from "../plan/nodes.js";
 import type { WindowSpec } from "../plan/windows.js";
 

@@ -1,4 +1,4 @@
-import { quoted, UsageError } from "../core/errors.js";
+import { quoted, UsageError } from "../util/errors.js";
 import type { PlanNode } from "../plan/nodes.js";
 import type { ExecuteOptions, Named } from "./streams.js";
 

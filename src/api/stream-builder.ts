@@ -1,10 +1,10 @@
 import { types } from "node:util";
-import { printSink } from "../connectors/print.js";
-import { checkFunction, checkOptions, checkSyncFunction } from "../core/arguments.js";
-import { OutputTag } from "../core/callbacks.js";
-import { type Duration, nonNegativeMs, positiveMs } from "../core/duration.js";
-import { UsageError } from "../core/errors.js";
-import type { Sink } from "../core/sink.js";
+import { printSink } from "../connectors/file/print.js";
+import { checkFunction, checkOptions, checkSyncFunction } from "../util/arguments.js";
+import { OutputTag } from "../contracts/callbacks.js";
+import { type Duration, nonNegativeMs, positiveMs } from "../time/duration.js";
+import { UsageError } from "../util/errors.js";
+import type { Sink } from "../contracts/sink.js";
 import { isKeyed, type MapAsyncNode, type PlanNode, type RecordFunction, type Selector } from "../plan/nodes.js";
 import type { WindowSpec } from "../plan/windows.js";
 import { collect } from "./collect.js";

@@ -8,10 +8,10 @@ import type {
   OutputTag,
   ProcessFunction,
   WindowContext,
-} from "../core/callbacks.js";
-import type { Duration } from "../core/duration.js";
-import type { LateRecord, LateWindowRecord } from "../core/set-aside.js";
-import type { Sink } from "../core/sink.js";
+} from "../contracts/callbacks.js";
+import type { Duration } from "../time/duration.js";
+import type { LateRecord, LateWindowRecord } from "../contracts/dead-letter.js";
+import type { Sink } from "../contracts/sink.js";
 import type { WindowSpec } from "../plan/windows.js";
 import type { FieldOf, FieldsOf, MatchingKey, SameKey, Selector, Timestamp, ValuesOf } from "./types.js";
 
@@ -33,7 +33,7 @@ export interface MapAsyncOptions {
 }
 
 export interface ExecuteOptions {
-  /** Stops the job cleanly. It then rejects with the signal's reason. */
+  /** StructuralIndex the job cleanly. It then rejects with the signal's reason. */
   readonly signal?: AbortSignal;
 }
 

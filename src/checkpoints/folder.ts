@@ -1,9 +1,9 @@
 import { type FileHandle, mkdir, open, readdir, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
-import { codeOf, printable, WatersmeetError } from "../core/errors.js";
-import { tryTo } from "../core/system-errors.js";
-import { syncFolder } from "../storage/sync-folder.js";
+import { codeOf, printable, WatersmeetError } from "../util/errors.js";
+import { tryTo } from "../util/system-errors.js";
+import { syncFolder } from "../util/sync-folder.js";
 import { valueFromBytes, valueToBytes } from "../storage/values.js";
 import { FORMAT_VERSION, type Manifest } from "./manifest.js";
 import { isIntact } from "./segments.js";

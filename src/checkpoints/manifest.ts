@@ -1,5 +1,5 @@
 // What one checkpoint holds. It is stored, so a change here needs a new FORMAT_VERSION and a migration.
-import type { Ledger } from "../core/ledger.js";
+import type { Ledger } from "../data/ledger.js";
 
 export const FORMAT_VERSION = 1;
 

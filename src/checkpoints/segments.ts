@@ -3,9 +3,9 @@ import { createReadStream } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
-import { tryTo } from "../core/system-errors.js";
-import { ByteCursor } from "../storage/byte-cursor.js";
-import { ByteWriter } from "../storage/byte-writer.js";
+import { tryTo } from "../util/system-errors.js";
+import { ByteCursor } from "../util/byte-cursor.js";
+import { ByteWriter } from "../util/byte-writer.js";
 import type { Segment } from "./manifest.js";
 
 const PIECE_BYTES = 2 ** 20;

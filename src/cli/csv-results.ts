@@ -1,10 +1,10 @@
-import type { Format } from "../connectors/format.js";
-import { SIDE_NAMES } from "../core/batch.js";
-import type { CsvStyle } from "../formats/csv-quoting.js";
-import { type ByteWriter, Snippet } from "../storage/byte-writer.js";
-import { CsvLayout } from "../formats/csv-table.js";
+import type { Format } from "../connectors/file/line-output.js";
+import { SIDE_NAMES } from "../data/batch.js";
+import type { CsvStyle } from "../formats/csv/csv-quoting.js";
+import { type ByteWriter, Snippet } from "../util/byte-writer.js";
+import { CsvFormat } from "../formats/csv/csv-chunk.js";
 import { LINE_FEED } from "../formats/decoder.js";
-import type { Cells, Layout } from "../formats/table.js";
+import type { Cells, TextFormat } from "../formats/text/text-chunk.js";
 import type { Result } from "./join-kinds.js";
 import { cellOfJson, ShapedRows } from "./json-cells.js";
 import { prefetchRows } from "./prefetch-rows.js";
@@ -15,7 +15,7 @@ class PartWriter {
   /** For each result of the batch, its cells unless it is copied. */
   private cells: (Cells | undefined)[] = [];
   private readonly shaped: ShapedRows;
-  private copiedLayout: Layout | undefined;
+  private copiedLayout: TextFormat | undefined;
   private lastWindow: Result["window"];
   private lastWindowBytes = new Snippet("");
 
@@ -36,8 +36,8 @@ class PartWriter {
     this.shaped.startBatch(results.length);
     for (let at = 0; at < results.length; at++) {
       const row = part.rowOf(results[at]);
-      if (!row || (row.table.isPlain(row.number) && this.canCopy(row.table.layout))) continue;
-      if (row.table.layout instanceof CsvLayout || !this.shaped.find(row, at)) this.takeCells(results, at);
+      if (!row || (row.chunk.isPlain(row.number) && this.canCopy(row.chunk.format))) continue;
+      if (row.chunk.format instanceof CsvFormat || !this.shaped.find(row, at)) this.takeCells(results, at);
     }
     if (part.places.size === width) return;
     for (let at = 0; at < results.length; at++)
@@ -52,7 +52,7 @@ class PartWriter {
     const cells = at < this.cells.length ? this.cells[at] : undefined;
     if (cells) out.text(csv.join(this.textsOf(cells)));
     else if (row && this.shaped.has(at)) this.shaped.write(row, at, part.places.size, out);
-    else if (row) out.copyText(row.table.view, row.table.start(row.number), row.table.end(row.number));
+    else if (row) out.copyText(row.chunk.view, row.chunk.start(row.number), row.chunk.end(row.number));
     else for (let column = 1; column < part.places.size; column++) out.byte(csv.separator.charCodeAt(0));
   }
 
@@ -67,14 +67,14 @@ class PartWriter {
       );
   }
 
-  private canCopy(layout: Layout): boolean {
-    if (layout === this.copiedLayout) return true;
+  private canCopy(format: TextFormat): boolean {
+    if (format === this.copiedLayout) return true;
     const { part } = this;
-    if (!(layout instanceof CsvLayout)) return false;
-    const { names, dialect } = layout.header;
+    if (!(format instanceof CsvFormat)) return false;
+    const { names, dialect } = format.header;
     const isSame = names.length === part.places.size && names.every((name, at) => part.places.get(name) === at);
     if (!isSame || dialect.separator !== this.csv.separator) return false;
-    this.copiedLayout = layout;
+    this.copiedLayout = format;
     return true;
   }
 
@@ -89,7 +89,7 @@ class PartWriter {
     const { part, csv } = this;
     const row = part.rowOf(result);
     if (row && part.findPlainText(row)) {
-      const { bytes, view } = row.table;
+      const { bytes, view } = row.chunk;
       const { from, to } = part.text;
       if (csv.canCopy(bytes, from, to)) out.copy(view, from, to);
       else out.text(csv.join([bytes.toString("utf8", from, to)]));

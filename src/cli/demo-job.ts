@@ -1,12 +1,12 @@
 // The job behind `watersmeet demo`: an ordinary one, over two channels.
 import type { Environment } from "../api/environment.js";
 import type { DataStream } from "../api/streams.js";
-import { type Channel, channel } from "../connectors/channel.js";
-import { BadRecord, UsageError } from "../core/errors.js";
-import type { Source, SourceBatch, SourceBatches } from "../core/source.js";
-import type { DemoSettings } from "../inspector/protocol.js";
+import { type Channel, channel } from "../connectors/memory/channel.js";
+import { BadRecord, UsageError } from "../util/errors.js";
+import type { Source, SourceBatch, SourceBatches } from "../contracts/source.js";
+import type { DemoSettings } from "../observe/inspector/protocol.js";
 import { session, sliding, tumbling } from "../plan/windows.js";
-import { timeText } from "../core/words.js";
+import { timeText } from "../util/words.js";
 import { parseTime } from "../time/parse-time.js";
 
 export interface DemoRecord {

@@ -1,12 +1,12 @@
 import { spawn } from "node:child_process";
 import { Environment } from "../api/environment.js";
-import type { Channel } from "../connectors/channel.js";
-import { checkChoice } from "../core/arguments.js";
-import { SIDE_NAMES } from "../core/batch.js";
-import { nonNegativeMs } from "../core/duration.js";
-import { UsageError } from "../core/errors.js";
-import type { DemoAction, DemoSettings, DemoView } from "../inspector/protocol.js";
-import { type DemoHost, Site } from "../inspector/site.js";
+import type { Channel } from "../connectors/memory/channel.js";
+import { checkChoice } from "../util/arguments.js";
+import { SIDE_NAMES } from "../data/batch.js";
+import { nonNegativeMs } from "../time/duration.js";
+import { UsageError } from "../util/errors.js";
+import type { DemoAction, DemoSettings, DemoView } from "../observe/inspector/protocol.js";
+import { type DemoHost, Site } from "../observe/inspector/site.js";
 import { type DemoRecord, demoResults, parseLine, typedLines } from "./demo-job.js";
 import { untilInterrupted } from "./until-interrupted.js";
 
@@ -69,7 +69,7 @@ class Demo implements DemoHost {
       .uid("results");
     // The page shows how the job ended.
     this.running = env.execute({ signal: this.controller.signal }).catch(() => {});
-    await env.job!.shard.pacer.asleep();
+    await env.job!.subtask.scheduler.asleep();
     for (const [side, record] of this.lines) await this.inputs[side].send(record);
     if (this.hasEnded) await this.endInput();
   }

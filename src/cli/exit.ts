@@ -1,4 +1,4 @@
-import { messageOf, printable, StepError, UsageError, WatersmeetError } from "../core/errors.js";
+import { messageOf, printable, StepError, UsageError, WatersmeetError } from "../util/errors.js";
 
 export const FAILED = 1;
 export const USAGE = 2;

@@ -1,7 +1,7 @@
 // The command's flags, as they are typed.
 import { type Command, Option } from "commander";
-import { durationMs } from "../core/duration.js";
-import { UsageError } from "../core/errors.js";
+import { durationMs } from "../time/duration.js";
+import { UsageError } from "../util/errors.js";
 import type { JoinType } from "../plan/nodes.js";
 import type { Mode } from "../plan/plan.js";
 import { addFlinkFlags, type FlinkFlags } from "./flink-flags.js";

@@ -1,6 +1,6 @@
 // `watersmeet cluster`: a Flink cluster on this machine, until Ctrl-C.
 import { once } from "node:events";
-import { printable, UsageError, WatersmeetError } from "../core/errors.js";
+import { printable, UsageError, WatersmeetError } from "../util/errors.js";
 import { defaultCache, flinkClassPath } from "../flink/flink-jars.js";
 import { LocalCluster } from "../flink/local-cluster.js";
 import type { ClusterFlags } from "./flink-flags.js";

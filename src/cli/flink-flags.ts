@@ -1,6 +1,6 @@
 // The flags for Flink, as they are typed.
 import type { Command } from "commander";
-import { UsageError } from "../core/errors.js";
+import { UsageError } from "../util/errors.js";
 
 export interface FlinkFlags {
   readonly flink?: string;

@@ -1,13 +1,13 @@
 // The command's work on a Flink cluster: --flink, and `watersmeet stop`.
 import { constants } from "node:os";
 import type { Environment } from "../api/environment.js";
-import { messageOf, printable, UsageError, WatersmeetError } from "../core/errors.js";
+import { messageOf, printable, UsageError, WatersmeetError } from "../util/errors.js";
 import { savepointFolderIn } from "../flink/configuration.js";
 import { flinkPath } from "../flink/paths.js";
 import { RemoteJob } from "../flink/remote-job.js";
 import { Rest } from "../flink/rest.js";
 import { submit } from "../flink/submit.js";
-import { logEntry } from "../monitoring/log.js";
+import { logEntry } from "../observe/monitoring/log.js";
 import { SET_ASIDE } from "./exit.js";
 import type { JobFlags } from "./flags.js";
 import type { StopFlags } from "./flink-flags.js";

@@ -1,5 +1,5 @@
-import type { CsvHeader } from "../formats/csv-header.js";
-import type { RowOptions, Table } from "../formats/table.js";
+import type { CsvHeader } from "../formats/csv/csv-header.js";
+import type { RowOptions, TextChunk } from "../formats/text/text-chunk.js";
 import type { TimeOptions } from "../time/parse-time.js";
 
 export interface InputSettings {
@@ -20,7 +20,7 @@ export interface InputHooks {
   /** The columns that --select names. */
   readonly selected: readonly string[];
   readonly onHeader: (header: CsvHeader) => void;
-  readonly onTable: (table: Table) => void;
+  readonly onChunk: (chunk: TextChunk) => void;
   readonly onDoubt: (doubt: string) => void;
 }
 

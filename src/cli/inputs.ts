@@ -1,6 +1,6 @@
 // The command's inputs, as sources of rows that stay bytes.
 import { addAbortSignal } from "node:stream";
-import { readDocument } from "../connectors/document.js";
+import { readDocument } from "../connectors/file/document.js";
 import {
   extensionOf,
   type FileReader,
@@ -8,20 +8,20 @@ import {
   isPipe,
   separatorOf,
   withoutPositions,
-} from "../connectors/input-files.js";
-import { isParquet, readParquet } from "../connectors/parquet.js";
-import { socketSource } from "../connectors/socket.js";
-import { tryTo } from "../core/system-errors.js";
-import { checkSeparator } from "../connectors/text-sources.js";
-import { UsageError } from "../core/errors.js";
-import type { ReadContext, Source, SourceBatch } from "../core/source.js";
-import { CsvReader } from "../formats/csv-reader.js";
+} from "../connectors/file/input-files.js";
+import { isParquet, readParquet } from "../connectors/file/parquet.js";
+import { socketSource } from "../connectors/socket/socket.js";
+import { tryTo } from "../util/system-errors.js";
+import { checkSeparator } from "../connectors/file/text-sources.js";
+import { UsageError } from "../util/errors.js";
+import type { ReadContext, Source, SourceBatch } from "../contracts/source.js";
+import { CsvReader } from "../formats/csv/csv-reader.js";
 import { type ByteReader, chosenByStart, type Decoded, type LineReader } from "../formats/decoder.js";
-import { checkEncoding } from "../formats/encoding.js";
-import { jsonDocument } from "../formats/json-document.js";
-import { JsonReader } from "../formats/json-reader.js";
-import { byLine, eachLine } from "../formats/lines.js";
-import type { Row, RowOptions } from "../formats/table.js";
+import { checkEncoding } from "../formats/text/encoding.js";
+import { jsonDocument } from "../formats/json/json-document.js";
+import { JsonReader } from "../formats/json/json-reader.js";
+import { byLine, eachLine } from "../formats/text/lines.js";
+import type { Row, RowOptions } from "../formats/text/text-chunk.js";
 import { checkTimeOptions } from "../time/parse-time.js";
 import { type InputHooks, type InputSettings, rowOptionsOf } from "./input-settings.js";
 import { topicSource } from "./kafka.js";
@@ -76,14 +76,14 @@ class Readers {
   }
 
   json(decoded: Decoded<Row>): LineReader {
-    decoded.onPack = this.hooks.onTable as Decoded<Row>["onPack"];
+    decoded.onChunk = this.hooks.onChunk as Decoded<Row>["onChunk"];
     return new JsonReader(this.rows, decoded, this.isLive ? this.hooks.onDoubt : undefined);
   }
 
   private csv(decoded: Decoded<Row>, lineIsRow: boolean): CsvReader {
     const { columns, separator } = this.settings;
-    const { selected: required, onHeader, onTable } = this.hooks;
-    decoded.onPack = onTable as Decoded<Row>["onPack"];
+    const { selected: required, onHeader, onChunk } = this.hooks;
+    decoded.onChunk = onChunk as Decoded<Row>["onChunk"];
     const likelySeparator = separatorOf(decoded.name);
     const settings = { rows: this.rows, required, columns, separator, likelySeparator, lineIsRow, onHeader };
     return new CsvReader(settings, decoded);

@@ -1,9 +1,9 @@
 // Turns the flags of `watersmeet join` into a job.
 import type { Environment } from "../api/environment.js";
 import type { DataStream } from "../api/streams.js";
-import { checkChoice } from "../core/arguments.js";
-import { UsageError } from "../core/errors.js";
-import type { Row } from "../formats/table.js";
+import { checkChoice } from "../util/arguments.js";
+import { UsageError } from "../util/errors.js";
+import type { Row } from "../formats/text/text-chunk.js";
 import { type JoinFlags, sided } from "./flags.js";
 import type { InputSettings } from "./input-settings.js";
 import { inputSource, isLive } from "./inputs.js";
@@ -76,7 +76,7 @@ export function buildJoin(
     const source = inputSource(inputs[index], settings[index], {
       selected: selection.fieldsOf(side),
       onHeader: (header) => selection.addNames(side, header.names),
-      onTable: (table) => time !== undefined && zones.see(side, table, time, timeOptions),
+      onChunk: (chunk) => time !== undefined && zones.see(side, chunk, time, timeOptions),
       onDoubt,
     });
     // The types of rows know no fields, so the compiler cannot check these names. The source does.

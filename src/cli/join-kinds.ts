@@ -1,8 +1,8 @@
 import type { Applies, DataStream, Filters, IntervalJoin, WindowJoin } from "../api/streams.js";
-import type { JoinContext, TimeWindow } from "../core/callbacks.js";
-import { durationMs, nonNegativeMs } from "../core/duration.js";
-import { quoted, UsageError } from "../core/errors.js";
-import type { Row } from "../formats/table.js";
+import type { JoinContext, TimeWindow } from "../contracts/callbacks.js";
+import { durationMs, nonNegativeMs } from "../time/duration.js";
+import { quoted, UsageError } from "../util/errors.js";
+import type { Row } from "../formats/text/text-chunk.js";
 import { givesLeftRecords, type JoinType } from "../plan/nodes.js";
 import { calendar, session, sliding, tumbling, type WindowSpec } from "../plan/windows.js";
 import type { CalendarUnit } from "../time/calendar.js";

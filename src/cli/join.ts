@@ -1,6 +1,6 @@
 import { Environment } from "../api/environment.js";
 import { threadsFor } from "../api/job-module.js";
-import { UsageError } from "../core/errors.js";
+import { UsageError } from "../util/errors.js";
 import { environmentOptions, execute } from "./execute.js";
 import { type JoinFlags, signatureOf } from "./flags.js";
 import { localPartOf } from "./flink-flags.js";

@@ -1,11 +1,11 @@
 // JSON values as the cells of CSV.
-import type { CsvStyle } from "../formats/csv-quoting.js";
+import type { CsvStyle } from "../formats/csv/csv-quoting.js";
 import { BACKSLASH, QUOTE } from "../formats/decoder.js";
-import { JsonShape } from "../formats/json-shape.js";
-import { compactJson, textOfValue } from "../formats/json-text.js";
-import type { Row } from "../formats/table.js";
-import { IntList } from "../state/growable.js";
-import type { ByteWriter } from "../storage/byte-writer.js";
+import { JsonShape } from "../formats/json/json-shape.js";
+import { compactJson, textOfValue } from "../util/json.js";
+import type { Row } from "../formats/text/text-chunk.js";
+import { IntList } from "../util/growable.js";
+import type { ByteWriter } from "../util/byte-writer.js";
 
 const [OPEN_BRACKET, LETTER_N] = Buffer.from("[n");
 const MOST_SHAPES = 8;
@@ -37,8 +37,8 @@ export class ShapedRows {
   }
 
   /** `columns` has the column of each of the row's leaves. */
-  learn({ table, number }: Row, columns: readonly number[]): void {
-    const shape = JsonShape.of(table, number, columns.length);
+  learn({ chunk, number }: Row, columns: readonly number[]): void {
+    const shape = JsonShape.of(chunk, number, columns.length);
     if (!shape) return;
     const leaves = new Int32Array(columns.reduce((most, column) => Math.max(most, column + 1), 0)).fill(-1);
     for (const [leaf, column] of columns.entries()) leaves[column] = leaf;
@@ -46,11 +46,11 @@ export class ShapedRows {
   }
 
   /** False if the row of this result has no known shape. */
-  find({ table, number }: Row, result: number): boolean {
+  find({ chunk, number }: Row, result: number): boolean {
     const { bounds } = this;
     for (const known of this.known) {
       bounds.reserve(2 * known.shape.leaves);
-      if (!known.shape.findLeaves(table, number, bounds.items, bounds.length)) continue;
+      if (!known.shape.findLeaves(chunk, number, bounds.items, bounds.length)) continue;
       this.found[result] = known;
       this.starts[result] = bounds.length;
       bounds.length += 2 * known.shape.leaves;
@@ -63,7 +63,7 @@ export class ShapedRows {
     return this.found[result] !== undefined;
   }
 
-  write({ table: { bytes, view } }: Row, result: number, columns: number, out: ByteWriter): void {
+  write({ chunk: { bytes, view } }: Row, result: number, columns: number, out: ByteWriter): void {
     const { csv } = this;
     const { leaves } = this.found[result]!;
     const bounds = this.bounds.items;

@@ -1,8 +1,8 @@
-import type { Format } from "../connectors/format.js";
-import type { TimeWindow } from "../core/callbacks.js";
-import { type ByteWriter, Snippet } from "../storage/byte-writer.js";
+import type { Format } from "../connectors/file/line-output.js";
+import type { TimeWindow } from "../contracts/callbacks.js";
+import { type ByteWriter, Snippet } from "../util/byte-writer.js";
 import { LINE_FEED, QUOTE } from "../formats/decoder.js";
-import type { Row, TextPlace } from "../formats/table.js";
+import type { Row, TextPlace } from "../formats/text/text-chunk.js";
 import { isoTime } from "../time/iso-time.js";
 import type { Result } from "./join-kinds.js";
 import { prefetchRows } from "./prefetch-rows.js";
@@ -12,7 +12,7 @@ const [OPEN_BRACE, COMMA] = Buffer.from("{,");
 const [LEFT, RIGHT, NULL, END] = ['{"left":', ',"right":', "null", "}\n"].map((text) => new Snippet(text));
 
 function writeRow(row: Row | null, out: ByteWriter): void {
-  if (row) row.table.writeJson(row.number, out);
+  if (row) row.chunk.writeJson(row.number, out);
   else out.snippet(NULL);
 }
 
@@ -41,7 +41,7 @@ function membersOf(part: Part, result: Result): string[] {
   const cells = part.cellsOf(result);
   const member = (field: string, json: string): string => `${JSON.stringify(part.columnName(field))}:${json}`;
   if (!cells) return [...part.places.keys()].map((field) => member(field, "null"));
-  const nullText = part.side === "window" ? undefined : result[part.side]!.table.layout.options.nullText;
+  const nullText = part.side === "window" ? undefined : result[part.side]!.chunk.format.options.nullText;
   return cells.values.map((value, at) =>
     member(cells.names[at], cells.isJson ? value : JSON.stringify(value === nullText ? null : value)),
   );
@@ -61,7 +61,7 @@ function selectionWriter(parts: readonly Part[]): (result: Result, out: ByteWrit
       if (members) out.text(members.join(","));
       else {
         out.snippet(memberStarts[at]);
-        writeText(row!.table.view, part.text, out);
+        writeText(row!.chunk.view, part.text, out);
       }
     }
     out.snippet(END);

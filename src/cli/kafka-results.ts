@@ -1,4 +1,4 @@
-import { ByteWriter } from "../storage/byte-writer.js";
+import { ByteWriter } from "../util/byte-writer.js";
 import type { Result } from "./join-kinds.js";
 import { jsonResults } from "./json-results.js";
 import type { Selection } from "./selection.js";
@@ -12,8 +12,8 @@ export interface ResultMessage {
 }
 
 function keyOf({ left, right }: Result, keys: KeyFields): string | null {
-  const { table, number } = (left ?? right)!;
-  const parts = (left ? keys.left : keys.right).map((name) => table.field(number, name) as string | null);
+  const { chunk, number } = (left ?? right)!;
+  const parts = (left ? keys.left : keys.right).map((name) => chunk.field(number, name) as string | null);
   if (parts.includes(null)) return null;
   return parts.length === 1 ? parts[0] : JSON.stringify(parts);
 }

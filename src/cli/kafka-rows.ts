@@ -1,11 +1,11 @@
 // A topic as rows that stay bytes. One message is one row.
 import { isUtf8 } from "node:buffer";
-import { BadInput } from "../core/errors.js";
-import { PackedBatch } from "../core/pack.js";
-import type { Rejected, SourceBatch } from "../core/source.js";
+import { BadInput } from "../util/errors.js";
+import { ChunkBatch } from "../data/chunk.js";
+import type { Rejected, SourceBatch } from "../contracts/source.js";
 import { Decoded } from "../formats/decoder.js";
-import { askForEncoding, checkEncoding, strictDecoder } from "../formats/encoding.js";
-import type { Row, Table } from "../formats/table.js";
+import { askForEncoding, checkEncoding, strictDecoder } from "../formats/text/encoding.js";
+import type { Row, TextChunk } from "../formats/text/text-chunk.js";
 import {
   type KafkaMessage,
   type KafkaReadOptions,
@@ -13,7 +13,7 @@ import {
   type Messages,
   rawKafkaSource,
   rejectionOf,
-} from "../kafka/index.js";
+} from "../connectors/kafka/index.js";
 import type { InputHooks, InputSettings } from "./input-settings.js";
 import { csvValues, jsonValues } from "./kafka-values.js";
 
@@ -71,12 +71,12 @@ export function rowSource(options: KafkaReadOptions, settings: InputSettings, ho
     const batches = decoded.take();
     const unread = new Map(batches.at(-1)?.rejected?.map(({ line, reason }) => [line!, reason]));
     for (const [row, reason] of unread) rejected.push(rejectionOf(messages, row, reason));
-    if (!(batches[0] instanceof PackedBatch)) return { records: [], rejected };
-    const { pack } = batches[0];
+    if (!(batches[0] instanceof ChunkBatch)) return { records: [], rejected };
+    const { chunk } = batches[0];
     // The first rows are a check of the flags. After a restart they are just any rows, and a bad one must stop nothing.
-    if (!decoded.trustsFields) hooks.onTable(pack as Table);
+    if (!decoded.trustsFields) hooks.onChunk(chunk as TextChunk);
     const offsets = rows.filter((row) => !unread.has(row)).map((row) => messages.offsets[row]);
-    return Object.assign(new PackedBatch<Row>(pack, undefined, offsets), { rejected });
+    return Object.assign(new ChunkBatch<Row>(chunk, undefined, offsets), { rejected });
   }
 
   return rawKafkaSource(options, ({ hadProgress = false }) => {

@@ -1,6 +1,6 @@
 // kafka://host:port/topic?start=…&stop=end&group=…
-import { quoted, UsageError } from "../core/errors.js";
-import type { KafkaReadOptions } from "../kafka/types.js";
+import { quoted, UsageError } from "../util/errors.js";
+import type { KafkaReadOptions } from "../connectors/kafka/types.js";
 
 const FORM = "kafka://host:port/topic";
 

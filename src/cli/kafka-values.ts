@@ -1,12 +1,12 @@
 // Lets the readers of files read messages, by making each value one row of their input.
-import { BadInput } from "../core/errors.js";
-import { type CsvHeader, headerOf, missingColumns, unknownField } from "../formats/csv-header.js";
-import { quoteCell } from "../formats/csv-quoting.js";
-import { CsvRows } from "../formats/csv-rows.js";
-import { CsvLayout } from "../formats/csv-table.js";
+import { BadInput } from "../util/errors.js";
+import { type CsvHeader, headerOf, missingColumns, unknownField } from "../formats/csv/csv-header.js";
+import { quoteCell } from "../formats/csv/csv-quoting.js";
+import { CsvRows } from "../formats/csv/csv-rows.js";
+import { CsvFormat } from "../formats/csv/csv-chunk.js";
 import { type Decoded, LINE_FEED, RETURN, SPACE, TAB } from "../formats/decoder.js";
-import { JsonReader } from "../formats/json-reader.js";
-import type { Row } from "../formats/table.js";
+import { JsonReader } from "../formats/json/json-reader.js";
+import type { Row } from "../formats/text/text-chunk.js";
 import { type InputHooks, type InputSettings, rowOptionsOf } from "./input-settings.js";
 
 const [OPEN_BRACE, CLOSE_BRACE] = Buffer.from("{}");
@@ -67,9 +67,9 @@ export function csvValues(
   const [missing] = missingColumns(header.names, [...options.fields, ...hooks.selected]);
   if (missing) throw unknownField(decoded.name, "column", missing, columns);
   hooks.onHeader(header);
-  const layout = new CsvLayout(header, options);
-  const rows = new CsvRows(layout, Buffer.alloc(0), decoded);
-  const { scanner } = layout;
+  const format = new CsvFormat(header, options);
+  const rows = new CsvRows(format, Buffer.alloc(0), decoded);
+  const { scanner } = format;
   const written = (cell: string): string => (options.quotes ? quoteCell(cell, separator) : cell);
   return {
     add(value, cells, pieces): void {

@@ -1,7 +1,7 @@
 // The command's topics. The connector is loaded only when one is opened. As on its own, `kafka` tells Flink of them.
-import type { Sink, SinkContext } from "../core/sink.js";
-import type { Row } from "../formats/table.js";
-import type { KafkaSinkOptions, KafkaSource } from "../kafka/types.js";
+import type { Sink, SinkContext } from "../contracts/sink.js";
+import type { Row } from "../formats/text/text-chunk.js";
+import type { KafkaSinkOptions, KafkaSource } from "../connectors/kafka/types.js";
 import type { InputHooks, InputSettings } from "./input-settings.js";
 import { topicToRead, topicToWrite } from "./kafka-url.js";
 
@@ -34,7 +34,7 @@ export function topicSink<T>(url: string, options: Pick<KafkaSinkOptions<T>, "ke
     kafka: { ...place, ...options },
     name: `kafka:${place.topic}`,
     async open(context: SinkContext): Promise<void> {
-      sink = (await import("../kafka/index.js")).kafkaSink({ ...place, ...options });
+      sink = (await import("../connectors/kafka/index.js")).kafkaSink({ ...place, ...options });
       await sink.open!(context);
     },
     write: (records) => sink.write(records),

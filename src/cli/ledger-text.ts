@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
-import { printable } from "../core/errors.js";
-import type { Ledger } from "../core/ledger.js";
-import { tryTo } from "../core/system-errors.js";
+import { printable } from "../util/errors.js";
+import type { Ledger } from "../data/ledger.js";
+import { tryTo } from "../util/system-errors.js";
 
 type Counts = Record<string, number>;
 

@@ -1,11 +1,11 @@
 import type { DataStream } from "../api/streams.js";
-import { fileSink } from "../connectors/file-sink.js";
-import type { Format } from "../connectors/format.js";
-import { extensionOf } from "../connectors/input-files.js";
-import { stdoutSink } from "../connectors/stdout.js";
-import { quoted, UsageError } from "../core/errors.js";
-import type { Sink } from "../core/sink.js";
-import { CsvStyle } from "../formats/csv-quoting.js";
+import { fileSink } from "../connectors/file/file-sink.js";
+import type { Format } from "../connectors/file/line-output.js";
+import { extensionOf } from "../connectors/file/input-files.js";
+import { stdoutSink } from "../connectors/file/stdout.js";
+import { quoted, UsageError } from "../util/errors.js";
+import type { Sink } from "../contracts/sink.js";
+import { CsvStyle } from "../formats/csv/csv-quoting.js";
 import { csvResults } from "./csv-results.js";
 import type { JoinFlags } from "./flags.js";
 import type { Result } from "./join-kinds.js";

@@ -1,7 +1,7 @@
 import type { BigIntStats } from "node:fs";
 import { dirname, resolve, sep } from "node:path";
-import { filesIn, statusOf } from "../connectors/input-files.js";
-import { printable, UsageError } from "../core/errors.js";
+import { filesIn, statusOf } from "../connectors/file/input-files.js";
+import { printable, UsageError } from "../util/errors.js";
 import { isKafka, topicIdentity } from "./kafka-url.js";
 
 /** The same for every name of one file or folder, links included. Undefined for devices and pipes, which may be shared. */

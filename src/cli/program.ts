@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
-import { UsageError } from "../core/errors.js";
+import { UsageError } from "../util/errors.js";
 import type { DemoFlags } from "./demo.js";
 import { exitStatusOf, reportFailure, USAGE } from "./exit.js";
 import { addFlinkCommands } from "./flink-commands.js";
@@ -98,7 +98,7 @@ function program(): Command {
 async function logFailure(error: unknown): Promise<void> {
   const [{ writeJsonLine }, { failureEntry }] = await Promise.all([
     import("./progress.js"),
-    import("../monitoring/log.js"),
+    import("../observe/monitoring/log.js"),
   ]);
   writeJsonLine(failureEntry(error));
 }

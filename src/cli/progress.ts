@@ -1,7 +1,7 @@
 import type { Environment } from "../api/environment.js";
-import { printable } from "../core/errors.js";
-import type { Verdict } from "../explain/verdict.js";
-import { logEntry } from "../monitoring/log.js";
+import { printable } from "../util/errors.js";
+import type { Verdict } from "../observe/explain/verdict.js";
+import { logEntry } from "../observe/monitoring/log.js";
 
 const FIRST_AFTER_MS = 1000;
 const EVERY_MS = 250;
@@ -44,7 +44,7 @@ export class Progress {
   tell(verdict: Verdict): void {
     if (this.logsJson) writeJsonLine({ ...logEntry("info", "notice", verdict.text), event: "verdict", verdict });
     else if (!this.env?.observer?.watch.outcome) {
-      void import("../explain/verdict-text.js").then(({ newsText }) => this.say(newsText(verdict)));
+      void import("../observe/explain/verdict-text.js").then(({ newsText }) => this.say(newsText(verdict)));
     }
   }
 

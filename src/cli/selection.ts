@@ -1,7 +1,7 @@
 // Which columns the command writes.
-import type { TimeWindow } from "../core/callbacks.js";
-import { quoted, UsageError } from "../core/errors.js";
-import type { Cells, Row, TextPlace } from "../formats/table.js";
+import type { TimeWindow } from "../contracts/callbacks.js";
+import { quoted, UsageError } from "../util/errors.js";
+import type { Cells, Row, TextPlace } from "../formats/text/text-chunk.js";
 import { isoTime } from "../time/iso-time.js";
 import type { CommandJoin, Result } from "./join-kinds.js";
 
@@ -45,8 +45,8 @@ export class Part {
   }
 
   /** For one field. False where `cellsOf` must be asked. */
-  findPlainText({ table, number }: Row): boolean {
-    const isFound = table.findPlainText(number, this.field, this.text);
+  findPlainText({ chunk, number }: Row): boolean {
+    const isFound = chunk.findPlainText(number, this.field, this.text);
     if (isFound) this.wasFound = true;
     return isFound;
   }
@@ -56,9 +56,9 @@ export class Part {
     const { side, field } = this;
     if (side === "window") return this.edgeOf(result.window!);
     if (!result[side]) return undefined;
-    const { table, number } = result[side];
-    if (this.takesAll) return table.cells(number);
-    const cell = table.cell(number, field);
+    const { chunk, number } = result[side];
+    if (this.takesAll) return chunk.cells(number);
+    const cell = chunk.cell(number, field);
     this.wasFound ||= cell !== undefined;
     return cell;
   }

@@ -1,6 +1,6 @@
 // How many threads a join takes when it is not told.
 import { availableParallelism } from "node:os";
-import { extensionOf, filesIn, sizeOfFile } from "../connectors/input-files.js";
+import { extensionOf, filesIn, sizeOfFile } from "../connectors/file/input-files.js";
 import { defaultMemoryLimit, sizeBytes } from "../storage/memory.js";
 import { type JoinFlags, sided } from "./flags.js";
 import { isLive } from "./inputs.js";

@@ -1,22 +1,22 @@
-import { BadRecord, UsageError } from "../core/errors.js";
-import type { Table } from "../formats/table.js";
+import { BadRecord, UsageError } from "../util/errors.js";
+import type { TextChunk } from "../formats/text/text-chunk.js";
 import type { TimeOptions } from "../time/parse-time.js";
 
 const JUDGED_ROWS = 1024;
 
-/** Stops a join of times that name their zone with times that don't, which would be wrong by hours without showing it. */
+/** StructuralIndex a join of times that name their zone with times that don't, which would be wrong by hours without showing it. */
 export class ZoneCheck {
   private readonly hasZone = new Map<"left" | "right", boolean>();
   private readonly settled = new Set<"left" | "right">();
 
   /** Judges a side by its first thousand rows or so with a time that can be read. Epoch numbers go with either kind. */
-  see(side: "left" | "right", table: Table, field: string, options: TimeOptions): void {
+  see(side: "left" | "right", chunk: TextChunk, field: string, options: TimeOptions): void {
     if (this.settled.has(side)) return;
-    const { timeReader } = table.layout;
-    for (let row = 0; row < table.size && !this.hasZone.get(side); row++) {
+    const { timeReader } = chunk.format;
+    for (let row = 0; row < chunk.size && !this.hasZone.get(side); row++) {
       if (row % JUDGED_ROWS === 0 && this.settled.has(side)) break;
       try {
-        table.timeMs(row, field);
+        chunk.timeMs(row, field);
       } catch (error) {
         if (error instanceof BadRecord) continue;
         throw error;

@@ -1,6 +1,6 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { UsageError } from "../core/errors.js";
-import type { ReadContext, Rejected, Source, SourceBatch, SourceBatches } from "../core/source.js";
+import { UsageError } from "../util/errors.js";
+import type { ReadContext, Rejected, Source, SourceBatch, SourceBatches } from "../contracts/source.js";
 
 function describe({ path = [], message }: StandardSchemaV1.Issue): string {
   const place = path.map((step) => String(typeof step === "object" ? step.key : step)).join(".");

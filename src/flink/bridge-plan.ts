@@ -1,6 +1,6 @@
 // The plan as the bridge reads it: JobPlan.java has the same fields.
 import { createHash } from "node:crypto";
-import type { Sink } from "../core/sink.js";
+import type { Sink } from "../contracts/sink.js";
 import { type KeyedNode, type PlanNode, type SourceNode, stepsBefore } from "../plan/nodes.js";
 import type { Plan } from "../plan/plan.js";
 import { stepSignatures } from "../plan/signatures.js";

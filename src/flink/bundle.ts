@@ -1,15 +1,16 @@
 // Makes one file of the job, all that it imports, and the code that runs a stage of it.
 import { readFile } from "node:fs/promises";
+import { createRequire } from "node:module";
 import { dirname, extname, parse, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build, type BuildFailure, type Loader, type Plugin, transform } from "esbuild";
-import { printable, WatersmeetError } from "../core/errors.js";
+import { printable, WatersmeetError } from "../util/errors.js";
 import type { Launch } from "./launch.js";
-import { packageFile } from "./package-files.js";
+import { packageFile } from "../util/package-files.js";
 
 /** The library loads these on demand, for work that a stage never does. */
 const UNUSED =
-  /^(?:jiti|log-update|fs-native-extensions|@platformatic\/kafka)$|^\.\.\/(?:explain|inspector|monitoring)\//;
+  /^(?:jiti|log-update|fs-native-extensions|@platformatic\/kafka)$|^\.\/(?:explain|inspector|monitoring)\//;
 /** For packages that are CommonJS. */
 const REQUIRE = 'const require = (await import("node:module")).createRequire(import.meta.url);';
 
@@ -18,7 +19,7 @@ const library: Plugin = {
   name: "library",
   setup(bundler) {
     bundler.onResolve({ filter: /^watersmeet(?:\/\w+)?$/ }, ({ path }) => ({
-      path: packageFile(`dist${path.slice("watersmeet".length)}/index.js`),
+      path: createRequire(import.meta.url).resolve(path),
     }));
     bundler.onResolve({ filter: UNUSED }, ({ importer, kind }) =>
       kind === "dynamic-import" && importer.startsWith(packageFile("dist")) ? { external: true } : undefined,

@@ -1,7 +1,7 @@
 // The Flink options that a job sets for itself.
 import type { CheckpointOptions } from "../api/environment.js";
-import { pathOf } from "../connectors/input-files.js";
-import { positiveMs } from "../core/duration.js";
+import { pathOf } from "../connectors/file/input-files.js";
+import { positiveMs } from "../time/duration.js";
 import type { Plan } from "../plan/plan.js";
 import { flinkPath } from "./paths.js";
 

@@ -1,5 +1,5 @@
 // From the Java stack traces in Flink's answers to our errors.
-import { printable, StepError, UsageError, WatersmeetError } from "../core/errors.js";
+import { printable, StepError, UsageError, WatersmeetError } from "../util/errors.js";
 
 const OURS = /watersmeet\.bridge\.plan\.JobFailure: (?:(UsageError|StepError): )?(.*)((?:\r?\n {4}at .*)*)/;
 const JAVA_CAUSE = /^(?:Caused by: )?(?:[\w$]+\.)+([\w$]+(?:Exception|Error)\b.*)/gm;

@@ -5,8 +5,8 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { codeOf, printable, WatersmeetError } from "../core/errors.js";
-import { packageFile } from "./package-files.js";
+import { codeOf, printable, WatersmeetError } from "../util/errors.js";
+import { packageFile } from "../util/package-files.js";
 
 export function defaultCache(): string {
   return join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "watersmeet");

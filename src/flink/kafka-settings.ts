@@ -1,9 +1,15 @@
 // The Kafka connector's options, as the settings of Flink's connector and Kafka's Java client.
 import { createPrivateKey } from "node:crypto";
-import { positiveMs } from "../core/duration.js";
-import { UsageError } from "../core/errors.js";
-import { kafkaConnectionFromEnv, settingsOf, textOfAddress } from "../kafka/settings.js";
-import type { KafkaConnection, KafkaSasl, KafkaSinkOptions, KafkaSourceOptions, KafkaTls } from "../kafka/types.js";
+import { positiveMs } from "../time/duration.js";
+import { UsageError } from "../util/errors.js";
+import { kafkaConnectionFromEnv, settingsOf, textOfAddress } from "../connectors/kafka/settings.js";
+import type {
+  KafkaConnection,
+  KafkaSasl,
+  KafkaSinkOptions,
+  KafkaSourceOptions,
+  KafkaTls,
+} from "../connectors/kafka/types.js";
 import { timestampMs } from "../time/timestamp.js";
 
 type Properties = Record<string, string | undefined>;

@@ -1,5 +1,5 @@
 import type { Mode } from "../plan/plan.js";
-import type { ErrorPolicy } from "../runtime/set-aside.js";
+import type { ErrorPolicy } from "../runtime/dead-letter-router.js";
 
 /** What a Node process needs, beside the job's module, to build the job as it was submitted. It is in the bundle. */
 export interface Launch {

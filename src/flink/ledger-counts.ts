@@ -1,5 +1,5 @@
 // The ledger from Flink's accumulators. Each is named by its path in the ledger, as a JSON array.
-import { emptySideLedger, type Ledger } from "../core/ledger.js";
+import { emptySideLedger, type Ledger } from "../data/ledger.js";
 import type { Plan } from "../plan/plan.js";
 
 export interface Accumulator {

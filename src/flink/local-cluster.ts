@@ -5,8 +5,8 @@ import { closeSync, mkdirSync, mkdtempSync, openSync, rmSync, writeFileSync } fr
 import { type AddressInfo, createServer } from "node:net";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf, printable, WatersmeetError } from "../core/errors.js";
-import { tryTo } from "../core/system-errors.js";
+import { codeOf, printable, WatersmeetError } from "../util/errors.js";
+import { tryTo } from "../util/system-errors.js";
 import { flinkPath } from "./paths.js";
 import { Rest } from "./rest.js";
 

@@ -2,9 +2,9 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Zippable, zipSync } from "fflate";
-import { printable, WatersmeetError } from "../core/errors.js";
+import { printable, WatersmeetError } from "../util/errors.js";
 import { type BridgePlan, topicsIn } from "./bridge-plan.js";
-import { packageFile } from "./package-files.js";
+import { packageFile } from "../util/package-files.js";
 
 export const MAIN_CLASS = "watersmeet.bridge.Main";
 

@@ -1,7 +1,7 @@
 // What cannot run on a cluster, found before anything is submitted.
 import type { EnvironmentOptions } from "../api/environment.js";
-import { quoted, UsageError } from "../core/errors.js";
-import type { Sink } from "../core/sink.js";
+import { quoted, UsageError } from "../util/errors.js";
+import type { Sink } from "../contracts/sink.js";
 import { isKeyed, type PlanNode, stepsBefore } from "../plan/nodes.js";
 import { type Plan, usesProcessingTime } from "../plan/plan.js";
 import { topicOfSink, topicOfSource } from "./stages.js";

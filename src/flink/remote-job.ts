@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { WatersmeetError } from "../core/errors.js";
-import type { Ledger } from "../core/ledger.js";
+import { WatersmeetError } from "../util/errors.js";
+import type { Ledger } from "../data/ledger.js";
 import type { Plan } from "../plan/plan.js";
 import { causeIn, failureIn } from "./failures.js";
 import { type Accumulator, ledgerOf } from "./ledger-counts.js";

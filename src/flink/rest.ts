@@ -1,5 +1,5 @@
 import { isIPv4 } from "node:net";
-import { codeOf, messageOf, printable, UsageError, WatersmeetError } from "../core/errors.js";
+import { codeOf, messageOf, printable, UsageError, WatersmeetError } from "../util/errors.js";
 import type { Configuration } from "./configuration.js";
 import { failureIn } from "./failures.js";
 

@@ -1,7 +1,7 @@
 // How a plan falls into Flink operators. The submitter and every Node process work it out alike.
-import type { Sink } from "../core/sink.js";
-import type { Source } from "../core/source.js";
-import type { KafkaSinkOptions, KafkaSourceOptions } from "../kafka/types.js";
+import type { Sink } from "../contracts/sink.js";
+import type { Source } from "../contracts/source.js";
+import type { KafkaSinkOptions, KafkaSourceOptions } from "../connectors/kafka/types.js";
 import { isKeyed, type KeyedNode, type PlanNode, type SinkNode, type SourceNode } from "../plan/nodes.js";
 import type { Plan } from "../plan/plan.js";
 

@@ -1,6 +1,6 @@
-import { printable, WatersmeetError } from "../core/errors.js";
-import type { Pack } from "../core/pack.js";
-import type { Rejected, SourceBatch } from "../core/source.js";
+import { printable, WatersmeetError } from "../util/errors.js";
+import type { Chunk } from "../data/chunk.js";
+import type { Rejected, SourceBatch } from "../contracts/source.js";
 
 /** The most bytes in one line, CSV row or JSON record. */
 export const LONGEST_RECORD = 16 * 2 ** 20;
@@ -20,8 +20,8 @@ export class Decoded<T> {
   skims = false;
   /** True once an earlier run has shown that the named fields exist, so that a stretch without one stops nothing. */
   trustsFields = false;
-  /** Sees each pack before the job does. */
-  onPack: ((pack: Pack) => void) | undefined;
+  /** Sees each chunk before the job does. */
+  onChunk: ((chunk: Chunk) => void) | undefined;
   private batches: SourceBatch<T>[] = [];
   private rejected: Rejected[] = [];
 

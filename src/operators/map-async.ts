@@ -1,4 +1,4 @@
-import { type Batch, type Message } from "../core/batch.js";
+import { type Batch, type Message } from "../data/batch.js";
 import type { MapAsyncNode } from "../plan/nodes.js";
 import type { Emission, Operator, StepContext } from "./operator.js";
 import { Results } from "./results.js";
@@ -35,10 +35,10 @@ export class MapAsync implements Operator {
     };
     for (let worker = 0; worker < Math.min(this.node.concurrency, message.values.length); worker++) void work();
 
-    results.lane = message.lane;
+    results.substream = message.substream;
     for (let index = 0; index < message.values.length; index++) {
       if (!outcomes[index] && index > 0) {
-        yield* results.finish({ lane: message.lane, watermarkMs: message.watermarks[index], idle: false });
+        yield* results.finish({ substream: message.substream, watermarkMs: message.watermarks[index], idle: false });
       }
       while (!outcomes[index]) yield { kind: "wait", promise: new Promise<void>((resolve) => (onOutcome = resolve)) };
       this.settle(message, index, outcomes[index]!);

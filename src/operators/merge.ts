@@ -6,12 +6,12 @@ import {
   type Message,
   type Progress,
   SIDE_COLUMNS,
-} from "../core/batch.js";
-import { Lane, type Partition } from "../core/lane.js";
+} from "../data/batch.js";
+import { Substream, type Partition } from "../data/substream.js";
 import type { Emission, Operator } from "./operator.js";
 
 export interface MergeInput {
-  readonly lane: Lane;
+  readonly substream: Substream;
   readonly side: number;
   /** These three tell what has been merged so far, which may be less than what has arrived. */
   watermarkMs: number;
@@ -23,36 +23,36 @@ export interface MergeInput {
 }
 
 /**
- * Makes one lane of all the lanes on both sides of a keyed step, in order of arrival.
+ * Makes one substream of all the substreams on both sides of a keyed step, in order of arrival.
  * Its watermark is the least of those that are neither idle nor closed, and never goes back.
  */
 export class Merge implements Operator {
-  readonly takesPacks = true;
+  readonly takesChunks = true;
   readonly inputs: MergeInput[] = [];
-  readonly lane = new Lane([]);
+  readonly substream = new Substream([]);
   protected readonly columns = newColumns();
   protected watermarkMs = -Infinity;
-  private readonly inputsBySide = [new Map<Lane, MergeInput>(), new Map<Lane, MergeInput>()];
+  private readonly inputsBySide = [new Map<Substream, MergeInput>(), new Map<Substream, MergeInput>()];
 
   /** With several threads, a step's merge follows one for each input. That one is given the step's. */
   constructor(private readonly stepMerge?: Merge) {}
 
   /** The partition that the step is waiting for. */
   get slowestPartition(): Partition | undefined {
-    return (this.stepMerge ?? this).lane.slowestPartition();
+    return (this.stepMerge ?? this).substream.slowestPartition();
   }
 
   *receive(message: Message, side: number): Generator<Emission> {
     if (message.kind === "open") {
-      this.open(message.lane, side);
-      if (this.inputs.length === 1) yield { kind: "open", lane: this.lane };
+      this.open(message.substream, side);
+      if (this.inputs.length === 1) yield { kind: "open", substream: this.substream };
       return;
     }
-    const input = this.inputsBySide[side].get(message.lane)!;
+    const input = this.inputsBySide[side].get(message.substream)!;
     if (message.kind === "batch") this.countLead(input, message);
     yield* this.merge(message, input);
     this.forgetLeadBehindWatermark();
-    if (this.inputs.every(({ closed }) => closed)) yield { kind: "close", lane: this.lane };
+    if (this.inputs.every(({ closed }) => closed)) yield { kind: "close", substream: this.substream };
   }
 
   forgetLeadBehindWatermark(): void {
@@ -95,14 +95,18 @@ export class Merge implements Operator {
     // With all inputs idle, taking the furthest makes the result the same in whichever order they fell silent.
     const idle = leastActiveMs === Infinity;
     this.watermarkMs = Math.max(this.watermarkMs, idle ? mostIdleMs : leastActiveMs);
-    return { lane: this.lane, watermarkMs: this.watermarkMs, idle: idle && this.inputs.some(({ closed }) => !closed) };
+    return {
+      substream: this.substream,
+      watermarkMs: this.watermarkMs,
+      idle: idle && this.inputs.some(({ closed }) => !closed),
+    };
   }
 
-  private open(lane: Lane, side: number): void {
-    const input = { lane, side, watermarkMs: -Infinity, idle: false, closed: false, lead: [], leadRecords: 0 };
+  private open(substream: Substream, side: number): void {
+    const input = { substream, side, watermarkMs: -Infinity, idle: false, closed: false, lead: [], leadRecords: 0 };
     this.inputs.push(input);
-    this.inputsBySide[side].set(lane, input);
-    this.lane.upstream.push(lane);
+    this.inputsBySide[side].set(substream, input);
+    this.substream.upstream.push(substream);
   }
 
   private countLead(input: MergeInput, { watermarkMs, values }: Batch): void {

@@ -1,9 +1,9 @@
-import type { Message } from "../core/batch.js";
-import type { Clock } from "../core/clock.js";
-import type { Partition } from "../core/lane.js";
-import type { Lateness } from "../core/set-aside.js";
+import type { Message } from "../data/batch.js";
+import type { Clock } from "../util/clock.js";
+import type { Partition } from "../data/substream.js";
+import type { Lateness } from "../contracts/dead-letter.js";
 import type { Memory } from "../storage/memory.js";
-import type { Parcel } from "../threads/mesh.js";
+import type { Envelope } from "../transport/transport.js";
 
 /** A message for the next steps, one for the side output, a promise to await, or a channel to wait for room on. */
 export type Emission =
@@ -15,17 +15,17 @@ export type Emission =
 /**
  * Operators are synchronous generators, and the runtime does all the waiting. It passes each emission all the way to
  * the sinks before it asks for the next, which is all there is to back-pressure. It makes no call while an earlier
- * one is unfinished. Each lane comes as `open`, then batches, then `close`, and the lanes that exist at the start
+ * one is unfinished. Each substream comes as `open`, then batches, then `close`, and the substreams that exist at the start
  * are all opened before the first record.
  */
 export interface Operator {
   /** True if it can work on records that are still packed. Otherwise the runtime makes them first. */
-  readonly takesPacks?: boolean;
+  readonly takesChunks?: boolean;
   /** True if one message can make it give all that it holds. */
   readonly runsLong?: boolean;
-  /** Called before all else, to open lanes of its own. */
+  /** Called before all else, to open substreams of its own. */
   onOpen?(): Iterable<Emission>;
-  /** Called once the lanes that exist at the start are open. */
+  /** Called once the substreams that exist at the start are open. */
   onStart?(): Iterable<Emission>;
   receive(message: Message, input: number): Iterable<Emission>;
   /** Called between messages in a streaming job, several times a second and at `wakeAtMs`. */
@@ -41,9 +41,9 @@ export interface Operator {
 }
 
 /** An operator that sends to its twins on other threads. */
-export interface Crossing extends Operator {
+export interface Exchange extends Operator {
   /** Takes what a twin sent. It may be called while `receive` waits for room. */
-  accept(parcel: Parcel): Iterable<Emission>;
+  accept(envelope: Envelope): Iterable<Emission>;
   /** Sends what has gathered. */
   flush(): void;
 }

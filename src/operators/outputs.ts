@@ -1,8 +1,8 @@
 // The operators at the end of a stream.
-import type { Batch, Message } from "../core/batch.js";
-import { BadInput } from "../core/errors.js";
-import type { SinkLedger } from "../core/ledger.js";
-import type { SinkContext } from "../core/sink.js";
+import type { Batch, Message } from "../data/batch.js";
+import { BadInput } from "../util/errors.js";
+import type { SinkLedger } from "../data/ledger.js";
+import type { SinkContext } from "../contracts/sink.js";
 import type { RecordFunction } from "../plan/nodes.js";
 import type { Emission, Operator, StepContext } from "./operator.js";
 

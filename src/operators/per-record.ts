@@ -1,5 +1,5 @@
 // The operators that keep nothing from one record to the next.
-import { type Batch, batchOf, type Columns, newColumns, type Message, without } from "../core/batch.js";
+import { type Batch, batchOf, type Columns, newColumns, type Message, without } from "../data/batch.js";
 import type { RecordFunction } from "../plan/nodes.js";
 import type { Emission, Operator, StepContext } from "./operator.js";
 import { Results } from "./results.js";
@@ -53,7 +53,7 @@ export class FlatMap implements Operator {
 
   *receive(message: Message): Generator<Emission> {
     if (message.kind !== "batch") return yield message;
-    this.results.lane = message.lane;
+    this.results.substream = message.substream;
     for (let index = 0; index < message.values.length; yield* this.results.flush()) index = this.expand(message, index);
     yield* this.results.finish(message);
   }

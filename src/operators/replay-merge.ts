@@ -1,16 +1,16 @@
-import { type Batch, BATCH_SIZE, batchOf, type Message, SIDE_COLUMNS } from "../core/batch.js";
-import { grown } from "../state/growable.js";
+import { type Batch, BATCH_SIZE, batchOf, type Message, SIDE_COLUMNS } from "../data/batch.js";
+import { grown } from "../util/growable.js";
 import { storeRecords } from "../storage/batches.js";
 import type { RecordCodec } from "../storage/records.js";
 import { Merge, type MergeInput } from "./merge.js";
 
-/** The records of one lane that wait for their turn. */
+/** The records of one substream that wait for their turn. */
 class Queue {
   values: unknown[] = [];
   rows = new Int16Array(0);
   times = new Float64Array(0);
   origins = new Float64Array(0);
-  /** One longer than the records: after the last comes the lane's watermark, or Infinity once it has closed. */
+  /** One longer than the records: after the last comes the substream's watermark, or Infinity once it has closed. */
   watermarks = Float64Array.of(-Infinity);
   next = 0;
 
@@ -48,8 +48,8 @@ class Queue {
 }
 
 /**
- * The merge for bounded inputs in streaming mode. It takes each record from the lane with the lowest watermark, and
- * waits for that lane if it must. So which records are late depends on neither batch sizes nor the speed of a disk.
+ * The merge for bounded inputs in streaming mode. It takes each record from the substream with the lowest watermark, and
+ * waits for that substream if it must. So which records are late depends on neither batch sizes nor the speed of a disk.
  */
 export class ReplayMerge extends Merge {
   readonly stateName = "queued";
@@ -94,7 +94,7 @@ export class ReplayMerge extends Merge {
     const values = new Array<unknown>(BATCH_SIZE);
     let length = 0;
     while (length < BATCH_SIZE) {
-      // The lowest lane keeps its turn until it passes the runner-up. Of equals, the first goes first.
+      // The lowest substream keeps its turn until it passes the runner-up. Of equals, the first goes first.
       let lowest = queues[0];
       let lowestMs = lowest.watermarks[lowest.next];
       let untilMs = Infinity;

@@ -1,5 +1,5 @@
-import { type Batch, BATCH_SIZE, batchOf, type Columns, newColumns, type Progress } from "../core/batch.js";
-import { Lane } from "../core/lane.js";
+import { type Batch, BATCH_SIZE, batchOf, type Columns, newColumns, type Progress } from "../data/batch.js";
+import { Substream } from "../data/substream.js";
 
 function rethrow(error: unknown): never {
   throw error;
@@ -10,7 +10,7 @@ function rethrow(error: unknown): never {
  * An iterable of results is pulled only until then, so a generator runs no faster than the sinks.
  */
 export class Results {
-  lane = new Lane([]);
+  substream = new Substream([]);
   full = false;
   // These three stamp the values that are pushed next.
   timeMs = -Infinity;
@@ -78,7 +78,10 @@ export class Results {
   }
 
   private seal(): void {
-    this.sealed.push([this.take({ lane: this.lane, watermarkMs: this.watermarkMs, idle: false }), this.columns]);
+    this.sealed.push([
+      this.take({ substream: this.substream, watermarkMs: this.watermarkMs, idle: false }),
+      this.columns,
+    ]);
     this.columns = this.spareColumns.pop() ?? newColumns();
     this.full = true;
   }

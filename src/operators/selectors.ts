@@ -1,5 +1,5 @@
-import { type Pack, UNPACKED } from "../core/pack.js";
-import { fieldAt } from "../core/plain-data.js";
+import { type Chunk, NO_ROW } from "../data/chunk.js";
+import { fieldAt } from "../util/plain-data.js";
 import type { Selector } from "../plan/nodes.js";
 
 /** Reads a key or timestamp from a record. A function is never given a packed record. */
@@ -11,7 +11,7 @@ export function readerOf(selector: Selector): Reader {
     const parts = selector.map(readerOf);
     return (value, row) => parts.map((read) => read(value, row));
   }
-  return (value, row) => (row === UNPACKED ? fieldAt(value, selector) : (value as Pack).field(row, selector));
+  return (value, row) => (row === NO_ROW ? fieldAt(value, selector) : (value as Chunk).field(row, selector));
 }
 
 export function namesFields(selector: Selector): selector is string | readonly string[] {

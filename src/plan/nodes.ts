@@ -1,7 +1,13 @@
 // The plan: what a job does, as frozen data. Types are erased here; the builders have checked them.
-import type { AggregateFunction, AsyncContext, KeyedFunction, ProcessContext, Results } from "../core/callbacks.js";
-import type { Sink } from "../core/sink.js";
-import type { Source } from "../core/source.js";
+import type {
+  AggregateFunction,
+  AsyncContext,
+  KeyedFunction,
+  ProcessContext,
+  Results,
+} from "../contracts/callbacks.js";
+import type { Sink } from "../contracts/sink.js";
+import type { Source } from "../contracts/source.js";
 import type { WindowSpec } from "./windows.js";
 
 export type RecordFunction<Out = unknown> = (record: unknown) => Out;

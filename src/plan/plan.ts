@@ -1,4 +1,4 @@
-import { quoted, UsageError } from "../core/errors.js";
+import { quoted, UsageError } from "../util/errors.js";
 import { isKeyed, type PlanNode, type SourceNode } from "./nodes.js";
 
 export type Mode = "automatic" | "streaming" | "batch";

@@ -1,4 +1,4 @@
-import { quoted, UsageError } from "../core/errors.js";
+import { quoted, UsageError } from "../util/errors.js";
 import { isKeyed, type PlanNode, type Selector } from "./nodes.js";
 import type { Plan } from "./plan.js";
 import type { WindowSpec } from "./windows.js";

@@ -1,5 +1,5 @@
-import { checkChoice, checkOptions } from "../core/arguments.js";
-import { type Duration, durationMs, positiveMs } from "../core/duration.js";
+import { checkChoice, checkOptions } from "../util/arguments.js";
+import { type Duration, durationMs, positiveMs } from "../time/duration.js";
 import { CALENDAR_UNITS, type CalendarUnit } from "../time/calendar.js";
 import { zoneNamed } from "../time/zone.js";
 

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import { CheckpointFolder } from "../checkpoints/folder.js";
 import type { Manifest } from "../checkpoints/manifest.js";
-import { printable, quoted, WatersmeetError } from "../core/errors.js";
-import type { SinkCheckpoints } from "../core/sink.js";
-import { tryTo } from "../core/system-errors.js";
+import { printable, quoted, WatersmeetError } from "../util/errors.js";
+import type { SinkCheckpoints } from "../contracts/sink.js";
+import { tryTo } from "../util/system-errors.js";
 import type { Plan } from "../plan/plan.js";
 import { signaturesOf } from "../plan/signatures.js";
 import type { AnySink } from "./sinks.js";
@@ -57,16 +57,16 @@ export class Checkpointer {
 
   async load(notify: (notice: string) => void): Promise<void> {
     const { manifest, damage } = await this.folder.find();
-    const misfit = manifest && this.misfitOf(manifest);
+    const incompatibility = manifest && this.incompatibilityOf(manifest);
     // A job that had stored no progress has none to lose, and was most likely stopped by a wrong option.
     const hadProgress = manifest?.phase !== "running" || manifest.ledger.sources.some(({ read }) => read > 0);
-    if (misfit && (hadProgress || damage)) {
+    if (incompatibility && (hadProgress || damage)) {
       throw new WatersmeetError(
-        `The job no longer fits its checkpoint in ${printable(this.dir)}: ${misfit} ` +
+        `The job no longer fits its checkpoint in ${printable(this.dir)}: ${incompatibility} ` +
           "Change it back, or remove that folder to start afresh.",
       );
     }
-    if (!manifest || misfit)
+    if (!manifest || incompatibility)
       return tryTo(`keep checkpoints in ${this.dir}`, () =>
         rm(join(this.dir, "sinks"), { recursive: true, force: true }),
       );
@@ -96,7 +96,7 @@ export class Checkpointer {
     return this.folder.close();
   }
 
-  private misfitOf({ signatures, settings, sinks, stamps, phase }: Manifest): string | undefined {
+  private incompatibilityOf({ signatures, settings, sinks, stamps, phase }: Manifest): string | undefined {
     const now = this.identity;
     const setting = Object.keys({ ...settings, ...now.settings }).find((name) => settings[name] !== now.settings[name]);
     if (setting)

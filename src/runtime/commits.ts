@@ -1,13 +1,13 @@
-import type { Clock } from "../core/clock.js";
-import type { Ledger } from "../core/ledger.js";
+import type { Clock } from "../util/clock.js";
+import type { Ledger } from "../data/ledger.js";
 import type { Checkpointer } from "./checkpointer.js";
 import type { Outputs } from "./outputs.js";
-import { unlessAborted } from "./pacer.js";
+import { unlessAborted } from "./scheduler.js";
 import type { Partitions } from "./partitions.js";
-import type { Shards } from "./shards.js";
+import type { Subtasks } from "./subtasks.js";
 
 export interface CommitParts {
-  readonly shards: Shards;
+  readonly subtasks: Subtasks;
   readonly outputs: Outputs;
   readonly partitions: Partitions;
   readonly checkpointer: Checkpointer | undefined;
@@ -35,18 +35,18 @@ export class Commits {
   }
 
   async run(intervalMs: number | undefined): Promise<void> {
-    const { shards, checkpointer, clock } = this.parts;
+    const { subtasks, checkpointer, clock } = this.parts;
     if (checkpointer && !checkpointer.restored) await this.commit("running");
     this.intervalMs = intervalMs;
     let ended = false;
-    void shards
-      .each((shard) => shard.untilSourcesEnd())
+    void subtasks
+      .each((subtask) => subtask.untilSourcesEnd())
       .then(() => {
         ended = true;
         this.wake();
       });
     for (;;) {
-      await this.wait(shards.each((shard) => shard.resume()));
+      await this.wait(subtasks.each((subtask) => subtask.resume()));
       const cancel = intervalMs === undefined ? undefined : clock.after(intervalMs, () => this.wake());
       if (!ended && !this.stopRequest)
         await this.wait(new Promise<void>((resolve) => (this.wake = resolve))).finally(cancel);
@@ -59,18 +59,18 @@ export class Commits {
 
   /** Drains the threads, and then has the sinks prepare, stores the checkpoint if there is to be one, and commits. */
   private async commit(phase: "running" | "ended"): Promise<void> {
-    const { shards, checkpointer, outputs, partitions, clock, ledger } = this.parts;
-    await this.wait(shards.drain());
+    const { subtasks, checkpointer, outputs, partitions, clock, ledger } = this.parts;
+    await this.wait(subtasks.drain());
     const startMs = performance.now();
     const place =
       checkpointer && phase === "running" ? { dir: checkpointer.dir, number: checkpointer.nextNumber } : undefined;
     const [saved, sinks] = await this.wait(
-      Promise.all([shards.save(partitions.all, place), outputs.prepare(phase === "ended")]),
+      Promise.all([subtasks.save(partitions.all, place), outputs.prepare(phase === "ended")]),
     );
     const contents = { ...saved, sinks, ledger: ledger() };
     await checkpointer?.store({ ...contents, phase });
     await this.wait(outputs.commit());
-    await this.wait(shards.each((shard) => shard.commitSources()));
+    await this.wait(subtasks.each((subtask) => subtask.commitSources()));
     if (phase === "ended") await checkpointer?.store({ ...contents, phase: "finished" });
     if (checkpointer)
       this.last = { count: (this.last?.count ?? 0) + 1, atMs: clock.nowMs(), tookMs: performance.now() - startMs };

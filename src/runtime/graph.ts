@@ -1,18 +1,18 @@
-import type { SinkLedger } from "../core/ledger.js";
-import type { ClockFollower } from "../operators/clock-follower.js";
-import { Exchange } from "../operators/exchange.js";
-import { Gather, GatherLines } from "../operators/gather.js";
-import type { Tagged } from "../operators/keyed/process-context.js";
+import type { SinkLedger } from "../data/ledger.js";
+import type { ClockFollower } from "../operators/time/clock-follower.js";
+import { KeyExchange } from "../operators/exchange/key-exchange.js";
+import { Gather, GatherLines } from "../operators/exchange/gather.js";
+import type { Tagged } from "../operators/process/process-context.js";
 import { MapAsync } from "../operators/map-async.js";
 import { Merge } from "../operators/merge.js";
-import type { Crossing, Operator, StepContext } from "../operators/operator.js";
+import type { Exchange, Operator, StepContext } from "../operators/operator.js";
 import { ForEach, sinkOperator } from "../operators/outputs.js";
 import { filterOperator, FlatMap, mapOperator } from "../operators/per-record.js";
-import { Timestamps } from "../operators/timestamps.js";
+import { Timestamps } from "../operators/time/timestamps.js";
 import { Union } from "../operators/union.js";
 import { type ForEachNode, isKeyed, type KeyedNode, type PlanNode, type SinkNode } from "../plan/nodes.js";
 import type { Plan, Step } from "../plan/plan.js";
-import type { Mesh } from "../threads/mesh.js";
+import type { Transport } from "../transport/transport.js";
 import { type KeyedChain, keyedChain } from "./keyed-chain.js";
 import { ManagedSink } from "./sinks.js";
 
@@ -36,11 +36,11 @@ export interface Vertex {
 export interface KeyedVertices extends KeyedChain {
   /** Of the step itself. */
   readonly vertex: Vertex;
-  /** For each input, the first merge that its lanes meet on this thread. */
+  /** For each input, the first merge that its substreams meet on this thread. */
   readonly entries: readonly { vertex: Vertex; merge: Merge }[];
 }
 
-const passOn: Operator = { takesPacks: true, receive: (message) => [message] };
+const passOn: Operator = { takesChunks: true, receive: (message) => [message] };
 
 function readsSideOutput(node: PlanNode): boolean {
   return node.kind === "lateRecords" || node.kind === "sideOutput";
@@ -52,7 +52,7 @@ export class Graph {
   readonly vertices: Vertex[] = [];
   readonly keyed: KeyedVertices[] = [];
   /** Between threads, by number. */
-  readonly channels: { vertex: Vertex; crossing: Crossing }[] = [];
+  readonly channels: { vertex: Vertex; exchange: Exchange }[] = [];
   readonly sinks: ManagedSink<unknown>[] = [];
   readonly sinkLedgers: SinkLedger[] = [];
   private readonly lastVertices = new Map<PlanNode, Vertex>();
@@ -61,7 +61,7 @@ export class Graph {
     private readonly plan: Plan,
     contextOf: (step: Step) => StepContext,
     private readonly follower: ClockFollower,
-    private readonly mesh: Mesh | undefined,
+    private readonly transport: Transport | undefined,
   ) {
     for (const [node, step] of plan.steps) {
       const inputs = node.inputs.map((input) => this.vertexOf(input)[readsSideOutput(node) ? "sideNext" : "next"]);
@@ -95,26 +95,26 @@ export class Graph {
   }
 
   /** Gives the edges that leave it. */
-  private addChannel(crossing: Crossing, input: Edge[], context: StepContext): Edge[] {
-    const [vertex] = this.addChain([crossing], [input], context);
-    this.channels.push({ vertex, crossing });
+  private addChannel(exchange: Exchange, input: Edge[], context: StepContext): Edge[] {
+    const [vertex] = this.addChain([exchange], [input], context);
+    this.channels.push({ vertex, exchange });
     return vertex.next;
   }
 
   private addKeyed(node: KeyedNode, inputs: readonly Edge[][], context: StepContext): void {
-    const { plan, mesh } = this;
+    const { plan, transport } = this;
     const sideIsRead = [...plan.steps.keys()].some((next) => readsSideOutput(next) && next.inputs[0] === node);
-    const chain = keyedChain(node, plan, context, sideIsRead, mesh !== undefined);
+    const chain = keyedChain(node, plan, context, sideIsRead, transport !== undefined);
     const entries: KeyedVertices["entries"][number][] = [];
     const exchanged = inputs.map((input, side) => {
-      if (!mesh) return input;
+      if (!transport) return input;
       const merge = new Merge(chain.merge);
       const [vertex] = this.addChain([merge], [input], context);
       entries.push({ vertex, merge });
       const onFirstKey = (key: unknown, origin: number): void => chain.keyBy.hearFirstKey(key, origin, side);
       const settings = { channel: this.channels.length, key: node.keys[side], merge, onFirstKey };
       return this.addChannel(
-        new Exchange(mesh, { ...settings, copiesOwnRows: plan.mode === "batch" }, context),
+        new KeyExchange(transport, { ...settings, copiesOwnRows: plan.mode === "batch" }, context),
         vertex.next,
         context,
       );
@@ -125,10 +125,10 @@ export class Graph {
   }
 
   private addSink(node: SinkNode | ForEachNode, [input]: readonly Edge[][], context: StepContext): void {
-    const { mesh } = this;
+    const { transport } = this;
     const { name } = context;
     const channel = this.channels.length;
-    let crossing: Crossing | undefined = mesh && new Gather(mesh, channel);
+    let exchange: Exchange | undefined = transport && new Gather(transport, channel);
     let operator: Operator;
     if (node.kind === "forEach") {
       this.sinkLedgers.push({ name, written: 0, counts: {} });
@@ -139,10 +139,10 @@ export class Graph {
       this.sinks.push(sink);
       this.sinkLedgers.push(sink.ledger);
       operator = sinkOperator((records, setAside) => sink.write(records, setAside), context);
-      if (mesh && rendering)
-        crossing = new GatherLines(mesh, channel, { ...rendering, name, write: sink.writeRendered.bind(sink) });
+      if (transport && rendering)
+        exchange = new GatherLines(transport, channel, { ...rendering, name, write: sink.writeRendered.bind(sink) });
     }
-    this.addChain([operator], [crossing ? this.addChannel(crossing, input, context) : input], context, true);
+    this.addChain([operator], [exchange ? this.addChannel(exchange, input, context) : input], context, true);
   }
 
   private operatorsOf(
@@ -164,7 +164,9 @@ export class Graph {
       case "union":
         return [new Union()];
       case "timestamps":
-        return [new Timestamps(node, context, !this.plan.steps.get(node.inputs[0])!.timed, this.follower, this.mesh)];
+        return [
+          new Timestamps(node, context, !this.plan.steps.get(node.inputs[0])!.timed, this.follower, this.transport),
+        ];
       case "sideOutput":
         return [
           filterOperator((tagged) => (tagged as Tagged).tag === node.tag, context),

@@ -1,26 +1,26 @@
 import { setMaxListeners } from "node:events";
 import type { MessagePort } from "node:worker_threads";
 import type { Manifest } from "../checkpoints/manifest.js";
-import type { Clock } from "../core/clock.js";
-import { printable } from "../core/errors.js";
-import { sumOfLedgers } from "../core/ledger-sum.js";
-import type { Ledger } from "../core/ledger.js";
+import type { Clock } from "../util/clock.js";
+import { printable } from "../util/errors.js";
+import { sumOfLedgers } from "../data/ledger-sum.js";
+import type { Ledger } from "../data/ledger.js";
 import type { Plan } from "../plan/plan.js";
-import type { Remote } from "../threads/remote.js";
+import type { Remote } from "../transport/rpc.js";
 import { Checkpointer, type CheckpointSettings } from "./checkpointer.js";
 import { Commits } from "./commits.js";
 import { type DeadLetterSink, Outputs } from "./outputs.js";
-import { unlessAborted } from "./pacer.js";
+import { unlessAborted } from "./scheduler.js";
 import { Partitions } from "./partitions.js";
-import { Shard, type ShardControl, type ShardHost, type ShardSettings } from "./shard.js";
-import { Shards } from "./shards.js";
+import { Subtask, type SubtaskControl, type SubtaskHost, type SubtaskSettings } from "./subtask.js";
+import { Subtasks } from "./subtasks.js";
 import { type JobStatus, sumOfStatuses } from "./status.js";
 
 /** How long a stop waits for its last checkpoint, as behind a sink that does not answer. */
 const GRACE_MS = 20_000;
 
 /** What the other threads may ask of the job. */
-export interface WorkerHost extends Pick<ShardHost, "notify" | "writeLetters"> {
+export interface WorkerHost extends Pick<SubtaskHost, "notify" | "writeDeadLetters"> {
   readonly report: (thread: number, ledger: Ledger, status?: JobStatus) => void;
   readonly fail: (error: unknown) => void;
 }
@@ -28,29 +28,29 @@ export interface WorkerHost extends Pick<ShardHost, "notify" | "writeLetters"> {
 /** The threads beside this one. */
 export interface Workers {
   /** This thread's lines to them. */
-  readonly ports: ShardHost["ports"];
-  start(plan: Plan, settings: ShardSettings, host: WorkerHost): Remote<ShardControl>[];
+  readonly ports: SubtaskHost["ports"];
+  start(plan: Plan, settings: SubtaskSettings, host: WorkerHost): Remote<SubtaskControl>[];
   askForStatus(): void;
   stop(): Promise<void>;
 }
 
-export interface JobSettings extends ShardSettings, Pick<ShardHost, "notify" | "layoutOf"> {
+export interface JobSettings extends SubtaskSettings, Pick<SubtaskHost, "notify" | "rowFormatOf"> {
   readonly deadLetters: DeadLetterSink;
   readonly checkpoints: CheckpointSettings | undefined;
   readonly workers: Workers | undefined;
   readonly clock: Clock;
 }
 
-/** One run of a plan: it opens and closes all. The shards do the work. */
+/** One run of a plan: it opens and closes all. The subtasks do the work. */
 export class Job {
   /** This thread's. */
-  readonly shard: Shard;
+  readonly subtask: Subtask;
   /** True if the checkpoint folder showed that there was nothing left to do. */
   hadFinished = false;
   private readonly controller = new AbortController();
   readonly outputs: Outputs;
   private readonly partitions: Partitions;
-  private readonly shardSettings: ShardSettings;
+  private readonly subtaskSettings: SubtaskSettings;
   private readonly workerReports = new Map<number, { ledger: Ledger; status?: JobStatus }>();
   private checkpointer: Checkpointer | undefined;
   earlierRuns: Ledger | undefined;
@@ -62,29 +62,29 @@ export class Job {
     private readonly plan: Plan,
     private readonly settings: JobSettings,
   ) {
-    const { clock, notify, layoutOf, workers, onError, followClockAfterMs, tempDir } = settings;
+    const { clock, notify, rowFormatOf, workers, onError, followClockAfterMs, tempDir } = settings;
     const { signal } = this.controller;
     const ports: readonly (MessagePort | undefined)[] = workers?.ports ?? [];
     const threads = ports.length || 1;
     // Every partition and sink may listen, and Node would warn of a leak from the eleventh on.
     setMaxListeners(0, signal);
-    this.shardSettings = {
+    this.subtaskSettings = {
       onError,
       followClockAfterMs,
       tempDir,
       memoryLimitBytes: settings.memoryLimitBytes / threads,
     };
-    this.shard = new Shard(plan, this.shardSettings, {
+    this.subtask = new Subtask(plan, this.subtaskSettings, {
       thread: 0,
       ports,
       clock,
       signal,
-      layoutOf,
+      rowFormatOf,
       notify,
-      writeLetters: (letters, first) => this.outputs.writeLetters(letters, first),
+      writeDeadLetters: (letters, first) => this.outputs.writeDeadLetters(letters, first),
       onTick: () => (settings.checkpoints ? undefined : this.outputs.commitIfDue(clock.elapsedMs())),
     });
-    this.outputs = new Outputs(settings.deadLetters, this.shard.graph.sinks, notify);
+    this.outputs = new Outputs(settings.deadLetters, this.subtask.graph.sinks, notify);
     this.partitions = new Partitions(plan, threads, signal);
   }
 
@@ -118,7 +118,7 @@ export class Job {
 
   ledger(): Ledger {
     const others = [...this.workerReports.values()].map(({ ledger }) => ledger);
-    const ledger = sumOfLedgers(this.shard.ledger(), this.earlierRuns ? [...others, this.earlierRuns] : others);
+    const ledger = sumOfLedgers(this.subtask.ledger(), this.earlierRuns ? [...others, this.earlierRuns] : others);
     if (this.settings.deadLetters.path) ledger.deadLetters.path = this.settings.deadLetters.path;
     return ledger;
   }
@@ -127,7 +127,7 @@ export class Job {
   status(): JobStatus {
     this.settings.workers?.askForStatus();
     return sumOfStatuses([
-      this.shard.status(),
+      this.subtask.status(),
       ...[...this.workerReports.values()].flatMap(({ status }) => status ?? []),
     ]);
   }
@@ -149,11 +149,11 @@ export class Job {
     const restored = this.checkpointer?.restored;
     this.earlierRuns = restored && withoutHeld(restored.ledger);
     if (restored && restored.phase !== "running") return this.finishEarlierRun(restored);
-    const shards = await this.open(restored);
+    const subtasks = await this.open(restored);
     const { outputs, partitions, checkpointer } = this;
     const { signal } = this.controller;
     this.commits = new Commits({
-      shards,
+      subtasks,
       outputs,
       partitions,
       checkpointer,
@@ -161,28 +161,28 @@ export class Job {
       signal,
       ledger: () => this.ledger(),
     });
-    partitions.follow((partition) => void shards.announce(partition).catch(this.fail));
+    partitions.follow((partition) => void subtasks.announce(partition).catch(this.fail));
     // Batch mode holds all that it has read, and reading that again costs no more than saving it would.
     await this.commits.run(this.plan.mode === "streaming" ? checkpoints?.intervalMs : undefined);
   }
 
-  private async open(restored: Manifest | undefined): Promise<Shards> {
-    const { plan, shard, checkpointer, partitions, outputs, fail } = this;
+  private async open(restored: Manifest | undefined): Promise<Subtasks> {
+    const { plan, subtask, checkpointer, partitions, outputs, fail } = this;
     const { workers, notify } = this.settings;
     const report: WorkerHost["report"] = (thread, ledger, status) => {
       if (thread > 0)
         this.workerReports.set(thread, { ledger, status: status ?? this.workerReports.get(thread)?.status });
     };
-    const host = { report, fail, notify, writeLetters: outputs.writeLetters.bind(outputs) };
-    const shards = new Shards([shard, ...(workers?.start(plan, this.shardSettings, host) ?? [])], report);
+    const host = { report, fail, notify, writeDeadLetters: outputs.writeDeadLetters.bind(outputs) };
+    const subtasks = new Subtasks([subtask, ...(workers?.start(plan, this.subtaskSettings, host) ?? [])], report);
     // Sources first, so that a missing input does not cost the user an existing output.
     await this.wait(partitions.discover(restored?.partitions ?? []));
     const checkpoints = checkpointer ? (restored ? "resumed" : "first") : "off";
-    await this.wait(shards.each((each) => each.open(partitions.all, checkpoints)));
-    if (restored) await this.wait(shards.each((each) => each.restore(checkpointer!.dir, restored.threads)));
+    await this.wait(subtasks.each((each) => each.open(partitions.all, checkpoints)));
+    if (restored) await this.wait(subtasks.each((each) => each.restore(checkpointer!.dir, restored.threads)));
     await this.openOutputs();
-    void shards.each((each) => (each === shard ? (this.running = each.run()) : each.run())).catch(fail);
-    return shards;
+    void subtasks.each((each) => (each === subtask ? (this.running = each.run()) : each.run())).catch(fail);
+    return subtasks;
   }
 
   private openOutputs(): Promise<void> {
@@ -202,17 +202,17 @@ export class Job {
 
   /** Dead letters are kept whatever happened, and a streaming job's results unless it failed. A checkpoint decides alone. */
   private async keepWhatIsDone(wasStopped: boolean): Promise<void> {
-    await this.shard.setAside.write();
+    await this.subtask.setAside.write();
     if (!this.checkpointer) await this.outputs.commitWritten(wasStopped && this.plan.mode === "streaming");
   }
 
   private async close(): Promise<void> {
-    this.shard.close();
+    this.subtask.close();
     await this.settings.workers?.stop();
     try {
       await this.outputs.close();
     } finally {
-      await this.shard.untilSaved();
+      await this.subtask.untilSaved();
       await this.checkpointer?.close();
     }
   }

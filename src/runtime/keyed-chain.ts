@@ -1,25 +1,25 @@
-import type { Batch } from "../core/batch.js";
+import type { Batch } from "../data/batch.js";
 import { bulkJoinFor } from "../operators/bulk/bulk-join.js";
-import { ClockStamps } from "../operators/clock-stamps.js";
-import { KeyBy } from "../operators/key-by.js";
-import { AsofJoin } from "../operators/keyed/asof-join.js";
-import { GridAggregate } from "../operators/keyed/grid-aggregate.js";
-import { GridWindowJoin } from "../operators/keyed/grid-window-join.js";
-import { IntervalJoin } from "../operators/keyed/interval-join.js";
+import { ProcessingTime } from "../operators/time/processing-time.js";
+import { KeyBy } from "../operators/keyed/key-by.js";
+import { AsofJoin } from "../operators/join/asof-join.js";
+import { GridAggregate } from "../operators/aggregate/grid-aggregate.js";
+import { GridWindowJoin } from "../operators/join/grid-window-join.js";
+import { IntervalJoin } from "../operators/join/interval-join.js";
 import { KeyedStep } from "../operators/keyed/keyed-step.js";
-import { Process } from "../operators/keyed/process.js";
+import { Process } from "../operators/process/process.js";
 import { type KeyedLogic, KeyedScope } from "../operators/keyed/scope.js";
-import { SessionAggregate } from "../operators/keyed/session-aggregate.js";
-import { SessionJoin } from "../operators/keyed/session-join.js";
+import { SessionAggregate } from "../operators/aggregate/session-aggregate.js";
+import { SessionJoin } from "../operators/join/session-join.js";
 import { Merge } from "../operators/merge.js";
 import type { Operator, StepContext } from "../operators/operator.js";
 import { ReplayMerge } from "../operators/replay-merge.js";
-import { Sort } from "../operators/sort.js";
+import { Sort } from "../operators/sort/sort.js";
 import type { KeyedNode } from "../plan/nodes.js";
 import { feedsKeyedStep, feedsSession, type Plan } from "../plan/plan.js";
 import type { WindowSpec } from "../plan/windows.js";
 import { KeyTable } from "../state/key-table.js";
-import { calendarGrid, slidingGrid, type WindowGrid } from "../state/window-grid.js";
+import { calendarGrid, slidingGrid, type WindowGrid } from "../time/window-grid.js";
 
 /** The operators that one keyed step of the plan becomes, in order, and those of them that the runtime looks into. */
 export interface KeyedChain {
@@ -97,6 +97,6 @@ export function keyedChain(
   };
   if (isSorted) operators.push(new Sort(sort, context.memory));
   operators.push(keyBy);
-  if (window?.time === "processing") operators.push(new ClockStamps(context.clock, () => scope.dueMs));
+  if (window?.time === "processing") operators.push(new ProcessingTime(context.clock, () => scope.dueMs));
   return { node, operators: [...operators, step], merge, keyBy, step, usesEventTime };
 }

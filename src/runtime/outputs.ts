@@ -1,6 +1,6 @@
-import { printable } from "../core/errors.js";
-import type { DeadLetter } from "../core/set-aside.js";
-import type { Sink, SinkContext } from "../core/sink.js";
+import { printable } from "../util/errors.js";
+import type { DeadLetter } from "../contracts/dead-letter.js";
+import type { Sink, SinkContext } from "../contracts/sink.js";
 import type { Checkpointer } from "./checkpointer.js";
 import { type AnySink, ManagedSink } from "./sinks.js";
 
@@ -12,7 +12,7 @@ export type DeadLetterSink = Sink<DeadLetter> & { readonly path?: string };
 /** A job's sinks and its dead letters, which commit together. */
 export class Outputs {
   readonly all: readonly AnySink[];
-  onLetters: ((letters: readonly DeadLetter[]) => void) | undefined;
+  onDeadLetters: ((letters: readonly DeadLetter[]) => void) | undefined;
   private readonly letters: ManagedSink<DeadLetter>;
   /** Letters come from every thread at any time, and a sink takes one call at a time. */
   private lettersTurn: Promise<unknown> = Promise.resolve();
@@ -36,8 +36,8 @@ export class Outputs {
     await this.commit();
   }
 
-  writeLetters(letters: readonly DeadLetter[], first: string): Promise<void> {
-    this.onLetters?.(letters);
+  writeDeadLetters(letters: readonly DeadLetter[], first: string): Promise<void> {
+    this.onDeadLetters?.(letters);
     return this.inTurn(async () => {
       const hadFile = this.deadLetters.path !== undefined;
       await this.letters.write(letters);

@@ -1,6 +1,6 @@
 import type { SavedPartition } from "../checkpoints/manifest.js";
-import { inStep, quoted, WatersmeetError } from "../core/errors.js";
-import { MAX_PARTITIONS } from "../core/origin.js";
+import { inStep, quoted, WatersmeetError } from "../util/errors.js";
+import { MAX_PARTITIONS } from "../data/origin.js";
 import type { SourceNode } from "../plan/nodes.js";
 import { fieldsNamed, type Plan } from "../plan/plan.js";
 
@@ -66,7 +66,7 @@ export class Partitions {
 
   private add(source: string, id: string): void {
     if (!this.onAdded) return void this.early.push([source, id]);
-    // A thread that has no partition of the source has closed its lane for it.
+    // A thread that has no partition of the source has closed its substream for it.
     const readers = this.all.flatMap((other) => (other.source === source ? other.threads : []));
     const added = this.signal.aborted ? undefined : this.note(source, id);
     if (!added) return;

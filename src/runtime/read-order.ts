@@ -1,18 +1,18 @@
-import type { Partition } from "../core/lane.js";
+import type { Partition } from "../data/substream.js";
 import type { Merge } from "../operators/merge.js";
-import type { Feed } from "./feed.js";
+import type { SplitReader } from "./split-reader.js";
 
 /** How many records an input may have beyond its join's watermark before it is paused: some tens of megabytes. */
 export const LONGEST_LEAD = 200_000;
 
-// One writer may feed two pipes or sockets, and be stuck on the one that we do not read. So a paused source of that
+// One writer may reader two pipes or sockets, and be stuck on the one that we do not read. So a paused source of that
 // kind is still read now and then, and a bounded one that keeps us waiting loses its place in the order.
 const PATIENCE_MS = 1000;
 
 /** Chooses the partition to read next. Results never depend on the choice for bounded input, but memory does. */
 export class ReadOrder {
-  private readonly lastTurns = new Map<Feed, number>();
-  private readonly slow = new Set<Feed>();
+  private readonly lastTurns = new Map<SplitReader, number>();
+  private readonly slow = new Set<SplitReader>();
   private turn = 0;
 
   constructor(
@@ -23,18 +23,18 @@ export class ReadOrder {
   ) {}
 
   /** Live partitions take turns with the bounded one whose watermark is lowest, or in batch mode the first. */
-  next(feeds: readonly Feed[], quietMs: number): Feed | undefined {
+  next(readers: readonly SplitReader[], quietMs: number): SplitReader | undefined {
     const paused = this.paused();
-    let lowest: Feed | undefined;
-    let chosen: Feed | undefined;
-    for (const feed of feeds) {
-      if (feed.requestedAtMs === Infinity) continue;
-      const waitedMs = quietMs - feed.requestedAtMs;
-      if (paused.has(feed) && this.staysPaused(feed, waitedMs)) continue;
-      if (feed.source.bounded && !feed.ready && waitedMs >= PATIENCE_MS) this.slow.add(feed);
-      if (feed.source.bounded && !this.slow.has(feed) && !paused.has(feed)) {
-        if (!lowest || this.rankOf(feed) < this.rankOf(lowest)) lowest = feed;
-      } else if (feed.ready && this.hasWaitedLonger(feed, chosen)) chosen = feed;
+    let lowest: SplitReader | undefined;
+    let chosen: SplitReader | undefined;
+    for (const reader of readers) {
+      if (reader.requestedAtMs === Infinity) continue;
+      const waitedMs = quietMs - reader.requestedAtMs;
+      if (paused.has(reader) && this.staysPaused(reader, waitedMs)) continue;
+      if (reader.source.bounded && !reader.ready && waitedMs >= PATIENCE_MS) this.slow.add(reader);
+      if (reader.source.bounded && !this.slow.has(reader) && !paused.has(reader)) {
+        if (!lowest || this.rankOf(reader) < this.rankOf(lowest)) lowest = reader;
+      } else if (reader.ready && this.hasWaitedLonger(reader, chosen)) chosen = reader;
     }
     if (lowest?.ready && !(chosen && this.hasWaitedLonger(chosen, lowest))) chosen = lowest;
     if (chosen) this.lastTurns.set(chosen, ++this.turn);
@@ -47,9 +47,9 @@ export class ReadOrder {
     const awaited: (Partition | undefined)[] = [];
     for (const merge of this.merges) {
       merge.forgetLeadBehindWatermark();
-      for (const { lane, leadRecords } of merge.inputs) {
+      for (const { substream, leadRecords } of merge.inputs) {
         if (leadRecords <= LONGEST_LEAD) continue;
-        for (const partition of lane.partitions()) if (partition.pausable) paused.add(partition);
+        for (const partition of substream.partitions()) if (partition.pausable) paused.add(partition);
         awaited.push(merge.slowestPartition);
       }
     }
@@ -58,16 +58,16 @@ export class ReadOrder {
   }
 
   /** In batch mode each source gives some records first, so that a wrong option is found at once. */
-  private rankOf(feed: Feed): number {
-    return this.mode === "streaming" ? feed.watermarkMs : Math.min(feed.ledger.read, 1);
+  private rankOf(reader: SplitReader): number {
+    return this.mode === "streaming" ? reader.watermarkMs : Math.min(reader.ledger.read, 1);
   }
 
-  private staysPaused(feed: Feed, waitedMs: number): boolean {
+  private staysPaused(reader: SplitReader, waitedMs: number): boolean {
     // A bounded source beside a live one is a table or a backlog, and no writer is stuck on it.
-    return waitedMs < PATIENCE_MS || (this.isLive && !!feed.source.bounded);
+    return waitedMs < PATIENCE_MS || (this.isLive && !!reader.source.bounded);
   }
 
-  private hasWaitedLonger(feed: Feed, other: Feed | undefined): boolean {
-    return !other || (this.lastTurns.get(feed) ?? 0) < (this.lastTurns.get(other) ?? 0);
+  private hasWaitedLonger(reader: SplitReader, other: SplitReader | undefined): boolean {
+    return !other || (this.lastTurns.get(reader) ?? 0) < (this.lastTurns.get(other) ?? 0);
   }
 }

@@ -1,6 +1,6 @@
-import { inStep } from "../core/errors.js";
-import type { SinkLedger } from "../core/ledger.js";
-import type { Rendered, Sink, SinkContext } from "../core/sink.js";
+import { inStep } from "../util/errors.js";
+import type { SinkLedger } from "../data/ledger.js";
+import type { Rendered, Sink, SinkContext } from "../contracts/sink.js";
 
 /** Holds one sink to its contract: calls in order, one at a time, with failures that name it. */
 export class ManagedSink<T> {

@@ -1,12 +1,12 @@
 import type { SavedPartition } from "../checkpoints/manifest.js";
-import { inStep, quoted, WatersmeetError } from "../core/errors.js";
-import type { SourceLedger } from "../core/ledger.js";
-import { partitionIndexOf } from "../core/origin.js";
-import type { ReadContext } from "../core/source.js";
+import { inStep, quoted, WatersmeetError } from "../util/errors.js";
+import type { SourceLedger } from "../data/ledger.js";
+import { partitionIndexOf } from "../data/origin.js";
+import type { ReadContext } from "../contracts/source.js";
 import type { SourceNode } from "../plan/nodes.js";
 import { fieldsNamed, type Plan } from "../plan/plan.js";
-import { Feed } from "./feed.js";
-import type { Pacer } from "./pacer.js";
+import { SplitReader } from "./split-reader.js";
+import type { Scheduler } from "./scheduler.js";
 import type { Assignment } from "./partitions.js";
 
 /** In batch mode, how many partitions of a source are read at a time. A folder may hold thousands of files. */
@@ -16,7 +16,7 @@ interface SourceState {
   readonly node: SourceNode;
   readonly ledger: SourceLedger;
   readonly fields: readonly string[];
-  readonly own: Feed[];
+  readonly own: SplitReader[];
   /** How many of them have been asked for records. */
   started: number;
 }
@@ -24,11 +24,11 @@ interface SourceState {
 /** One thread's view of the job's partitions: it reads its own, and can name the records of all. */
 export class Sources {
   /** By number. */
-  readonly all: Feed[] = [];
+  readonly all: SplitReader[] = [];
   /** Those that the operators have been told of, and that have not ended. */
-  readonly reading: Feed[] = [];
+  readonly reading: SplitReader[] = [];
   /** Those that they have yet to be told of. */
-  readonly added: Feed[] = [];
+  readonly added: SplitReader[] = [];
   /** Set when a partition stops being caught up, which must end its idleness before anything else is read. */
   fellBehind = false;
   private readonly sources = new Map<string, SourceState>();
@@ -37,7 +37,7 @@ export class Sources {
   constructor(
     private readonly plan: Plan,
     private readonly thread: number,
-    private readonly pacer: Pacer,
+    private readonly scheduler: Scheduler,
     private readonly signal: AbortSignal,
     private readonly common: Pick<ReadContext, "notify" | "memoryLimitBytes">,
   ) {
@@ -52,7 +52,7 @@ export class Sources {
     return [...this.sources.values()].map(({ ledger }) => ledger);
   }
 
-  get own(): Feed[] {
+  get own(): SplitReader[] {
     return [...this.sources.values()].flatMap(({ own }) => own);
   }
 
@@ -60,11 +60,11 @@ export class Sources {
     return this.added.length === 0 && this.reading.length === 0;
   }
 
-  nodeOf(feed: Feed): SourceNode {
-    return this.sources.get(feed.ledger.name)!.node;
+  nodeOf(reader: SplitReader): SourceNode {
+    return this.sources.get(reader.ledger.name)!.node;
   }
 
-  feedOf(origin: number): Feed {
+  splitReaderOf(origin: number): SplitReader {
     return this.all[partitionIndexOf(origin)];
   }
 
@@ -83,24 +83,24 @@ export class Sources {
 
   addLater(assignment: Assignment): void {
     const { own } = this.sources.get(assignment.source)!;
-    if (assignment.threads.includes(this.thread) && own.every(({ lane }) => lane.closed)) {
+    if (assignment.threads.includes(this.thread) && own.every(({ substream }) => substream.closed)) {
       throw new WatersmeetError(`The source ${quoted(assignment.source)} has ended, so it cannot add a partition.`);
     }
     const opened = this.add(assignment, true);
-    const feed = this.all.at(-1)!;
-    if (assignment.threads.includes(this.thread)) opened.then(() => feed.request(), feed.fail);
-    this.pacer.wake();
+    const reader = this.all.at(-1)!;
+    if (assignment.threads.includes(this.thread)) opened.then(() => reader.request(), reader.fail);
+    this.scheduler.wake();
   }
 
-  ended(feed: Feed): void {
-    const source = this.sources.get(feed.ledger.name)!;
-    this.reading.splice(this.reading.indexOf(feed), 1);
+  ended(reader: SplitReader): void {
+    const source = this.sources.get(reader.ledger.name)!;
+    this.reading.splice(this.reading.indexOf(reader), 1);
     source.own[source.started++]?.request();
   }
 
   /** This thread's own, by number. */
   save(): Map<number, SavedPartition> {
-    return new Map(this.own.map((feed) => [feed.number, feed.save()]));
+    return new Map(this.own.map((reader) => [reader.number, reader.save()]));
   }
 
   async commit(saved: ReadonlyMap<number, SavedPartition>): Promise<void> {
@@ -111,18 +111,18 @@ export class Sources {
   }
 
   close(): void {
-    for (const feed of this.own) feed.close();
+    for (const reader of this.own) reader.close();
   }
 
   private async add({ source, id, threads, saved }: Assignment, addedLater = false): Promise<void> {
     const { node, ledger, fields, own } = this.sources.get(source)!;
-    const feed = new Feed(node.source, id, this.all.length, ledger, this.pacer, saved);
-    this.all.push(feed);
+    const reader = new SplitReader(node.source, id, this.all.length, ledger, this.scheduler, saved);
+    this.all.push(reader);
     if (!threads.includes(this.thread)) return;
-    own.push(feed);
-    this.added.push(feed);
+    own.push(reader);
+    this.added.push(reader);
     const share = { number: threads.indexOf(this.thread), of: threads.length };
     const context = { fields, mode: this.plan.mode, signal: this.signal, checkpoints: this.checkpoints, share };
-    await feed.open({ ...context, ...this.common, addedLater }, () => (this.fellBehind = true));
+    await reader.open({ ...context, ...this.common, addedLater }, () => (this.fellBehind = true));
   }
 }

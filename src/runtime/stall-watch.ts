@@ -1,4 +1,4 @@
-import { printable, quoted } from "../core/errors.js";
+import { printable, quoted } from "../util/errors.js";
 import { isoTime } from "../time/iso-time.js";
 import type { KeyedChain } from "./keyed-chain.js";
 import { type AwaitedInput, awaitedInputs } from "./status.js";

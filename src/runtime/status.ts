@@ -1,12 +1,12 @@
-import { END_OF_TIME, SIDE_NAMES } from "../core/batch.js";
-import type { Partition } from "../core/lane.js";
-import type { Ledger } from "../core/ledger.js";
+import { END_OF_TIME, SIDE_NAMES } from "../data/batch.js";
+import type { Partition } from "../data/substream.js";
+import type { Ledger } from "../data/ledger.js";
 import type { HeldState } from "../operators/keyed/scope.js";
 import type { Plan } from "../plan/plan.js";
 import type { Memory } from "../storage/memory.js";
 import type { Graph } from "./graph.js";
 import type { KeyedChain } from "./keyed-chain.js";
-import type { SetAside } from "./set-aside.js";
+import type { DeadLetterRouter } from "./dead-letter-router.js";
 import type { Sources } from "./sources.js";
 
 /** Where a job stands in event time. */
@@ -47,9 +47,9 @@ export function awaitedInputs({ node, merge, step, usesEventTime }: KeyedChain):
   const neededMs = usesEventTime ? step.logic.waitingForMs() : Infinity;
   if (neededMs === Infinity) return [];
   const active = merge.inputs.filter(({ closed, idle }) => !closed && !idle);
-  return (active.length > 0 ? active : merge.inputs).flatMap(({ lane, side }) =>
-    lane.blockers(neededMs).map((blocker) => ({
-      input: [...new Set(blocker.lane.partitions().map(({ label }) => label))].join(" or "),
+  return (active.length > 0 ? active : merge.inputs).flatMap(({ substream, side }) =>
+    substream.blockers(neededMs).map((blocker) => ({
+      input: [...new Set(blocker.substream.partitions().map(({ label }) => label))].join(" or "),
       ...(node.inputs.length === 2 && { side: SIDE_NAMES[side] }),
       timestamp: blocker.timestampMs,
     })),
@@ -64,11 +64,11 @@ function stepStatus(chain: KeyedChain): StepStatus {
 }
 
 export function statusOf(sources: Sources, graph: Graph, paused: ReadonlySet<Partition>, memory: Memory): JobStatus {
-  const partitions = sources.own.map((feed) => ({
-    name: feed.label,
-    watermark: feed.watermarkMs,
-    paused: paused.has(feed),
-    ended: feed.lane.closed,
+  const partitions = sources.own.map((reader) => ({
+    name: reader.label,
+    watermark: reader.watermarkMs,
+    paused: paused.has(reader),
+    ended: reader.substream.closed,
   }));
   return {
     partitions,
@@ -106,7 +106,7 @@ export function sumOfStatuses(threads: readonly JobStatus[]): JobStatus {
 }
 
 /** One thread's counts. They go on changing. */
-export function ledgerOf(plan: Plan, sources: Sources, graph: Graph, setAside: SetAside): Ledger {
+export function ledgerOf(plan: Plan, sources: Sources, graph: Graph, setAside: DeadLetterRouter): Ledger {
   const ledger: Ledger = {
     mode: plan.mode,
     sources: sources.ledgers,

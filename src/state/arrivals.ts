@@ -1,4 +1,4 @@
-import { grown, IntList, NONE } from "./growable.js";
+import { grown, IntList, NONE } from "../util/growable.js";
 
 /** A place in the order of arrivals. It stays between the same records when the order is closed up. */
 export interface Mark {

@@ -1,6 +1,6 @@
-import { hashKey } from "../core/keys.js";
-import { ByteCursor } from "../storage/byte-cursor.js";
-import { ByteWriter } from "../storage/byte-writer.js";
+import { hashKey } from "../data/keys.js";
+import { ByteCursor } from "../util/byte-cursor.js";
+import { ByteWriter } from "../util/byte-writer.js";
 import { readValue, writeValue } from "../storage/values.js";
 import { KeyTable } from "./key-table.js";
 import type { Chunks, SavedState } from "./saved-state.js";

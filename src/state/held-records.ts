@@ -1,10 +1,10 @@
-import { type Batch, BATCH_SIZE } from "../core/batch.js";
-import type { SideLedger } from "../core/ledger.js";
-import { type Pack, recordOf, UNPACKED } from "../core/pack.js";
-import type { RecordWatcher } from "../core/watch.js";
-import { SpilledPack } from "../storage/spilled-pack.js";
+import { type Batch, BATCH_SIZE } from "../data/batch.js";
+import type { SideLedger } from "../data/ledger.js";
+import { type Chunk, recordOf, NO_ROW } from "../data/chunk.js";
+import type { RecordWatcher } from "../contracts/watch.js";
+import { SpilledChunk } from "../storage/spilled-chunk.js";
 import { Arrivals } from "./arrivals.js";
-import { grown, IntList } from "./growable.js";
+import { grown, IntList } from "../util/growable.js";
 
 /** Each key has a list of records for each side, numbered so that `list ^ 1` is the other side's. */
 export const listOf = (keyId: number, side: number): number => keyId * 2 + side;
@@ -27,7 +27,7 @@ const FIRST_CAPACITY = 64;
  */
 export class HeldRecords {
   readonly values: unknown[] = new Array<unknown>(FIRST_CAPACITY).fill(null);
-  rows = new Int16Array(FIRST_CAPACITY).fill(UNPACKED);
+  rows = new Int16Array(FIRST_CAPACITY).fill(NO_ROW);
   times = new Float64Array(FIRST_CAPACITY).fill(-Infinity);
   origins = new Float64Array(FIRST_CAPACITY);
   lists = new Int32Array(FIRST_CAPACITY);
@@ -42,7 +42,7 @@ export class HeldRecords {
   watcher: RecordWatcher | undefined;
   private states = new Uint8Array(FIRST_CAPACITY);
   private gatheredRows = new Int16Array(BATCH_SIZE);
-  private hasHadPacks = false;
+  private hasHadChunks = false;
   private used = 0;
   private lastSlot = 0;
   private readonly released = new IntList();
@@ -59,7 +59,7 @@ export class HeldRecords {
     const { values, rows, times, origins, lists, states } = this;
     const { values: givenValues, rows: givenRows, times: givenTimes, origins: givenOrigins, sides } = batch;
     for (let index = 0; index < length; index++) values[slots[index]] = givenValues[index];
-    let unpacked = UNPACKED;
+    let unpacked = NO_ROW;
     for (let index = 0; index < length; index++) {
       const slot = slots[index];
       const side = sides[index];
@@ -69,7 +69,7 @@ export class HeldRecords {
       lists[slot] = keyIds[index] * 2 + side;
       states[slot] = TAKEN | (side * IS_RIGHT) | UNMATCHED;
     }
-    this.hasHadPacks ||= unpacked !== UNPACKED;
+    this.hasHadChunks ||= unpacked !== NO_ROW;
     this.arrivals.addAll(slots, length, values.length);
   }
 
@@ -97,12 +97,12 @@ export class HeldRecords {
   }
 
   /** Points a slot at another copy of its record. */
-  replace(slot: number, pack: Pack, row: number): void {
+  replace(slot: number, chunk: Chunk, row: number): void {
     this.leaveDisk(slot);
-    this.hasHadPacks = true;
-    this.values[slot] = pack;
+    this.hasHadChunks = true;
+    this.values[slot] = chunk;
     this.rows[slot] = row;
-    if (pack instanceof SpilledPack) this.onDisk++;
+    if (chunk instanceof SpilledChunk) this.onDisk++;
   }
 
   /** The records in the first `length` slots. */
@@ -110,15 +110,15 @@ export class HeldRecords {
     const { values, rows } = this;
     const records = new Array<unknown>(length);
     for (let at = 0; at < length; at++) records[at] = values[slots[at]];
-    if (!this.hasHadPacks) return records;
+    if (!this.hasHadChunks) return records;
     // Loads apart from the calls, so that the processor waits for many at once.
     if (length > this.gatheredRows.length) this.gatheredRows = grown(this.gatheredRows, length);
     const { gatheredRows } = this;
     for (let at = 0; at < length; at++) gatheredRows[at] = rows[slots[at]];
     for (let at = 0; at < length; at++) {
-      if (gatheredRows[at] === UNPACKED) continue;
-      const pack = records[at] as Pack;
-      records[at] = pack.isCostly ? this.unpackForGood(slots[at]) : pack.record(gatheredRows[at]);
+      if (gatheredRows[at] === NO_ROW) continue;
+      const chunk = records[at] as Chunk;
+      records[at] = chunk.isCostly ? this.materializeForGood(slots[at]) : chunk.record(gatheredRows[at]);
     }
     return records;
   }
@@ -188,16 +188,16 @@ export class HeldRecords {
   }
 
   private leaveDisk(slot: number): void {
-    const pack = this.values[slot];
-    if (this.rows[slot] === UNPACKED || !(pack instanceof SpilledPack)) return;
-    pack.extent.release(1);
+    const chunk = this.values[slot];
+    if (this.rows[slot] === NO_ROW || !(chunk instanceof SpilledChunk)) return;
+    chunk.extent.release(1);
     this.onDisk--;
   }
 
   /** The slot may have been unpacked already, as a member of an earlier group. */
-  private unpackForGood(slot: number): unknown {
+  private materializeForGood(slot: number): unknown {
     const record = (this.values[slot] = recordOf(this.values[slot], this.rows[slot]));
-    this.rows[slot] = UNPACKED;
+    this.rows[slot] = NO_ROW;
     return record;
   }
 

@@ -1,5 +1,5 @@
-import { inPieces } from "../core/in-pieces.js";
-import { grown, IntList } from "./growable.js";
+import { inPieces } from "../util/in-pieces.js";
+import { grown, IntList } from "../util/growable.js";
 
 // The sides that have a key.
 const LEFT_ONLY = 1;

@@ -1,9 +1,9 @@
-import { type Batch, BATCH_SIZE } from "../core/batch.js";
-import { inPieces } from "../core/in-pieces.js";
-import { textOfWords, wordCount, wordsEqual } from "../core/key-words.js";
-import { keysEqual } from "../core/keys.js";
-import { keepLoads } from "../core/prefetch.js";
-import { grown, IntList, NONE } from "./growable.js";
+import { type Batch, BATCH_SIZE } from "../data/batch.js";
+import { inPieces } from "../util/in-pieces.js";
+import { textOfWords, wordCount, wordsEqual } from "../data/key-words.js";
+import { keysEqual } from "../data/keys.js";
+import { keepLoads } from "../data/prefetch.js";
+import { grown, IntList, NONE } from "../util/growable.js";
 
 /** Sets `live[id]` to 1 for each key that has state, and returns how many places it had to look at. */
 export type MarkKeys = (live: Uint8Array) => number;

@@ -1,12 +1,12 @@
-import { type Batch, BATCH_SIZE, batchOf, newColumns } from "../core/batch.js";
-import { hashKey } from "../core/keys.js";
-import { Lane } from "../core/lane.js";
+import { type Batch, BATCH_SIZE, batchOf, newColumns } from "../data/batch.js";
+import { hashKey } from "../data/keys.js";
+import { Substream } from "../data/substream.js";
 import { BlockBuilder } from "../storage/block-builder.js";
-import { ByteCursor } from "../storage/byte-cursor.js";
-import { ByteWriter } from "../storage/byte-writer.js";
+import { ByteCursor } from "../util/byte-cursor.js";
+import { ByteWriter } from "../util/byte-writer.js";
 import type { Memory } from "../storage/memory.js";
 import { readValue, writeValue } from "../storage/values.js";
-import { grown, IntList, NONE } from "./growable.js";
+import { grown, IntList, NONE } from "../util/growable.js";
 import { type HeldRecords, keyIdOf, sideOf } from "./held-records.js";
 import type { KeyTable } from "./key-table.js";
 import { RecordSpiller } from "./record-spiller.js";
@@ -43,8 +43,8 @@ export class RecordLog implements SavedState {
     return this.records.size;
   }
 
-  tidy(batch: Batch): void {
-    this.spiller.tidy(batch);
+  compact(batch: Batch): void {
+    this.spiller.compact(batch);
   }
 
   *save(whole: boolean): Generator<Buffer> {
@@ -65,13 +65,13 @@ export class RecordLog implements SavedState {
     const flags: boolean[] = [];
     const flush = (): void => {
       const batch = batchOf(
-        { lane: new Lane([]), watermarkMs: -Infinity, idle: false },
+        { substream: new Substream([]), watermarkMs: -Infinity, idle: false },
         { ...columns, ...builder.load(), keys },
       );
       this.keys.lookUp(batch);
       this.records.takeIn(batch, this.keys.ids);
       for (let index = 0; index < keys.length; index++) this.insert(this.records.keepAgain(batch, index, flags[index]));
-      this.tidy(batch);
+      this.compact(batch);
       keys = [];
     };
     let entry = 0;

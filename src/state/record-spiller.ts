@@ -1,10 +1,10 @@
-import { type Batch, BATCH_SIZE } from "../core/batch.js";
-import { type Pack, UNPACKED } from "../core/pack.js";
+import { type Batch, BATCH_SIZE } from "../data/batch.js";
+import { type Chunk, NO_ROW } from "../data/chunk.js";
 import { BlockBuilder } from "../storage/block-builder.js";
 import { meanRecordBytes, type Memory } from "../storage/memory.js";
-import { SpilledPack } from "../storage/spilled-pack.js";
+import { SpilledChunk } from "../storage/spilled-chunk.js";
 import type { Mark } from "./arrivals.js";
-import { NONE } from "./growable.js";
+import { NONE } from "../util/growable.js";
 import type { HeldRecords } from "./held-records.js";
 
 /** What stays in memory for each held record, wherever its value is: its slot, its timer and its share of a key. */
@@ -28,7 +28,7 @@ export class RecordSpiller {
   }
 
   /** Call after each batch, when no result is waiting to leave. */
-  tidy(batch: Batch): void {
+  compact(batch: Batch): void {
     const { records } = this;
     const inMemory = (): number => records.size - records.onDisk;
     const weight = Math.min(1, batch.values.length / Math.max(1, inMemory()));
@@ -63,21 +63,21 @@ export class RecordSpiller {
   /** A record that outlives its neighbours would keep their bytes in memory, or their file on disk. */
   private gatherStragglers(): void {
     const { arrivals, values, rows } = this.records;
-    const slotsByPack = new Map<Pack, number[]>();
+    const slotsByChunk = new Map<Chunk, number[]>();
     for (let place = 0; place < this.old.at; place++) {
       const slot = arrivals.slotAt(place);
-      if (rows[slot] === UNPACKED) continue;
-      const slots = slotsByPack.get(values[slot] as Pack);
+      if (rows[slot] === NO_ROW) continue;
+      const slots = slotsByChunk.get(values[slot] as Chunk);
       if (slots) slots.push(slot);
-      else slotsByPack.set(values[slot] as Pack, [slot]);
+      else slotsByChunk.set(values[slot] as Chunk, [slot]);
     }
     const inMemory: number[][] = [];
     const onDisk: number[][] = [];
-    for (const [pack, slots] of slotsByPack) {
-      if (!(pack instanceof SpilledPack)) {
-        const neededBytes = slots.reduce((total, slot) => total + pack.byteLength(rows[slot]) + 16, 0);
-        if (neededBytes * 4 < pack.pinnedBytes) inMemory.push(slots);
-      } else if (pack.extent.isInSparseFile) onDisk.push(slots);
+    for (const [chunk, slots] of slotsByChunk) {
+      if (!(chunk instanceof SpilledChunk)) {
+        const neededBytes = slots.reduce((total, slot) => total + chunk.byteLength(rows[slot]) + 16, 0);
+        if (neededBytes * 4 < chunk.pinnedBytes) inMemory.push(slots);
+      } else if (chunk.extent.isInSparseFile) onDisk.push(slots);
     }
     this.move(inMemory.flat(), false);
     this.move(onDisk.flat(), true);
@@ -98,8 +98,8 @@ export class RecordSpiller {
     if (slots.length === 0) return;
     if (toDisk) {
       const { bytes, starts } = builder.take();
-      const pack = new SpilledPack(memory.files.append(bytes, slots.length), starts, memory.cache);
-      slots.forEach((slot, row) => records.replace(slot, pack, row));
+      const chunk = new SpilledChunk(memory.files.append(bytes, slots.length), starts, memory.cache);
+      slots.forEach((slot, row) => records.replace(slot, chunk, row));
     } else {
       const { values, rows } = builder.load();
       slots.forEach((slot, at) => records.replace(slot, values[at], rows[at]));

@@ -1,4 +1,4 @@
-import type { Batch } from "../core/batch.js";
+import type { Batch } from "../data/batch.js";
 
 /** The chunks that one thread saved for one step, from its last whole save on. Each call reads them anew. */
 export type Chunks = () => AsyncIterable<Buffer>;
@@ -15,5 +15,5 @@ export interface SavedState {
   /** Marks the keys whose ids the next save needs. */
   markKeys?(live: Uint8Array): void;
   /** Called after each batch, when no result is waiting to leave. */
-  tidy?(batch: Batch): void;
+  compact?(batch: Batch): void;
 }

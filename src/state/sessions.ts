@@ -1,7 +1,7 @@
-import { BATCH_SIZE } from "../core/batch.js";
-import type { TimeWindow } from "../core/callbacks.js";
-import { keepLoads } from "../core/prefetch.js";
-import { firstIndexWhere } from "./growable.js";
+import { BATCH_SIZE } from "../data/batch.js";
+import type { TimeWindow } from "../contracts/callbacks.js";
+import { keepLoads } from "../data/prefetch.js";
+import { firstIndexWhere } from "../util/growable.js";
 import { Timers } from "./timers.js";
 
 export interface Session<Contents> {

@@ -1,5 +1,5 @@
-import { firstIndexWhere, IntList } from "./growable.js";
-import type { WindowGrid } from "./window-grid.js";
+import { firstIndexWhere, IntList } from "../util/growable.js";
+import type { WindowGrid } from "../time/window-grid.js";
 
 /** A span of time whose records all belong to the same windows, so that each record is stored once. */
 export class Slice {

@@ -1,6 +1,6 @@
-import { BATCH_SIZE } from "../core/batch.js";
-import type { TimeWindow } from "../core/callbacks.js";
-import { grown, NONE } from "./growable.js";
+import { BATCH_SIZE } from "../data/batch.js";
+import type { TimeWindow } from "../contracts/callbacks.js";
+import { grown, NONE } from "../util/growable.js";
 
 /** Groups of left and right slots that belong together. An empty side is written as the one slot NONE. */
 export class SlotGroups {

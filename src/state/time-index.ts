@@ -1,4 +1,4 @@
-import { grown, NONE } from "./growable.js";
+import { grown, NONE } from "../util/growable.js";
 
 const PAGE = 64;
 const MOST_CELLS_PER_SLOT = 16;

@@ -1,6 +1,6 @@
-import { BATCH_SIZE } from "../core/batch.js";
-import { keepLoads } from "../core/prefetch.js";
-import { grown, type IntList, NONE } from "./growable.js";
+import { BATCH_SIZE } from "../data/batch.js";
+import { keepLoads } from "../data/prefetch.js";
+import { grown, type IntList, NONE } from "../util/growable.js";
 import { type HeldRecords, keyIdOf } from "./held-records.js";
 import { TimeIndex } from "./time-index.js";
 

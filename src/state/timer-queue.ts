@@ -1,4 +1,4 @@
-import { grown, type IntList, NONE } from "./growable.js";
+import { grown, type IntList, NONE } from "../util/growable.js";
 
 // A time is read as 11 digits in base 32: six in a low word, and five in a high word that is shifted to be positive.
 const DIGIT_BITS = 5;

@@ -1,7 +1,7 @@
 // Records with their times, origins and sides, as bytes and back. Checkpoints hold this format.
-import { type Batch, newColumns } from "../core/batch.js";
-import { ByteCursor } from "./byte-cursor.js";
-import { ByteWriter } from "./byte-writer.js";
+import { type Batch, newColumns } from "../data/batch.js";
+import { ByteCursor } from "../util/byte-cursor.js";
+import { ByteWriter } from "../util/byte-writer.js";
 import type { RecordCodec } from "./records.js";
 
 const FULL_BYTES = 256 * 1024;

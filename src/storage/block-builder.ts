@@ -1,5 +1,5 @@
-import { BATCH_SIZE } from "../core/batch.js";
-import { ByteWriter } from "./byte-writer.js";
+import { BATCH_SIZE } from "../data/batch.js";
+import { ByteWriter } from "../util/byte-writer.js";
 import type { Loaded, RecordCodec } from "./records.js";
 
 const FULL_BYTES = 256 * 1024;
@@ -33,7 +33,7 @@ export class BlockBuilder {
     return { bytes: this.out.take(), starts };
   }
 
-  /** Empties the builder into packs in memory. */
+  /** Empties the builder into chunks in memory. */
   load(): Loaded {
     const { bytes, starts } = this.take();
     return this.codec.load(Buffer.from(bytes), starts);

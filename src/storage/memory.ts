@@ -1,11 +1,11 @@
 import { totalmem } from "node:os";
 import { getHeapStatistics } from "node:v8";
-import type { Batch } from "../core/batch.js";
-import { quoted, UsageError } from "../core/errors.js";
-import { type Pack, UNPACKED } from "../core/pack.js";
+import type { Batch } from "../data/batch.js";
+import { quoted, UsageError } from "../util/errors.js";
+import { type Chunk, NO_ROW } from "../data/chunk.js";
 import type { RecordCodec } from "./records.js";
 import { SpillFiles } from "./spill-files.js";
-import { PackCache } from "./spilled-pack.js";
+import { ChunkCache } from "./spilled-chunk.js";
 
 /** Bytes, or text such as "256MB" or "2GB", in powers of 1024. */
 export type Size = number | string;
@@ -43,9 +43,9 @@ export function meanRecordBytes({ values, rows }: Batch, onceMade: boolean): num
   let total = 0;
   let count = 0;
   for (let index = 0; index < values.length; index += SAMPLE_EVERY, count++) {
-    const pack = values[index] as Pack;
-    if (rows[index] === UNPACKED) total += heapBytes(values[index], new Set());
-    else total += (pack.byteLength(rows[index]) + 16) * (onceMade && pack.isCostly ? 4 : 1);
+    const chunk = values[index] as Chunk;
+    if (rows[index] === NO_ROW) total += heapBytes(values[index], new Set());
+    else total += (chunk.byteLength(rows[index]) + 16) * (onceMade && chunk.isCostly ? 4 : 1);
   }
   return count > 0 ? total / count : 0;
 }
@@ -53,7 +53,7 @@ export function meanRecordBytes({ values, rows }: Batch, onceMade: boolean): num
 /** One thread's memory for held records, and the disk behind it. */
 export class Memory {
   readonly files: SpillFiles;
-  readonly cache: PackCache;
+  readonly cache: ChunkCache;
   private readonly used = new Map<object, number>();
   private readonly budgetBytes: number;
 
@@ -63,7 +63,7 @@ export class Memory {
     tempDir: string,
   ) {
     this.files = new SpillFiles(tempDir);
-    this.cache = new PackCache(codec, Math.max(limitBytes / 8, 2 ** 21));
+    this.cache = new ChunkCache(codec, Math.max(limitBytes / 8, 2 ** 21));
     this.budgetBytes = limitBytes - limitBytes / 8;
   }
 

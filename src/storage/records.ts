@@ -1,10 +1,10 @@
 // Records, packed or not, as bytes and back. Each stored record stands alone, so it can be copied without being read.
-import { WatersmeetError } from "../core/errors.js";
-import { type ByteSink, type Pack, type RowFormat, UNPACKED } from "../core/pack.js";
-import { fieldAt } from "../core/plain-data.js";
+import { WatersmeetError } from "../util/errors.js";
+import { type ByteSink, type Chunk, type RowFormat, NO_ROW } from "../data/chunk.js";
+import { fieldAt } from "../util/plain-data.js";
 import { timestampMs } from "../time/timestamp.js";
-import { ByteCursor } from "./byte-cursor.js";
-import type { ByteWriter } from "./byte-writer.js";
+import { ByteCursor } from "../util/byte-cursor.js";
+import type { ByteWriter } from "../util/byte-writer.js";
 import { FIRST_FREE_TAG, readValue, writeValue } from "./values.js";
 
 /** Then the id of its format, its entry in a table's index without the start, and its bytes. */
@@ -12,12 +12,12 @@ const ROW = FIRST_FREE_TAG;
 
 /** Packed records, as a batch holds them. */
 export interface Loaded {
-  readonly values: Pack[];
+  readonly values: Chunk[];
   readonly rows: Int16Array;
 }
 
-/** The part that all packs of stored records share. Their fields can be read only from the whole record. */
-export abstract class StoredPack implements Pack {
+/** The part that all chunks of stored records share. Their fields can be read only from the whole record. */
+export abstract class StoredChunk implements Chunk {
   abstract readonly size: number;
   abstract readonly isCostly: boolean;
   abstract readonly pinnedBytes: number;
@@ -38,7 +38,7 @@ export abstract class StoredPack implements Pack {
   }
 }
 
-class ValuePack extends StoredPack {
+class ValueChunk extends StoredChunk {
   readonly size: number;
   readonly isCostly = true;
   readonly pinnedBytes: number;
@@ -96,14 +96,14 @@ export class RecordCodec {
   }
 
   write(value: unknown, row: number, out: ByteWriter): void {
-    if (row === UNPACKED) return writeValue(value, out);
-    const { format } = value as Pack;
+    if (row === NO_ROW) return writeValue(value, out);
+    const { format } = value as Chunk;
     if (format) {
       if (format !== this.lastNoted) this.note(format);
       out.byte(ROW);
       out.int32(format.id);
     }
-    (value as Pack).store(row, out);
+    (value as Chunk).store(row, out);
   }
 
   loadOne(bytes: Buffer): unknown {
@@ -111,14 +111,14 @@ export class RecordCodec {
     return this.load(bytes, Int32Array.of(0, bytes.length)).values[0].record(0);
   }
 
-  /** Takes up to a batch of stored records, each ending `gap` before the next of `starts`. The packs keep the bytes and `starts`. */
+  /** Takes up to a batch of stored records, each ending `gap` before the next of `starts`. The chunks keep the bytes and `starts`. */
   load(bytes: Buffer, starts: Int32Array, gap = 0): Loaded {
     const cursor = new ByteCursor(bytes);
-    const pack = new ValuePack(cursor, starts, gap);
-    const values = new Array<Pack>(pack.size).fill(pack);
-    const rows = new Int16Array(pack.size);
+    const chunk = new ValueChunk(cursor, starts, gap);
+    const values = new Array<Chunk>(chunk.size).fill(chunk);
+    const rows = new Int16Array(chunk.size);
     const byFormat = new Map<number, number[]>();
-    for (let record = 0; record < pack.size; record++) {
+    for (let record = 0; record < chunk.size; record++) {
       rows[record] = record;
       if (bytes[starts[record]] !== ROW) continue;
       const id = cursor.view.getInt32(starts[record] + 1, true);
@@ -135,7 +135,7 @@ export class RecordCodec {
         index[row * format.stride] = cursor.at;
         rows[records[row]] = row;
       }
-      const table = format.packOf(bytes, index);
+      const table = format.chunkOf(bytes, index);
       for (const record of records) values[record] = table;
     }
     return { values, rows };

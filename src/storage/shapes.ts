@@ -1,12 +1,12 @@
 import { crc32 } from "node:zlib";
-import { type ByteCursor, haveSameBytes } from "./byte-cursor.js";
-import { ByteWriter, Snippet } from "./byte-writer.js";
+import { type ByteCursor, haveSameBytes } from "../util/byte-cursor.js";
+import { ByteWriter, Snippet } from "../util/byte-writer.js";
 
 // Objects that are used as maps have endless shapes.
 const MOST_SHAPES = 4096;
 
 /** The names of an object's fields. Each stored object repeats them, so that it can be read with nothing else. */
-export class Shape {
+export class ObjectShape {
   /** A checksum and the length of the names, and then the names as JSON. */
   readonly stored: Snippet;
   /** Copying this gives every object one layout, and makes `__proto__` a field like any other. */
@@ -33,37 +33,37 @@ export class Shape {
   }
 }
 
-const byNames = new Map<string, Shape>();
-const byChecksum = new Map<number, Shape>();
+const byNames = new Map<string, ObjectShape>();
+const byChecksum = new Map<number, ObjectShape>();
 /** For each depth of nesting, the last two shapes that were written there: a join's two sides take turns. */
-const recent: (Shape | undefined)[] = [];
+const recent: (ObjectShape | undefined)[] = [];
 
-function remember<K>(shapes: Map<K, Shape>, key: K, shape: Shape): Shape {
+function remember<K>(shapes: Map<K, ObjectShape>, key: K, shape: ObjectShape): ObjectShape {
   if (shapes.size === MOST_SHAPES) shapes.clear();
   shapes.set(key, shape);
   return shape;
 }
 
-export function shapeOf(object: object, depth: number): Shape {
+export function shapeOf(object: object, depth: number): ObjectShape {
   const last = recent[depth * 2];
   if (last?.fits(object)) return last;
   let shape = recent[depth * 2 + 1];
   if (!shape?.fits(object)) {
     const names = Object.keys(object);
     const json = JSON.stringify(names);
-    shape = byNames.get(json) ?? remember(byNames, json, new Shape(names));
+    shape = byNames.get(json) ?? remember(byNames, json, new ObjectShape(names));
   }
   recent[depth * 2] = shape;
   recent[depth * 2 + 1] = last;
   return shape;
 }
 
-export function readShape(cursor: ByteCursor): Shape {
+export function readShape(cursor: ByteCursor): ObjectShape {
   const known = byChecksum.get(cursor.view.getInt32(cursor.at, true) >> 2);
   if (known?.isAt(cursor)) {
     cursor.at += known.stored.length;
     return known;
   }
   const checksum = cursor.int32() >> 2;
-  return remember(byChecksum, checksum, new Shape(JSON.parse(cursor.sized().toString()) as string[]));
+  return remember(byChecksum, checksum, new ObjectShape(JSON.parse(cursor.sized().toString()) as string[]));
 }

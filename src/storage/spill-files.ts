@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { closeSync, mkdirSync, openSync, readSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { cannot } from "../core/system-errors.js";
+import { cannot } from "../util/system-errors.js";
 
 const FILE_BYTES = 64 * 2 ** 20;
 

@@ -2,10 +2,10 @@
 // v8.serialize is exact too, and takes the rare kinds. For one small record it took over 20 times as long.
 import { types } from "node:util";
 import { deserialize, serialize } from "node:v8";
-import { printable, UsageError } from "../core/errors.js";
-import { findNonPlain } from "../core/plain-data.js";
-import { ByteCursor, textAt } from "./byte-cursor.js";
-import { ByteWriter } from "./byte-writer.js";
+import { printable, UsageError } from "../util/errors.js";
+import { findNonPlain } from "../util/plain-data.js";
+import { ByteCursor, textAt } from "../util/byte-cursor.js";
+import { ByteWriter } from "../util/byte-writer.js";
 import { readShape, shapeOf } from "./shapes.js";
 
 const UNDEFINED = 0;

@@ -1,8 +1,8 @@
 import type { Environment } from "../api/environment.js";
 import type { DataStream } from "../api/streams.js";
-import { Inbox } from "../connectors/inbox.js";
-import { UsageError } from "../core/errors.js";
-import type { ReadContext } from "../core/source.js";
+import { Inbox } from "../connectors/memory/inbox.js";
+import { UsageError } from "../util/errors.js";
+import type { ReadContext } from "../contracts/source.js";
 import { timestampMs } from "../time/timestamp.js";
 
 /** Each call starts the job if need be, and resolves once the job has done all that follows from it. */

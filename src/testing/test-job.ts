@@ -1,14 +1,14 @@
 import { setImmediate } from "node:timers/promises";
 import { Environment, type EnvironmentOptions } from "../api/environment.js";
 import type { Stream } from "../api/streams.js";
-import { checkOptions } from "../core/arguments.js";
-import { type Duration, nonNegativeMs } from "../core/duration.js";
-import { UsageError } from "../core/errors.js";
-import type { Ledger } from "../core/ledger.js";
-import type { DeadLetter } from "../core/set-aside.js";
+import { checkOptions } from "../util/arguments.js";
+import { type Duration, nonNegativeMs } from "../time/duration.js";
+import { UsageError } from "../util/errors.js";
+import type { Ledger } from "../data/ledger.js";
+import type { DeadLetter } from "../contracts/dead-letter.js";
 import type { HeldState } from "../operators/keyed/scope.js";
 import type { Job } from "../runtime/job.js";
-import type { Shard } from "../runtime/shard.js";
+import type { Subtask } from "../runtime/subtask.js";
 import type { JobStatus } from "../runtime/status.js";
 import { timestampMs } from "../time/timestamp.js";
 import { ManualClock } from "./manual-clock.js";
@@ -87,11 +87,11 @@ export class TestJob {
     for (const input of this.#inputs) if (input.isRead) await input.advanceWatermark(time);
   }
 
-  /** Stops on the way at each processing-time window, timer and time-out, so that they see the time they were set for. */
+  /** StructuralIndex on the way at each processing-time window, timer and time-out, so that they see the time they were set for. */
   async advanceClock(duration: Duration): Promise<void> {
     const byMs = nonNegativeMs(duration, "advanceClock()");
     await this.#start();
-    const job = this.env.job!.shard;
+    const job = this.env.job!.subtask;
     const endMs = this.now + byMs;
     await this.#untilAsleep(job, true);
     for (let timeMs = this.now; ;) {
@@ -100,7 +100,7 @@ export class TestJob {
       await this.#untilAsleep(job, true);
       if (timeMs >= endMs) return;
       // The job's own sleep ends ten times a second, which would make a day take a million steps.
-      const dueMs = [job.wakeAtMs(), this.#clock.nextTimerMs(job.pacer.wake)].filter((ms) => ms > timeMs);
+      const dueMs = [job.wakeAtMs(), this.#clock.nextTimerMs(job.scheduler.wake)].filter((ms) => ms > timeMs);
       timeMs = Math.min(endMs, ...dueMs);
     }
   }
@@ -112,7 +112,7 @@ export class TestJob {
     return this.#outcome!;
   }
 
-  /** Stops the job as an AbortSignal would: nothing more fires. It is safe to call at any time. */
+  /** StructuralIndex the job as an AbortSignal would: nothing more fires. It is safe to call at any time. */
   async stop(): Promise<void> {
     this.#controller.abort(STOPPED);
     await this.#outcome?.catch(() => {});
@@ -148,7 +148,7 @@ export class TestJob {
   async #execute(): Promise<void> {
     const outcome = (this.#outcome = this.env.execute({ signal: this.#controller.signal }));
     // Without a job, the plan was refused.
-    await Promise.race([outcome, this.env.job?.shard.pacer.asleep() ?? outcome]);
+    await Promise.race([outcome, this.env.job?.subtask.scheduler.asleep() ?? outcome]);
   }
 
   async #act(action: () => unknown): Promise<void> {
@@ -159,7 +159,7 @@ export class TestJob {
         await action();
       } finally {
         // The job's own failure says more than an input's "The job has stopped".
-        await this.#untilAsleep(this.env.job!.shard, false);
+        await this.#untilAsleep(this.env.job!.subtask, false);
       }
     } finally {
       this.#actionsUnderWay--;
@@ -167,13 +167,13 @@ export class TestJob {
   }
 
   /** A test that has not awaited its `send` may be holding up a sink or look-up, and needs the clock to move even so. */
-  async #untilAsleep({ pacer }: Shard, orHeldUp: boolean): Promise<void> {
+  async #untilAsleep({ scheduler }: Subtask, orHeldUp: boolean): Promise<void> {
     await setImmediate();
-    while (orHeldUp && this.#actionsUnderWay > 0 && !pacer.isStopped) {
-      if (pacer.isAwaiting) return;
+    while (orHeldUp && this.#actionsUnderWay > 0 && !scheduler.isStopped) {
+      if (scheduler.isAwaiting) return;
       await setImmediate();
     }
-    await pacer.asleep();
-    if (pacer.isStopped) await this.#outcome;
+    await scheduler.asleep();
+    if (scheduler.isStopped) await this.#outcome;
   }
 }

@@ -1,4 +1,4 @@
-import { DAY_MS } from "../core/duration.js";
+import { DAY_MS } from "./duration.js";
 
 export const CALENDAR_UNITS = ["day", "week", "month", "quarter", "year"] as const;
 export type CalendarUnit = (typeof CALENDAR_UNITS)[number];

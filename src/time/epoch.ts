@@ -1,4 +1,4 @@
-import { BadInput } from "../core/errors.js";
+import { BadInput } from "../util/errors.js";
 
 export const TIME_UNITS = ["s", "ms", "us", "ns"] as const;
 export type TimeUnit = (typeof TIME_UNITS)[number];

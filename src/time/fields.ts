@@ -1,5 +1,5 @@
-import { DAY_MS } from "../core/duration.js";
-import { BadInput } from "../core/errors.js";
+import { DAY_MS } from "./duration.js";
+import { BadInput } from "../util/errors.js";
 import { epochDayOf } from "./calendar.js";
 import { fixedOffsetMs } from "./zone.js";
 

@@ -7,7 +7,7 @@ const LONGEST_FRACTION = 12;
 const [DASH, POINT, PLUS, LETTER_T, LETTER_Z, SPACE] = Buffer.from("-.+TZ ");
 
 /** Four characters that are each a given one, or any digit where the text has 0. */
-class Shape {
+class DigitPattern {
   private readonly word: number;
   /** Added to each byte's difference from the shape, it sets the high bit if that is too great. */
   private readonly headroom: number;
@@ -24,12 +24,12 @@ class Shape {
   }
 }
 
-const YEAR = new Shape("0000");
-const MONTH = new Shape("-00-");
-const DAY = new Shape("0-00");
-const HOUR = new Shape("00:0");
-const SIXTIETHS = new Shape("0:00");
-const MILLISECOND = new Shape(".000");
+const YEAR = new DigitPattern("0000");
+const MONTH = new DigitPattern("-00-");
+const DAY = new DigitPattern("0-00");
+const HOUR = new DigitPattern("00:0");
+const SIXTIETHS = new DigitPattern("0:00");
+const MILLISECOND = new DigitPattern(".000");
 
 const digit = (digits: number, place: number): number => (digits >> (8 * place)) & 15;
 const twoDigits = (digits: number, place: number): number => digit(digits, place) * 10 + digit(digits, place + 1);

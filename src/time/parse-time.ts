@@ -1,6 +1,6 @@
 import { types } from "node:util";
-import { checkChoice, checkOptions } from "../core/arguments.js";
-import { BadInput, UsageError } from "../core/errors.js";
+import { checkChoice, checkOptions } from "../util/arguments.js";
+import { BadInput, UsageError } from "../util/errors.js";
 import { epochMs, showsUnit, TIME_UNITS, type TimeUnit } from "./epoch.js";
 import { localMsOf, type TimeFields, writtenOffsetMs } from "./fields.js";
 import { fieldsOfKnownForm } from "./forms.js";

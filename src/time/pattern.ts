@@ -1,5 +1,5 @@
 // Compiles the patterns of Java's DateTimeFormatter, which Flink users know.
-import { quoted, UsageError } from "../core/errors.js";
+import { quoted, UsageError } from "../util/errors.js";
 import type { TimeFields } from "./fields.js";
 
 const OFFSET = String.raw`(?<zone>Z|(?:GMT|UTC)?[+-]\d\d?(?::?\d\d)?|[A-Z]{2,5})`;

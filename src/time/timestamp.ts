@@ -1,5 +1,5 @@
 import { types } from "node:util";
-import { BadInput } from "../core/errors.js";
+import { BadInput } from "../util/errors.js";
 import { parseTime } from "./parse-time.js";
 
 const LATEST_MS = 8.64e15;

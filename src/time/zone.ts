@@ -1,5 +1,5 @@
-import { DAY_MS } from "../core/duration.js";
-import { quoted, UsageError } from "../core/errors.js";
+import { DAY_MS } from "./duration.js";
+import { quoted, UsageError } from "../util/errors.js";
 
 const LATEST_MS = 8.64e15;
 const MOST_CACHED_DAYS = 50_000;

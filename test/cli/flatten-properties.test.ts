@@ -1,6 +1,6 @@
 import { parse } from "csv-parse/sync";
 import { expect, test, vi } from "vitest";
-import { JsonShape } from "../../dist/formats/json-shape.js";
+import { JsonShape } from "../../dist/formats/json/json-shape.js";
 import { Random } from "../engine/support/random.js";
 import { join } from "./in-process.js";
 

@@ -1,7 +1,7 @@
 // WebAssembly indexes the usual rows of a large piece, and the scanner all rows of a small one. Both must agree.
 import { parse } from "csv-parse/sync";
 import { expect, test, vi } from "vitest";
-import { CsvScanner } from "../../dist/formats/csv-scanner.js";
+import { CsvScanner } from "../../dist/formats/csv/csv-scanner.js";
 import { Decoded } from "../../dist/formats/decoder.js";
 import { Random } from "../engine/support/random.js";
 import { csv, readPieces } from "./pieces.js";
@@ -19,10 +19,10 @@ function indexOf(settings, pieces: Buffer[]) {
   const reader = csv(settings)(decoded);
   for (const piece of pieces) reader.push(Buffer.from(piece));
   const batches = decoded.take() as any[];
-  const rows = batches.flatMap(({ pack, lines = [] }) =>
+  const rows = batches.flatMap(({ chunk, lines = [] }) =>
     lines.map((line, row) => {
-      const [start, ...rest] = pack.index.subarray(row * pack.stride, (row + 1) * pack.stride);
-      return `${line} ${rest.join()} ${pack.bytes.toString("utf8", start, Math.min(pack.end(row), start + 200))}`;
+      const [start, ...rest] = chunk.index.subarray(row * chunk.stride, (row + 1) * chunk.stride);
+      return `${line} ${rest.join()} ${chunk.bytes.toString("utf8", start, Math.min(chunk.end(row), start + 200))}`;
     }),
   );
   return [...rows, ...batches.flatMap(({ rejected = [] }) => rejected.map((each) => JSON.stringify(each)))];

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { bytesOfFile, bytesOfHeldFile } from "../../dist/connectors/file-bytes.js";
+import { bytesOfFile, bytesOfHeldFile } from "../../dist/connectors/file/file-bytes.js";
 import { tempFile } from "../support/folder.js";
 
 const MB = 2 ** 20;

@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { WatersmeetError } from "watersmeet";
-import { fieldAt } from "../../dist/core/plain-data.js";
+import { fieldAt } from "../../dist/util/plain-data.js";
 import { Decoded } from "../../dist/formats/decoder.js";
-import { JsonReader } from "../../dist/formats/json-reader.js";
-import { toJson } from "../../dist/formats/json-text.js";
+import { JsonReader } from "../../dist/formats/json/json-reader.js";
+import { toJson } from "../../dist/util/json.js";
 import { everyCut, json, readPieces } from "./pieces.js";
 
 const text = fc.string({ unit: fc.constantFrom(...'a"\\\n{}[],: é水'.split(""), "😀"), maxLength: 4 });
@@ -64,8 +64,8 @@ test("takes just the lines that JSON.parse takes, finds their key, and keeps the
         expect(batches.flatMap((batch) => batch.rejected ?? [])).toMatchObject([{ record: line.trim() }]);
         return;
       }
-      expect(batches[0].pack.field(1, "k")).toEqual(expected[0]?.k);
-      expect(batches[0].pack.text(1)).toBe(line.trim());
+      expect(batches[0].chunk.field(1, "k")).toEqual(expected[0]?.k);
+      expect(batches[0].chunk.text(1)).toBe(line.trim());
     }),
     { seed: 5, numRuns: 4000 },
   );
@@ -93,14 +93,14 @@ test("finds paths where they lie in the parsed record, among repeated and dotted
   const valid = lines.filter((line) => parsed(line));
   const decoded = new Decoded<any>("input");
   new JsonReader({ fields: PATHS }, decoded).lines(Buffer.from(`${lines.join("\n")}\n`));
-  const rows = (decoded.take() as any[]).flatMap(({ pack }) =>
-    Array.from({ length: pack?.size ?? 0 }, (_, row) => ({ pack, row })),
+  const rows = (decoded.take() as any[]).flatMap(({ chunk }) =>
+    Array.from({ length: chunk?.size ?? 0 }, (_, row) => ({ chunk, row })),
   );
-  expect(rows.map(({ pack, row }) => PATHS.map((path) => pack.field(row, path)))).toEqual(
+  expect(rows.map(({ chunk, row }) => PATHS.map((path) => chunk.field(row, path)))).toEqual(
     valid.map((line) => PATHS.map((path) => fieldAt(JSON.parse(line), path))),
   );
   const place = { from: 0, to: 0, isNumber: false };
-  expect(rows.filter(({ pack, row }) => pack.findPlainText(row, "a.a", place)).length).toBeGreaterThan(50);
+  expect(rows.filter(({ chunk, row }) => chunk.findPlainText(row, "a.a", place)).length).toBeGreaterThan(50);
 });
 
 test("finds a key that comes after hundreds of other members", () => {
@@ -108,8 +108,8 @@ test("finds a key that comes after hundreds of other members", () => {
   const lines = [300, 300, 255, 256, 2].map((count) => JSON.stringify({ ...wide(count), k: `k${count}`, last: "" }));
   const decoded = new Decoded<any>("input");
   new JsonReader({ fields: ["k"] }, decoded).lines(Buffer.from(`${lines.join("\n")}\n`));
-  const [{ pack }]: any[] = decoded.take();
-  expect(lines.map((_, row) => pack.field(row, "k"))).toEqual(["k300", "k300", "k255", "k256", "k2"]);
+  const [{ chunk }]: any[] = decoded.take();
+  expect(lines.map((_, row) => chunk.field(row, "k"))).toEqual(["k300", "k300", "k255", "k256", "k2"]);
 });
 
 test("a damaged array is read, set aside or refused, and none of it is lost", () => {

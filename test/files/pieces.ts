@@ -1,9 +1,9 @@
 // Feeds the readers directly, so that a test chooses where the bytes are cut.
-import { CsvReader } from "../../dist/formats/csv-reader.js";
+import { CsvReader } from "../../dist/formats/csv/csv-reader.js";
 import { Decoded } from "../../dist/formats/decoder.js";
-import { jsonDocument } from "../../dist/formats/json-document.js";
-import { JsonReader } from "../../dist/formats/json-reader.js";
-import { byLine } from "../../dist/formats/lines.js";
+import { jsonDocument } from "../../dist/formats/json/json-document.js";
+import { JsonReader } from "../../dist/formats/json/json-reader.js";
+import { byLine } from "../../dist/formats/text/lines.js";
 
 export const csv =
   (settings = {}) =>

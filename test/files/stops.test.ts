@@ -1,12 +1,12 @@
 // Large pieces are marked by WebAssembly, and small ones are read a byte at a time. Both must read alike.
 import { expect, test } from "vitest";
-import { Stops } from "../../dist/formats/stops.js";
+import { StructuralIndex } from "../../dist/formats/text/structural-index.js";
 import { Random } from "../engine/support/random.js";
 import { csv, json, readPieces } from "./pieces.js";
 
 test.each([16_384, 65_537, 200_003])("in %d bytes, it finds the next stop from every place", (length) => {
   const random = new Random(length);
-  const stops = new Stops([44, 34, 200, 255], 11);
+  const stops = new StructuralIndex([44, 34, 200, 255], 11);
   const isStop = (byte: number) => [44, 34, 200, 255].includes(byte) || byte < 11;
   const bytes = Buffer.alloc(length, "a");
   for (let at = 0; at < length; at += random.pick([1, 1, 3, 31, 100])) bytes[at] = random.int(0, 255);

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { keysEqual } from "../../dist/core/keys.js";
+import { keysEqual } from "../../dist/data/keys.js";
 import { writeKey } from "../../dist/flink/stage/key-bytes.js";
-import { ByteWriter } from "../../dist/storage/byte-writer.js";
+import { ByteWriter } from "../../dist/util/byte-writer.js";
 
 function bytesOf(key: unknown): string {
   const out = new ByteWriter();

@@ -4,7 +4,7 @@ import { connect } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
 import type { Endpoint } from "watersmeet";
 import { TestJob } from "watersmeet/testing";
-import type { View } from "../../src/inspector/protocol.js";
+import type { View } from "../../src/observe/inspector/protocol.js";
 import { between, inTumbling, play, rows, run } from "../explain/joins.js";
 
 function inspector() {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { hashKey } from "../../src/core/keys.js";
+import { hashKey } from "../../src/data/keys.js";
 import { KeyTable } from "../../src/state/key-table.js";
 import { Random } from "../engine/support/random.js";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { NONE } from "../../src/state/growable.js";
+import { NONE } from "../../src/util/growable.js";
 import { TimeIndex } from "../../src/state/time-index.js";
 import { Random } from "../engine/support/random.js";
 

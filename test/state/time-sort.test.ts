@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { sortInPlace, sortUpTo, TimedItems } from "../../src/state/time-sort.js";
+import { sortInPlace, sortUpTo, TimedItems } from "../../src/operators/sort/time-sort.js";
 import { Random } from "../engine/support/random.js";
 
 const SPREADS: Record<string, (random: Random) => number> = {

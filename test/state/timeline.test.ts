@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { batchOf } from "../../src/core/batch.js";
-import { Lane } from "../../src/core/lane.js";
-import { emptySideLedger } from "../../src/core/ledger.js";
-import { NONE } from "../../src/state/growable.js";
+import { batchOf } from "../../src/data/batch.js";
+import { Substream } from "../../src/data/substream.js";
+import { emptySideLedger } from "../../src/data/ledger.js";
+import { NONE } from "../../src/util/growable.js";
 import { HeldRecords, listOf } from "../../src/state/held-records.js";
 import { Timeline } from "../../src/state/timeline.js";
 import { Random } from "../engine/support/random.js";
@@ -11,7 +11,7 @@ test.each([0, 3, 100, 5000])("with %d ms of disorder it equals sorted arrays", (
   const random = new Random(disorder);
   const held = new HeldRecords([emptySideLedger(), emptySideLedger()]);
   const timeline = new Timeline(held);
-  const progress = { lane: new Lane([]), watermarkMs: 0, idle: false };
+  const progress = { substream: new Substream([]), watermarkMs: 0, idle: false };
   const models = new Map([1, 2, 500].map((keyId) => [keyId, [] as { slot: number; time: number }[]]));
   let longest = 0;
   for (let step = 0; step < 6000; step++) {

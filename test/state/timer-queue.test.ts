@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { IntList } from "../../src/state/growable.js";
+import { IntList } from "../../src/util/growable.js";
 import { TimerQueue } from "../../src/state/timer-queue.js";
 import { Timers } from "../../src/state/timers.js";
 import { Random } from "../engine/support/random.js";

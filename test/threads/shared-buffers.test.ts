@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { SharedBuffers } from "../../src/threads/shared-buffers.js";
+import { SharedBuffers } from "../../src/transport/shared-buffers.js";
 
 test("a buffer is used again only once it is back", () => {
   const buffers = new SharedBuffers();
@@ -10,6 +10,6 @@ test("a buffer is used again only once it is back", () => {
   expect([third.buffer === second.buffer, first[99_999], third[99_999]]).toEqual([true, 1, 3]);
 });
 
-test("a huge parcel leaves no buffer behind", () => {
+test("a huge envelope leaves no buffer behind", () => {
   expect(new SharedBuffers().lend(1, new Uint8Array(2 ** 22)).buffer).toBeInstanceOf(ArrayBuffer);
 });

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { DateTime } from "luxon";
 import { expect, test } from "vitest";
 import { BadRecord, parseTime, UsageError } from "watersmeet";
-import { durationMs } from "../../dist/core/duration.js";
+import { durationMs } from "../../dist/time/duration.js";
 
 const instant = fc.integer({ min: Date.UTC(1980, 0), max: Date.UTC(2100, 0) });
 const zone = fc.constantFrom("UTC", "Europe/Berlin", "America/St_Johns", "Australia/Lord_Howe", "Asia/Kathmandu");

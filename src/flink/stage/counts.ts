@@ -1,4 +1,4 @@
-import type { SourceLedger } from "../../core/ledger.js";
+import type { SourceLedger } from "../../data/ledger.js";
 import type { Pipe } from "./pipe.js";
 import { Frame } from "./protocol.js";
 

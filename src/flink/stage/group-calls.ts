@@ -1,5 +1,5 @@
-import type { Batch } from "../../core/batch.js";
-import type { TimeWindow } from "../../core/callbacks.js";
+import type { Batch } from "../../data/batch.js";
+import type { TimeWindow } from "../../contracts/callbacks.js";
 import type { StepContext } from "../../operators/operator.js";
 import { Results } from "../../operators/results.js";
 import type { AggregateNode, JoinFunction, JoinNode } from "../../plan/nodes.js";

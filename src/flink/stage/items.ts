@@ -2,9 +2,9 @@
 //
 //   byte flags, float64 time, float64 turn, float64 offset, float64 id of its partition,
 //   the key as key-bytes.ts writes it, the key as a sized value or none, the record as storage/records.ts writes it
-import { type Batch, BATCH_SIZE } from "../../core/batch.js";
-import { ByteCursor } from "../../storage/byte-cursor.js";
-import type { ByteWriter } from "../../storage/byte-writer.js";
+import { type Batch, BATCH_SIZE } from "../../data/batch.js";
+import { ByteCursor } from "../../util/byte-cursor.js";
+import type { ByteWriter } from "../../util/byte-writer.js";
 import type { RecordCodec } from "../../storage/records.js";
 import { readValue, writeValue } from "../../storage/values.js";
 import { writeKey } from "./key-bytes.js";

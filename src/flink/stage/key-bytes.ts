@@ -1,8 +1,8 @@
 // Flink compares keys as bytes, so keys that are equal by value must have the same ones. Savepoints hold them.
 import { createHash, randomBytes } from "node:crypto";
 import { types } from "node:util";
-import { isPlainObject } from "../../core/plain-data.js";
-import { ByteWriter } from "../../storage/byte-writer.js";
+import { isPlainObject } from "../../util/plain-data.js";
+import { ByteWriter } from "../../util/byte-writer.js";
 import { writeValue } from "../../storage/values.js";
 
 /** Item.java says why a key has these bounds. */

@@ -1,5 +1,5 @@
-import { type Batch, batchOf, type Message, SIDE_COLUMNS } from "../../core/batch.js";
-import { KeyBy } from "../../operators/key-by.js";
+import { type Batch, batchOf, type Message, SIDE_COLUMNS } from "../../data/batch.js";
+import { KeyBy } from "../../operators/keyed/key-by.js";
 import { Merge } from "../../operators/merge.js";
 import type { Emission, Operator, StepContext } from "../../operators/operator.js";
 import { type Reader, readerOf } from "../../operators/selectors.js";
@@ -19,7 +19,7 @@ const TURNS_PER_PARTITION = 2 ** 32;
  * 1 ms ahead fares the same by any earlier watermark, so one goes only before the others, and after each batch.
  */
 export class KeyedOutlet implements Operator {
-  readonly takesPacks: boolean;
+  readonly takesChunks: boolean;
   private readonly keyBy: KeyBy;
   private readonly keyReaders: readonly Reader[];
   private readonly merge = new Merge();
@@ -43,7 +43,7 @@ export class KeyedOutlet implements Operator {
   ) {
     this.keyBy = new KeyBy(node.keys, context, true);
     this.keyReaders = node.keys.map(readerOf);
-    this.takesPacks = this.keyBy.takesPacks;
+    this.takesChunks = this.keyBy.takesChunks;
     this.isBatch = plan.mode === "batch";
     this.isReplay = !this.isBatch && plan.steps.get(node)!.bounded;
   }
@@ -108,7 +108,7 @@ export class KeyedOutlet implements Operator {
     if (this.definedPartitions.has(id)) return;
     this.definedPartitions.add(id);
     const { partitions } = this.items;
-    const { ledger, id: partition, place } = partitions.feedOf(origin);
+    const { ledger, id: partition, place } = partitions.splitReaderOf(origin);
     const rank = partitions.rankOf(origin);
     this.define({ kind: "partition", id, source: ledger.name, partition, rank, hasLines: place.hasLines });
   }

@@ -1,14 +1,14 @@
 // A stage behind a keyed step. Flink has decided which records belong together, and Node makes the results.
-import { SIDE_NAMES } from "../../core/batch.js";
-import type { TimeWindow } from "../../core/callbacks.js";
-import { Lane } from "../../core/lane.js";
-import { KeyBy } from "../../operators/key-by.js";
+import { SIDE_NAMES } from "../../data/batch.js";
+import type { TimeWindow } from "../../contracts/callbacks.js";
+import { Substream } from "../../data/substream.js";
+import { KeyBy } from "../../operators/keyed/key-by.js";
 import type { Emission, StepContext } from "../../operators/operator.js";
-import { reachOf } from "../../operators/keyed/interval-reach.js";
+import { reachOf } from "../../operators/join/interval-reach.js";
 import { Results } from "../../operators/results.js";
 import type { AggregateNode, JoinNode } from "../../plan/nodes.js";
 import { feedsSession } from "../../plan/plan.js";
-import { ByteCursor } from "../../storage/byte-cursor.js";
+import { ByteCursor } from "../../util/byte-cursor.js";
 import { valueFromBytes } from "../../storage/values.js";
 import { type Group, GroupCalls } from "./group-calls.js";
 import { type Definition, Items } from "./items.js";
@@ -47,13 +47,13 @@ export class KeyedStage {
     this.calls = new GroupCalls(node, this.context);
     this.keyCheck = new KeyBy(node.keys, this.context, false);
     this.lagMs = holdBackMs(node) + (feedsSession(task.plan, node) ? 1 : 0);
-    this.calls.results.lane = new Lane([], this.lagMs);
+    this.calls.results.substream = new Substream([], this.lagMs);
   }
 
   async start(): Promise<void> {
-    const late = { kind: "open", lane: this.lateRecords.lane } as const;
+    const late = { kind: "open", substream: this.lateRecords.substream } as const;
     await this.steps.pass([
-      { kind: "open", lane: this.calls.results.lane },
+      { kind: "open", substream: this.calls.results.substream },
       { kind: "side", message: late },
     ]);
     await this.steps.start();
@@ -81,7 +81,7 @@ export class KeyedStage {
     const { results } = this.calls;
     await this.steps.pass(this.calls.run(groups, items));
     // The end is no watermark, for it would end time for the next step's idle inputs too.
-    const progress = { lane: results.lane, watermarkMs: hasEnded ? results.watermarkMs : watermarkMs, idle };
+    const progress = { substream: results.substream, watermarkMs: hasEnded ? results.watermarkMs : watermarkMs, idle };
     await this.steps.pass(results.finish(progress));
     results.watermarkMs = progress.watermarkMs;
     await this.steps.pass(this.reportLate(lates, items, idle));
@@ -137,7 +137,7 @@ export class KeyedStage {
       if (this.steps.readsLateRecords) lateRecords.push({ ...(side && { side }), record, ...lateness });
       else this.context.setAsideLate(record, lateRecords.origin, lateness, side);
     }
-    for (const message of lateRecords.finish({ lane: lateRecords.lane, watermarkMs: -Infinity, idle })) {
+    for (const message of lateRecords.finish({ substream: lateRecords.substream, watermarkMs: -Infinity, idle })) {
       yield { kind: "side", message };
     }
   }

@@ -5,7 +5,7 @@ import { pathToFileURL } from "node:url";
 import { Worker } from "node:worker_threads";
 import { Environment } from "../../api/environment.js";
 import type { JobDefinition } from "../../api/job-module.js";
-import { failureInJobFile, inJobFile, printable, StepError, UsageError } from "../../core/errors.js";
+import { failureInJobFile, inJobFile, printable, StepError, UsageError } from "../../util/errors.js";
 import type { Launch } from "../launch.js";
 import { outlineOf, sinksOf, stagesOf, topicOfSource } from "../stages.js";
 import { KeyedStage } from "./keyed-stage.js";
@@ -35,8 +35,8 @@ async function start(request: Buffer, loadJob: LoadJob, launch: Launch, pipe: Pi
     throw new UsageError("The job builds different steps on a task manager. Let it depend on its arguments alone.");
   }
   const stage = stagesOf(plan)[request.readInt32LE(1)];
-  const writeLetters = await lettersWriter(launch, job.options.deadLetters, plan.live, pipe, sinksOf(plan).length);
-  const task = new Task(plan, stage, request.readInt32LE(5), pipe, { onError, writeLetters });
+  const writeDeadLetters = await lettersWriter(launch, job.options.deadLetters, plan.live, pipe, sinksOf(plan).length);
+  const task = new Task(plan, stage, request.readInt32LE(5), pipe, { onError, writeDeadLetters });
   const { root } = stage;
   let server: Server;
   if (root.kind === "source") server = new (topicOfSource(root.source) ? TopicStage : SourceStage)(task, root);

@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
 import type { SavedPartition } from "../../checkpoints/manifest.js";
-import { WatersmeetError } from "../../core/errors.js";
-import { MAX_PARTITIONS, OFFSET_SPAN, offsetOf, originOf, partitionIndexOf } from "../../core/origin.js";
-import type { Source } from "../../core/source.js";
+import { WatersmeetError } from "../../util/errors.js";
+import { MAX_PARTITIONS, OFFSET_SPAN, offsetOf, originOf, partitionIndexOf } from "../../data/origin.js";
+import type { Source } from "../../contracts/source.js";
 import type { Plan } from "../../plan/plan.js";
-import { Feed } from "../../runtime/feed.js";
-import type { Pacer } from "../../runtime/pacer.js";
+import { SplitReader } from "../../runtime/split-reader.js";
+import type { Scheduler } from "../../runtime/scheduler.js";
 import type { Counts } from "./counts.js";
 
 export interface PartitionName {
@@ -23,7 +23,7 @@ const ID_BYTES = 6;
  * processes a partition goes by a checksum of its name.
  */
 export class Partitions {
-  private readonly feeds: Feed[] = [];
+  private readonly readers: SplitReader[] = [];
   private readonly ranks: number[] = [];
   private readonly ids: (number | undefined)[] = [];
   private readonly numbers = new Map<number, number>();
@@ -34,34 +34,36 @@ export class Partitions {
   constructor(
     plan: Plan,
     private readonly counts: Counts,
-    private readonly pacer: Pacer,
+    private readonly scheduler: Scheduler,
   ) {
     for (const [node, { name }] of plan.steps) if (node.kind === "source") this.sources.set(name, node.source);
   }
 
-  add({ source, partition, rank }: PartitionName, saved?: SavedPartition): Feed {
-    const { feeds } = this;
-    if (feeds.length === MAX_PARTITIONS) {
+  add({ source, partition, rank }: PartitionName, saved?: SavedPartition): SplitReader {
+    const { readers } = this;
+    if (readers.length === MAX_PARTITIONS) {
       throw new WatersmeetError(`The job has more than ${MAX_PARTITIONS} partitions. Merge some of its files.`);
     }
     // A savepoint may hold records of a source that has been renamed since.
     const reader = this.sources.get(source) ?? { read: () => [] };
-    feeds.push(new Feed(reader, partition, feeds.length, this.counts.ofSource(source), this.pacer, saved));
+    readers.push(
+      new SplitReader(reader, partition, readers.length, this.counts.ofSource(source), this.scheduler, saved),
+    );
     this.ranks.push(rank);
     this.ids.push(undefined);
-    return feeds.at(-1)!;
+    return readers.at(-1)!;
   }
 
   learn(id: number, name: PartitionName, hasLines: boolean): void {
     if (this.numbers.has(id)) return;
-    const feed = this.add(name);
-    feed.place = { hasLines, lastOffset: 0 };
-    this.numbers.set(id, feed.number);
-    this.ids[feed.number] = id;
+    const reader = this.add(name);
+    reader.place = { hasLines, lastOffset: 0 };
+    this.numbers.set(id, reader.number);
+    this.ids[reader.number] = id;
   }
 
-  feedOf(origin: number): Feed {
-    return this.feeds[partitionIndexOf(origin)];
+  splitReaderOf(origin: number): SplitReader {
+    return this.readers[partitionIndexOf(origin)];
   }
 
   rankOf(origin: number): number {
@@ -69,26 +71,26 @@ export class Partitions {
   }
 
   idOf(origin: number): number {
-    return (this.ids[partitionIndexOf(origin)] ??= checksumOf(this.feedOf(origin)));
+    return (this.ids[partitionIndexOf(origin)] ??= checksumOf(this.splitReaderOf(origin)));
   }
 
   offsetOf(origin: number): number {
-    const feed = this.feedOf(origin);
-    if (feed.place.lastOffset < OFFSET_SPAN) return offsetOf(origin);
-    const { line, offset } = feed.positionOf(origin);
+    const reader = this.splitReaderOf(origin);
+    if (reader.place.lastOffset < OFFSET_SPAN) return offsetOf(origin);
+    const { line, offset } = reader.positionOf(origin);
     return line ?? offset!;
   }
 
   originOf(id: number, offset: number): number {
     if (id !== this.lastId) [this.lastId, this.lastNumber] = [id, this.numbers.get(id)!];
     if (offset < OFFSET_SPAN) return originOf(this.lastNumber, offset);
-    const feed = this.feeds[this.lastNumber];
-    feed.place = { ...feed.place, lastOffset: offset };
-    return originOf(feed.number, offset % OFFSET_SPAN);
+    const reader = this.readers[this.lastNumber];
+    reader.place = { ...reader.place, lastOffset: offset };
+    return originOf(reader.number, offset % OFFSET_SPAN);
   }
 }
 
-function checksumOf({ ledger, id }: Feed): number {
+function checksumOf({ ledger, id }: SplitReader): number {
   return createHash("sha256")
     .update(JSON.stringify([ledger.name, id]))
     .digest()

@@ -1,6 +1,6 @@
 import { writeSync } from "node:fs";
-import { codeOf } from "../../core/errors.js";
-import { ByteWriter } from "../../storage/byte-writer.js";
+import { codeOf } from "../../util/errors.js";
+import { ByteWriter } from "../../util/byte-writer.js";
 import { Frame } from "./protocol.js";
 
 const STDOUT = 1;

@@ -1,4 +1,4 @@
-import { inStep } from "../../core/errors.js";
+import { inStep } from "../../util/errors.js";
 import { fieldsNamed, type Plan } from "../../plan/plan.js";
 
 /**

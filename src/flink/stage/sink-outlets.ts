@@ -1,13 +1,13 @@
 // Results and dead letters, as the frames that Flink's sinks take.
 import { existsSync, mkdirSync } from "node:fs";
-import { checkWritable, type DeadLetterTarget, deadLetterSink, lineOf } from "../../connectors/dead-letters.js";
-import { BadInput, BadRecord, failureIn, printable, WatersmeetError } from "../../core/errors.js";
-import type { DeadLetter } from "../../core/set-aside.js";
-import type { Sink } from "../../core/sink.js";
-import { tryTo } from "../../core/system-errors.js";
-import { encoderOf, type Outgoing } from "../../kafka/encoding.js";
-import type { KafkaBytes, KafkaSinkOptions } from "../../kafka/types.js";
-import type { ByteWriter } from "../../storage/byte-writer.js";
+import { checkWritable, type DeadLetterTarget, deadLetterSink, lineOf } from "../../connectors/file/dead-letters.js";
+import { BadInput, BadRecord, failureIn, printable, WatersmeetError } from "../../util/errors.js";
+import type { DeadLetter } from "../../contracts/dead-letter.js";
+import type { Sink } from "../../contracts/sink.js";
+import { tryTo } from "../../util/system-errors.js";
+import { encoderOf, type Outgoing } from "../../connectors/kafka/encoding.js";
+import type { KafkaBytes, KafkaSinkOptions } from "../../connectors/kafka/types.js";
+import type { ByteWriter } from "../../util/byte-writer.js";
 import type { Launch } from "../launch.js";
 import { isUrl } from "../paths.js";
 import { topicOfSink } from "../stages.js";

@@ -1,9 +1,9 @@
 // A stage whose source Node reads itself: files, sockets, arrays and the user's own.
-import { inStep, quoted, WatersmeetError } from "../../core/errors.js";
+import { inStep, quoted, WatersmeetError } from "../../util/errors.js";
 import type { SourceNode } from "../../plan/nodes.js";
-import type { Feed } from "../../runtime/feed.js";
-import { ByteCursor } from "../../storage/byte-cursor.js";
-import { ByteWriter } from "../../storage/byte-writer.js";
+import type { SplitReader } from "../../runtime/split-reader.js";
+import { ByteCursor } from "../../util/byte-cursor.js";
+import { ByteWriter } from "../../util/byte-writer.js";
 import { valueToBytes } from "../../storage/values.js";
 import { Entry } from "./protocol.js";
 import { SPLIT_VERSION, Splits, type SplitState, splitStateOf } from "./splits.js";
@@ -30,10 +30,10 @@ export class SourceStage {
     // A folder may hold thousands of files, and only streaming mode needs them open together.
     const rounds = this.task.plan.mode === "batch" ? given.map((split) => [split]) : [given];
     for (const round of rounds) {
-      const feeds: Feed[] = [];
-      for (const [number, state] of round) feeds.push(await this.splits.open(number, state));
+      const readers: SplitReader[] = [];
+      for (const [number, state] of round) readers.push(await this.splits.open(number, state));
       await this.splits.start();
-      await this.readAll(feeds, round === rounds.at(-1));
+      await this.readAll(readers, round === rounds.at(-1));
     }
   }
 
@@ -58,30 +58,30 @@ export class SourceStage {
     return out.take();
   }
 
-  private async readAll(feeds: Feed[], isLast: boolean): Promise<void> {
+  private async readAll(readers: SplitReader[], isLast: boolean): Promise<void> {
     const { splits, task } = this;
-    const { pacer } = task;
-    for (const feed of feeds) feed.request();
-    while (feeds.length > 0) {
-      const feed = this.next(feeds);
-      if (!feed?.ready) await pacer.sleep(TICK_MS);
-      else if (await splits.read(feed)) feed.request();
-      else feeds.splice(feeds.indexOf(feed), 1);
-      if (pacer.owesTurn()) await pacer.turn();
+    const { scheduler } = task;
+    for (const reader of readers) reader.request();
+    while (readers.length > 0) {
+      const reader = this.next(readers);
+      if (!reader?.ready) await scheduler.sleep(TICK_MS);
+      else if (await splits.read(reader)) reader.request();
+      else readers.splice(readers.indexOf(reader), 1);
+      if (scheduler.owesTurn()) await scheduler.turn();
       await this.tickIfDue();
-      if (isLast && feeds.length === 0) splits.steps.finish();
+      if (isLast && readers.length === 0) splits.steps.finish();
       const hasNews = splits.haveMoved || !task.pipe.isEmpty;
-      if (hasNews && !feeds.some(({ owesPosition }) => owesPosition)) await splits.answer();
+      if (hasNews && !readers.some(({ owesPosition }) => owesPosition)) await splits.answer();
     }
   }
 
   /** The lowest watermark goes first, so that no partition runs ahead and fills Flink's state. */
-  private next(feeds: readonly Feed[]): Feed | undefined {
-    let lowest: Feed | undefined;
-    for (const feed of feeds) {
-      if (feed.owesPosition) return feed;
-      const mayGo = feed.ready || this.node.source.bounded;
-      if (mayGo && !(lowest && lowest.watermarkMs <= feed.watermarkMs)) lowest = feed;
+  private next(readers: readonly SplitReader[]): SplitReader | undefined {
+    let lowest: SplitReader | undefined;
+    for (const reader of readers) {
+      if (reader.owesPosition) return reader;
+      const mayGo = reader.ready || this.node.source.bounded;
+      if (mayGo && !(lowest && lowest.watermarkMs <= reader.watermarkMs)) lowest = reader;
     }
     return lowest;
   }
@@ -90,7 +90,7 @@ export class SourceStage {
     if (this.node.source.bounded || performance.now() - this.tickedAtMs < TICK_MS) return;
     this.tickedAtMs = performance.now();
     // Input that came while Flink held us up must show before anything is judged idle.
-    await this.task.pacer.turn();
+    await this.task.scheduler.turn();
     await this.splits.steps.tick();
   }
 }

@@ -1,12 +1,12 @@
 import type { SavedPartition } from "../../checkpoints/manifest.js";
-import { BATCH_SIZE } from "../../core/batch.js";
-import { WatersmeetError } from "../../core/errors.js";
-import { MAX_PARTITIONS } from "../../core/origin.js";
-import type { ReadContext } from "../../core/source.js";
+import { BATCH_SIZE } from "../../data/batch.js";
+import { WatersmeetError } from "../../util/errors.js";
+import { MAX_PARTITIONS } from "../../data/origin.js";
+import type { ReadContext } from "../../contracts/source.js";
 import type { SourceNode } from "../../plan/nodes.js";
 import { fieldsNamed } from "../../plan/plan.js";
-import type { Feed } from "../../runtime/feed.js";
-import { ByteWriter } from "../../storage/byte-writer.js";
+import type { SplitReader } from "../../runtime/split-reader.js";
+import { ByteWriter } from "../../util/byte-writer.js";
 import { valueFromBytes, writeValue } from "../../storage/values.js";
 import { NONE } from "./protocol.js";
 import { Steps, type Watermarks } from "./steps.js";
@@ -36,8 +36,8 @@ export function splitStateOf(bytes: Buffer): SplitState {
 /** The partitions that a source's task reads, under the numbers that Java knows them by. */
 export class Splits {
   readonly steps: Steps;
-  private readonly states = new Map<Feed, { number: number; state: SplitState }>();
-  private readonly moved = new Set<Feed>();
+  private readonly states = new Map<SplitReader, { number: number; state: SplitState }>();
+  private readonly moved = new Set<SplitReader>();
   private readonly origins = new Float64Array(BATCH_SIZE);
   private readonly out = new ByteWriter();
 
@@ -52,12 +52,12 @@ export class Splits {
     return this.moved.size > 0;
   }
 
-  async open(number: number, state: SplitState, messages?: ReadContext["messages"]): Promise<Feed> {
+  async open(number: number, state: SplitState, messages?: ReadContext["messages"]): Promise<SplitReader> {
     const { task, node } = this;
     const { plan, signal } = task;
     const sourceNumber = [...plan.steps.keys()].filter(({ kind }) => kind === "source").indexOf(node);
     const rank = sourceNumber * MAX_PARTITIONS + state.index;
-    const feed = task.partitions.add({ source: task.nameOf(node), partition: state.partition, rank }, state.saved);
+    const reader = task.partitions.add({ source: task.nameOf(node), partition: state.partition, rank }, state.saved);
     const context = {
       fields: fieldsNamed(plan, node),
       mode: plan.mode,
@@ -68,35 +68,35 @@ export class Splits {
       signal,
       messages,
     } as const;
-    await feed.open(context, () => {});
-    this.states.set(feed, { number, state });
-    await this.steps.pass([{ kind: "open", lane: feed.lane }]);
-    return feed;
+    await reader.open(context, () => {});
+    this.states.set(reader, { number, state });
+    await this.steps.pass([{ kind: "open", substream: reader.substream }]);
+    return reader;
   }
 
   /** Call it once the partitions that the task starts with are open. */
   start(): Promise<void> {
     const restored: Watermarks = new Map();
-    for (const [{ lastingName }, { state }] of this.states) {
+    for (const [{ stableId }, { state }] of this.states) {
       for (const [step, watermarkMs] of state.watermarks ?? []) {
         if (!restored.has(step)) restored.set(step, []);
-        restored.get(step)!.push([lastingName, watermarkMs]);
+        restored.get(step)!.push([stableId, watermarkMs]);
       }
     }
     return this.steps.start(restored);
   }
 
-  /** Passes on the next batch of a feed that is ready. False at its end. */
-  async read(feed: Feed): Promise<boolean> {
+  /** Passes on the next batch of a reader that is ready. False at its end. */
+  async read(reader: SplitReader): Promise<boolean> {
     const { setAside } = this.task;
-    const batch = feed.take(this.origins, (rejected, position) => setAside.reject(feed, rejected, position));
-    this.moved.add(feed);
+    const batch = reader.take(this.origins, (rejected, position) => setAside.reject(reader, rejected, position));
+    this.moved.add(reader);
     if (!batch) {
-      setAside.checkFirstRecords(feed, true);
-      feed.lane.closed = true;
+      setAside.checkFirstRecords(reader, true);
+      reader.substream.closed = true;
     }
-    await this.steps.pass([batch ?? { kind: "close", lane: feed.lane }]);
-    setAside.checkFirstRecords(feed, false);
+    await this.steps.pass([batch ?? { kind: "close", substream: reader.substream }]);
+    setAside.checkFirstRecords(reader, false);
     return batch !== undefined;
   }
 
@@ -104,20 +104,20 @@ export class Splits {
     const { out } = this;
     const isBatch = this.task.plan.mode === "batch";
     const watermarks = isBatch || !this.haveMoved ? [] : [...this.steps.watermarks()];
-    for (const feed of this.moved) {
+    for (const reader of this.moved) {
       // Flink takes no checkpoints in batch mode.
-      if (isBatch && !feed.lane.closed) continue;
-      const { number, state } = this.states.get(feed)!;
+      if (isBatch && !reader.substream.closed) continue;
+      const { number, state } = this.states.get(reader)!;
       out.int32(number);
-      if (feed.lane.closed) {
+      if (reader.substream.closed) {
         out.int32(NONE);
         continue;
       }
-      const own = watermarks.flatMap(([step, lanes]) =>
-        lanes.filter(([name]) => name === feed.lastingName).map(([, watermarkMs]) => [step, watermarkMs] as const),
+      const own = watermarks.flatMap(([step, substreams]) =>
+        substreams.filter(([name]) => name === reader.stableId).map(([, watermarkMs]) => [step, watermarkMs] as const),
       );
       const start = out.openSized();
-      writeValue({ ...state, saved: feed.save(), watermarks: own } satisfies SplitState, out, "position");
+      writeValue({ ...state, saved: reader.save(), watermarks: own } satisfies SplitState, out, "position");
       out.closeSized(start);
     }
     this.moved.clear();

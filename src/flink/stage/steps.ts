@@ -1,11 +1,11 @@
-import { type Message, unpacked } from "../../core/batch.js";
-import { systemClock } from "../../core/clock.js";
-import { ClockFollower } from "../../operators/clock-follower.js";
+import { type Message, materialized } from "../../data/batch.js";
+import { systemClock } from "../../util/clock.js";
+import { ClockFollower } from "../../operators/time/clock-follower.js";
 import { MapAsync } from "../../operators/map-async.js";
 import type { Emission, Operator } from "../../operators/operator.js";
 import { ForEach } from "../../operators/outputs.js";
 import { filterOperator, FlatMap, mapOperator } from "../../operators/per-record.js";
-import { Timestamps } from "../../operators/timestamps.js";
+import { Timestamps } from "../../operators/time/timestamps.js";
 import { Union } from "../../operators/union.js";
 import { isKeyed, type PlanNode, type SinkNode } from "../../plan/nodes.js";
 import { sinksOf, stagesOf } from "../stages.js";
@@ -27,7 +27,7 @@ interface Vertex {
 /** By timestamp step, the watermark of each partition by its lasting name. */
 export type Watermarks = Map<string, [partition: string, watermarkMs: number][]>;
 
-const passOn: Operator = { takesPacks: true, receive: (message) => [message] };
+const passOn: Operator = { takesChunks: true, receive: (message) => [message] };
 
 /** The per-record steps of a stage, made of the operators of a local run, and the outlets at their ends. */
 export class Steps {
@@ -56,7 +56,7 @@ export class Steps {
     return this.passOn(emissions, this.fromRoot);
   }
 
-  /** Call it once the first lanes are open. */
+  /** Call it once the first substreams are open. */
   async start(restored: Watermarks = new Map()): Promise<void> {
     for (const { name, operator, next } of this.vertices) {
       operator.restore?.([restored.get(name) ?? []]);
@@ -81,13 +81,16 @@ export class Steps {
 
   private async passOn(emissions: Iterable<Emission>, edges: readonly Edge[]): Promise<void> {
     for (const emission of emissions) {
-      if (emission.kind === "wait") await this.task.pacer.blockedOn(emission.promise);
+      if (emission.kind === "wait") await this.task.scheduler.blockedOn(emission.promise);
       else if (emission.kind === "side") await this.passOn([emission.message], this.fromLate);
       else if (emission.kind !== "backlog") {
         let made: Message | undefined;
         for (const { to, input } of edges) {
-          const takesIt = emission.kind !== "batch" || to.operator.takesPacks;
-          await this.passOn(to.operator.receive(takesIt ? emission : (made ??= unpacked(emission)), input), to.next);
+          const takesIt = emission.kind !== "batch" || to.operator.takesChunks;
+          await this.passOn(
+            to.operator.receive(takesIt ? emission : (made ??= materialized(emission)), input),
+            to.next,
+          );
         }
         await this.task.flushIfFull();
       }
@@ -114,7 +117,7 @@ export class Steps {
       case "union":
         return new Union();
       case "timestamps": {
-        const never = new ClockFollower(Infinity, systemClock, task.pacer.quietMs, undefined);
+        const never = new ClockFollower(Infinity, systemClock, task.scheduler.quietMs, undefined);
         return new Timestamps(node, context, !plan.steps.get(node.inputs[0])!.timed, never, undefined);
       }
       case "forEach":

@@ -1,12 +1,12 @@
 import { setMaxListeners } from "node:events";
-import { systemClock } from "../../core/clock.js";
-import type { DeadLetter } from "../../core/set-aside.js";
-import { layoutOf } from "../../formats/layouts.js";
+import { systemClock } from "../../util/clock.js";
+import type { DeadLetter } from "../../contracts/dead-letter.js";
+import { rowFormatOf } from "../../formats/row-formats.js";
 import type { StepContext } from "../../operators/operator.js";
 import type { PlanNode } from "../../plan/nodes.js";
 import type { Plan } from "../../plan/plan.js";
-import { Pacer } from "../../runtime/pacer.js";
-import { type ErrorPolicy, SetAside } from "../../runtime/set-aside.js";
+import { Scheduler } from "../../runtime/scheduler.js";
+import { type ErrorPolicy, DeadLetterRouter } from "../../runtime/dead-letter-router.js";
 import { RecordCodec } from "../../storage/records.js";
 import type { Stage } from "../stages.js";
 import { Counts } from "./counts.js";
@@ -16,31 +16,31 @@ import { Frame } from "./protocol.js";
 
 export interface TaskSettings {
   readonly onError: ErrorPolicy;
-  readonly writeLetters: (letters: DeadLetter[]) => unknown;
+  readonly writeDeadLetters: (letters: DeadLetter[]) => unknown;
 }
 
 /** What all the parts of one Node process share. */
 export class Task {
   /** Never aborted: the process ends with its task. */
   readonly signal: AbortSignal = new AbortController().signal;
-  readonly pacer = new Pacer(systemClock, this.signal);
+  readonly scheduler = new Scheduler(systemClock, this.signal);
   readonly counts = new Counts();
-  readonly codec = new RecordCodec(layoutOf);
+  readonly codec = new RecordCodec(rowFormatOf);
   readonly partitions: Partitions;
-  readonly setAside: SetAside;
+  readonly setAside: DeadLetterRouter;
 
   constructor(
     readonly plan: Plan,
     readonly stage: Stage,
     readonly subtask: number,
     readonly pipe: Pipe,
-    { onError, writeLetters }: TaskSettings,
+    { onError, writeDeadLetters }: TaskSettings,
   ) {
     setMaxListeners(0, this.signal);
-    this.partitions = new Partitions(plan, this.counts, this.pacer);
-    this.setAside = new SetAside(
+    this.partitions = new Partitions(plan, this.counts, this.scheduler);
+    this.setAside = new DeadLetterRouter(
       async (letters) => {
-        await writeLetters(letters);
+        await writeDeadLetters(letters);
       },
       this.partitions,
       onError,
@@ -61,8 +61,8 @@ export class Task {
       get memory(): never {
         throw new Error("On a cluster, Flink holds the records.");
       },
-      quietMs: this.pacer.quietMs,
-      partitionOf: (origin) => this.partitions.feedOf(origin),
+      quietMs: this.scheduler.quietMs,
+      partitionOf: (origin) => this.partitions.splitReaderOf(origin),
       fail: (error, record, origin) => setAside.fail(name, error, record, [origin], readsResults),
       failOnResult: (error, result, origins) => setAside.fail(name, error, result, origins, true),
       setAsideLate: (...late) => setAside.late(name, ...late),
@@ -88,8 +88,8 @@ export class Task {
 
   /** The time for which Flink holds us up is no silence of the source's. */
   private flush(): void {
-    this.pacer.block();
+    this.scheduler.block();
     this.pipe.flush();
-    this.pacer.unblock();
+    this.scheduler.unblock();
   }
 }

@@ -1,20 +1,20 @@
 // A stage behind Flink's Kafka reader. The messages go through the source's own decoding, as if it had fetched them.
-import { BATCH_SIZE } from "../../core/batch.js";
-import type { ReadContext } from "../../core/source.js";
-import { Cursor, Messages } from "../../kafka/messages.js";
-import type { MessageBatch } from "../../kafka/partition-reader.js";
+import { BATCH_SIZE } from "../../data/batch.js";
+import type { ReadContext } from "../../contracts/source.js";
+import { Cursor, Messages } from "../../connectors/kafka/messages.js";
+import type { MessageBatch } from "../../connectors/kafka/partition-reader.js";
 import type { SourceNode } from "../../plan/nodes.js";
-import type { Feed } from "../../runtime/feed.js";
-import { ByteCursor } from "../../storage/byte-cursor.js";
+import type { SplitReader } from "../../runtime/split-reader.js";
+import { ByteCursor } from "../../util/byte-cursor.js";
 import { Entry } from "./protocol.js";
 import { SPLIT_VERSION, Splits, splitStateOf } from "./splits.js";
 import type { Task } from "./task.js";
 
 export class TopicStage {
   private readonly splits: Splits;
-  private readonly feeds = new Map<number, Feed>();
+  private readonly readers = new Map<number, SplitReader>();
   private readonly contexts = new Map<number, ReadContext>();
-  /** What the next feed that asks is given. Undefined ends it. */
+  /** What the next reader that asks is given. Undefined ends it. */
   private due: Messages | undefined;
   private hasStarted = false;
 
@@ -49,11 +49,11 @@ export class TopicStage {
 
   private async open(partition: number, saved: Buffer): Promise<void> {
     const fresh = { version: SPLIT_VERSION, partition: String(partition), index: partition };
-    const feed = await this.splits.open(partition, saved.length > 0 ? splitStateOf(saved) : fresh, (context) => {
+    const reader = await this.splits.open(partition, saved.length > 0 ? splitStateOf(saved) : fresh, (context) => {
       this.contexts.set(partition, context);
       return this.batches();
     });
-    this.feeds.set(partition, feed);
+    this.readers.set(partition, reader);
   }
 
   /** Flink keeps the position that counts. */
@@ -63,11 +63,11 @@ export class TopicStage {
 
   private async give(partition: number, messages: Messages | undefined): Promise<void> {
     await this.startOnce();
-    const feed = this.feeds.get(partition)!;
+    const reader = this.readers.get(partition)!;
     this.due = messages;
-    feed.request();
-    while (!feed.ready) await this.task.pacer.untilWoken();
-    await this.splits.read(feed);
+    reader.request();
+    while (!reader.ready) await this.task.scheduler.untilWoken();
+    await this.splits.read(reader);
   }
 }
 

@@ -1,7 +1,7 @@
-import { type Batch, BATCH_SIZE, batchOf, type Progress } from "../../core/batch.js";
+import { type Batch, BATCH_SIZE, batchOf, type Progress } from "../../data/batch.js";
 import type { IntervalJoinNode, KeyedNode } from "../../plan/nodes.js";
-import { MOST_BATCHES } from "../../state/places.js";
-import type { StoredBatch } from "../../state/stored-batch.js";
+import { MOST_BATCHES } from "../sort/addresses.js";
+import type { StoredBatch } from "../sort/stored-batch.js";
 import type { KeyedScope } from "../keyed/scope.js";
 import { namesFields } from "../selectors.js";
 import { Evidence } from "./evidence.js";

@@ -1,6 +1,6 @@
-import { type Batch, batchOf, LEFT, newColumns, type Progress, RIGHT } from "../../core/batch.js";
-import { NO_HASH } from "../../core/keys.js";
-import type { StepWatcher } from "../../core/watch.js";
+import { type Batch, batchOf, LEFT, newColumns, type Progress, RIGHT } from "../../data/batch.js";
+import { NO_HASH } from "../../data/keys.js";
+import type { StepWatcher } from "../../contracts/watch.js";
 import type { HashedBatch, HeldRows } from "./held-rows.js";
 import type { RowKeys } from "./row-keys.js";
 
@@ -46,7 +46,7 @@ export class Evidence {
       held.copyRecord(index, values, columns, index);
       columns.times[index] = held.timeAt(index);
     }
-    const hashes = this.keys.hashesOf(held.side, held.pack, held.fields, columns.rows.subarray(0, held.length));
+    const hashes = this.keys.hashesOf(held.side, held.chunk, held.fields, columns.rows.subarray(0, held.length));
     const keys = values.map((_, index) => (hashes[index] === NO_HASH ? null : undefined));
     const makeKey = (_: Batch, index: number): unknown => this.keys.keyOf(held, index);
     return batchOf(this.progress, { ...columns, values, keys, hashes, makeKey });

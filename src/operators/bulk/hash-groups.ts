@@ -1,7 +1,7 @@
-import { BATCH_SIZE } from "../../core/batch.js";
-import { NO_HASH } from "../../core/keys.js";
-import { keepLoads } from "../../core/prefetch.js";
-import { placeOf } from "../../state/places.js";
+import { BATCH_SIZE } from "../../data/batch.js";
+import { NO_HASH } from "../../data/keys.js";
+import { keepLoads } from "../../data/prefetch.js";
+import { addressOf } from "../sort/addresses.js";
 import type { HeldRows } from "./held-rows.js";
 
 const ENTRIES_PER_ROW = 1.25;
@@ -39,7 +39,7 @@ export class HashGroups {
       yield this.number(hashes);
     }
     this.turnSizesToStarts();
-    for (const [batch, { hashes: numbers }] of batches.entries()) yield this.list(numbers, placeOf(batch, 0));
+    for (const [batch, { hashes: numbers }] of batches.entries()) yield this.list(numbers, addressOf(batch, 0));
   }
 
   /** The table is far larger than the cache, so this also fetches the entries, many at once. */

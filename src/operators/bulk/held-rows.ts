@@ -1,16 +1,16 @@
-import { type Batch, LEFT } from "../../core/batch.js";
-import type { RowPack } from "../../core/pack.js";
-import { StoredBatch } from "../../state/stored-batch.js";
-import { batchOfPlace, indexOfPlace, placeOf } from "../../state/places.js";
+import { type Batch, LEFT } from "../../data/batch.js";
+import type { RowChunk } from "../../data/chunk.js";
+import { StoredBatch } from "../sort/stored-batch.js";
+import { batchOfAddress, indexOfAddress, addressOf } from "../sort/addresses.js";
 
-/** Rows of one pack and side that wait in the sort, with the hashes of their keys. */
+/** Rows of one chunk and side that wait in the sort, with the hashes of their keys. */
 export class HashedBatch extends StoredBatch {
   readonly side: number;
 
   constructor(
     batch: Batch,
-    readonly pack: RowPack,
-    /** The pack's numbers for the fields of the key. */
+    readonly chunk: RowChunk,
+    /** The chunk's numbers for the fields of the key. */
     readonly fields: readonly number[],
     /** NO_HASH for a missing key. HashGroups overwrites them. */
     readonly hashes: Int32Array,
@@ -29,29 +29,29 @@ export class HeldRows {
   constructor(batches: readonly HashedBatch[]) {
     this.batches = batches.toSorted((a, b) => a.side - b.side);
     this.size = batches.reduce((sum, { length }) => sum + length, 0);
-    this.firstRight = placeOf(batches.filter(({ side }) => side === LEFT).length, 0);
+    this.firstRight = addressOf(batches.filter(({ side }) => side === LEFT).length, 0);
   }
 
   batchAt(place: number): HashedBatch {
-    return this.batches[batchOfPlace(place)];
+    return this.batches[batchOfAddress(place)];
   }
 
   timeAt(place: number): number {
-    return this.batchAt(place).timeAt(indexOfPlace(place));
+    return this.batchAt(place).timeAt(indexOfAddress(place));
   }
 
   originAt(place: number): number {
-    return this.batchAt(place).originAt(indexOfPlace(place));
+    return this.batchAt(place).originAt(indexOfAddress(place));
   }
 
   recordAt(place: number): unknown {
     const batch = this.batchAt(place);
-    return batch.pack.record(batch.rowAt(indexOfPlace(place)));
+    return batch.chunk.record(batch.rowAt(indexOfAddress(place)));
   }
 
   /** Reads a little of the row, to bring it into the cache. */
   touch(place: number): number {
     const batch = this.batchAt(place);
-    return batch.pack.touch(batch.rowAt(indexOfPlace(place)));
+    return batch.chunk.touch(batch.rowAt(indexOfAddress(place)));
   }
 }

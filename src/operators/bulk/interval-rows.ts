@@ -1,8 +1,8 @@
-import { LEFT, RIGHT, SIDE_NAMES } from "../../core/batch.js";
-import type { SideLedger } from "../../core/ledger.js";
+import { LEFT, RIGHT, SIDE_NAMES } from "../../data/batch.js";
+import type { SideLedger } from "../../data/ledger.js";
 import { givesLeftRecords, type IntervalJoinNode, keepsUnmatched } from "../../plan/nodes.js";
-import { sortInPlace, TimedItems } from "../../state/time-sort.js";
-import { type IntervalReach, reachOf } from "../keyed/interval-reach.js";
+import { sortInPlace, TimedItems } from "../sort/time-sort.js";
+import { type IntervalReach, reachOf } from "../join/interval-reach.js";
 import type { HeldRows } from "./held-rows.js";
 import type { KeyCursor } from "./key-cursor.js";
 import { MISSING, type RowResults } from "./row-results.js";

@@ -1,6 +1,6 @@
-import { BATCH_SIZE } from "../../core/batch.js";
-import { keepLoads } from "../../core/prefetch.js";
-import { indexOfPlace } from "../../state/places.js";
+import { BATCH_SIZE } from "../../data/batch.js";
+import { keepLoads } from "../../data/prefetch.js";
+import { indexOfAddress } from "../sort/addresses.js";
 import type { HashGroups } from "./hash-groups.js";
 import type { HeldRows } from "./held-rows.js";
 import type { RowKeys } from "./row-keys.js";
@@ -35,13 +35,13 @@ export class KeyCursor {
     if (start === rows.size) return false;
     if (start === this.groupEnd) this.groupEnd = this.groups.ends[++this.group];
     const first = rows.batchAt(places[start]);
-    const firstIndex = indexOfPlace(places[start]);
+    const firstIndex = indexOfAddress(places[start]);
     let end = start;
     let firstRight = start;
     for (let at = start; at < this.groupEnd; at++) {
       if (at === this.fetchedTo) this.fetch();
       const place = places[at];
-      if (at === start || this.keys.areEqual(first, firstIndex, rows.batchAt(place), indexOfPlace(place))) {
+      if (at === start || this.keys.areEqual(first, firstIndex, rows.batchAt(place), indexOfAddress(place))) {
         places[end++] = place;
         if (place < rows.firstRight) firstRight = end;
       } else others.push(place);

@@ -1,6 +1,6 @@
-import { type Batch, packOf } from "../../core/batch.js";
-import { hashKey, hashWithPart, isCompleteKey, keysEqual, NO_HASH } from "../../core/keys.js";
-import type { RowPack } from "../../core/pack.js";
+import { type Batch, chunkOf } from "../../data/batch.js";
+import { hashKey, hashWithPart, isCompleteKey, keysEqual, NO_HASH } from "../../data/keys.js";
+import type { RowChunk } from "../../data/chunk.js";
 import { type Reader, readerOf } from "../selectors.js";
 import { HashedBatch } from "./held-rows.js";
 
@@ -16,36 +16,36 @@ export class RowKeys {
   /** For a batch of one side. Undefined unless it is of the command's rows, whose fields are all text. */
   hashed(batch: Batch): HashedBatch | undefined {
     const side = batch.sides[0];
-    const pack = packOf(batch);
-    if (!pack || pack.isCostly) return undefined;
-    const fields = [this.selectors[side]].flat().map((name) => pack.format.fieldNumber(name));
-    const hashes = this.hashesOf(side, pack, fields, batch.rows.subarray(0, batch.values.length));
-    return new HashedBatch(batch, pack, fields, hashes);
+    const chunk = chunkOf(batch);
+    if (!chunk || chunk.isCostly) return undefined;
+    const fields = [this.selectors[side]].flat().map((name) => chunk.format.fieldNumber(name));
+    const hashes = this.hashesOf(side, chunk, fields, batch.rows.subarray(0, batch.values.length));
+    return new HashedBatch(batch, chunk, fields, hashes);
   }
 
   /** As `hashKey` gives them, and NO_HASH for a missing key. */
-  hashesOf(side: number, pack: RowPack, fields: readonly number[], rows: Int16Array): Int32Array {
-    const byField = fields.map((field) => pack.hashesOf(field, rows));
+  hashesOf(side: number, chunk: RowChunk, fields: readonly number[], rows: Int16Array): Int32Array {
+    const byField = fields.map((field) => chunk.hashesOf(field, rows));
     const hashes = typeof this.selectors[side] === "string" ? byField[0] : combined(byField);
     for (let index = hashes.indexOf(NO_HASH); index >= 0; index = hashes.indexOf(NO_HASH, index + 1)) {
-      const key = this.readers[side](pack, rows[index]);
+      const key = this.readers[side](chunk, rows[index]);
       if (isCompleteKey(key, false)) hashes[index] = hashKey(key) || ~NO_HASH;
     }
     return hashes;
   }
 
   keyOf(batch: HashedBatch, index: number): unknown {
-    return this.readers[batch.side](batch.pack, batch.rowAt(index));
+    return this.readers[batch.side](batch.chunk, batch.rowAt(index));
   }
 
   /** For two keys that are not missing. */
   areEqual(a: HashedBatch, aIndex: number, b: HashedBatch, bIndex: number): boolean {
-    const { pack, fields } = a;
+    const { chunk, fields } = a;
     const aRow = a.rowAt(aIndex);
     const bRow = b.rowAt(bIndex);
     let areSame = fields.length === b.fields.length;
     for (let at = 0; areSame && at < fields.length; at++)
-      areSame = pack.hasSameBytes(aRow, fields[at], b.pack, bRow, b.fields[at]);
+      areSame = chunk.hasSameBytes(aRow, fields[at], b.chunk, bRow, b.fields[at]);
     // The same text may be written in two ways.
     return areSame || keysEqual(this.keyOf(a, aIndex), this.keyOf(b, bIndex));
   }

@@ -1,4 +1,4 @@
-import { type Batch, BATCH_SIZE, batchOf, type Progress } from "../../core/batch.js";
+import { type Batch, BATCH_SIZE, batchOf, type Progress } from "../../data/batch.js";
 import type { JoinFunction } from "../../plan/nodes.js";
 import type { HeldRows } from "./held-rows.js";
 

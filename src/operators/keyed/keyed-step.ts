@@ -1,13 +1,13 @@
-import { type Batch, batchOf, END_OF_TIME, type Message } from "../../core/batch.js";
-import { Lane } from "../../core/lane.js";
+import { type Batch, batchOf, END_OF_TIME, type Message } from "../../data/batch.js";
+import { Substream } from "../../data/substream.js";
 import type { BulkJoin } from "../bulk/bulk-join.js";
 import type { Emission, Operator } from "../operator.js";
 import type { KeyedLogic, KeyedScope } from "./scope.js";
 
-/** Runs keyed logic over one merged lane: each record after the watermark before it, pausing whenever output is full. */
+/** Runs keyed logic over one merged substream: each record after the watermark before it, pausing whenever output is full. */
 export class KeyedStep implements Operator {
   readonly stateName = "watermarks";
-  readonly lane: Lane;
+  readonly substream: Substream;
   readonly runsLong: boolean;
   private inputIdle = false;
   private isRestored = false;
@@ -17,15 +17,15 @@ export class KeyedStep implements Operator {
     readonly logic: KeyedLogic,
     /** Late records are behind the watermark by nature, so their stream has none. */
     private readonly sideIsTimed: boolean,
-    readonly takesPacks: boolean,
+    readonly takesChunks: boolean,
     feedsSession: boolean,
     /** Takes the place of the logic, where the sort has given it the records. */
     readonly bulk?: BulkJoin,
   ) {
     this.runsLong = bulk !== undefined;
     // A result 1 ms ahead of the watermark is on time, but a session that it touches would have fired without it.
-    this.lane = logic.output.lane = new Lane([], logic.holdBackMs + (feedsSession ? 1 : 0));
-    scope.side.lane = new Lane([this.lane]);
+    this.substream = logic.output.substream = new Substream([], logic.holdBackMs + (feedsSession ? 1 : 0));
+    scope.side.substream = new Substream([this.substream]);
   }
 
   *receive(message: Message): Generator<Emission> {
@@ -35,16 +35,16 @@ export class KeyedStep implements Operator {
       this.begin(message);
       for (let index = 0; (index = this.consume(message, index)) < message.values.length;) yield* this.flush();
       yield* this.advanceTo(message.watermarkMs);
-      return this.logic.state.tidy?.(message);
+      return this.logic.state.compact?.(message);
     }
-    if (message.kind === "open") this.lane.upstream.push(message.lane);
+    if (message.kind === "open") this.substream.upstream.push(message.substream);
     else {
-      if (this.bulk) yield* this.bulk.results({ lane: this.lane, watermarkMs: -Infinity, idle: false });
+      if (this.bulk) yield* this.bulk.results({ substream: this.substream, watermarkMs: -Infinity, idle: false });
       this.scope.dueMs = -Infinity;
       yield* this.advanceTo(END_OF_TIME);
     }
-    yield { kind: message.kind, lane: this.lane };
-    yield { kind: "side", message: { kind: message.kind, lane: this.scope.side.lane } };
+    yield { kind: message.kind, substream: this.substream };
+    yield { kind: "side", message: { kind: message.kind, substream: this.scope.side.substream } };
   }
 
   *onStart(): Generator<Emission> {
@@ -80,10 +80,10 @@ export class KeyedStep implements Operator {
     while (!this.reach(watermarkMs)) yield* this.flush();
     // The next step must wait for results that are still to come, or they would be late there.
     const idle = this.inputIdle && logic.waitingForMs() === Infinity;
-    yield* logic.output.finish({ lane: this.lane, watermarkMs: scope.outputWatermarkMs, idle });
+    yield* logic.output.finish({ substream: this.substream, watermarkMs: scope.outputWatermarkMs, idle });
     if (!scope.sideIsRead) return;
     const sideWatermarkMs = this.sideIsTimed ? scope.outputWatermarkMs : -Infinity;
-    for (const message of scope.side.finish({ lane: scope.side.lane, watermarkMs: sideWatermarkMs, idle })) {
+    for (const message of scope.side.finish({ substream: scope.side.substream, watermarkMs: sideWatermarkMs, idle })) {
       yield { kind: "side", message };
     }
   }
@@ -122,13 +122,13 @@ export class KeyedStep implements Operator {
       if (output.full || scope.wantsPause) return false;
     }
     // The end travels as `close`. As a watermark it would end time for idle inputs of the next step too.
-    if (scope.watermarkMs !== END_OF_TIME) scope.outputWatermarkMs = scope.watermarkMs - this.lane.lagMs;
+    if (scope.watermarkMs !== END_OF_TIME) scope.outputWatermarkMs = scope.watermarkMs - this.substream.lagMs;
     return true;
   }
 
-  /** It repeats what the lane last carried, and lets the event loop turn. */
+  /** It repeats what the substream last carried, and lets the event loop turn. */
   private pause(): Batch {
-    return batchOf({ lane: this.lane, watermarkMs: this.lane.watermarkMs, idle: this.lane.idle });
+    return batchOf({ substream: this.substream, watermarkMs: this.substream.watermarkMs, idle: this.substream.idle });
   }
 
   private *flush(): Generator<Emission> {

@@ -1,7 +1,7 @@
-import { type Batch, type Progress, recordAt, SIDE_NAMES } from "../../core/batch.js";
-import type { Lane } from "../../core/lane.js";
-import { emptySideLedger, type SideLedger } from "../../core/ledger.js";
-import type { StepWatcher } from "../../core/watch.js";
+import { type Batch, type Progress, recordAt, SIDE_NAMES } from "../../data/batch.js";
+import type { Substream } from "../../data/substream.js";
+import { emptySideLedger, type SideLedger } from "../../data/ledger.js";
+import type { StepWatcher } from "../../contracts/watch.js";
 import type { KeyTable } from "../../state/key-table.js";
 import type { SavedState } from "../../state/saved-state.js";
 import type { StepContext } from "../operator.js";
@@ -15,7 +15,7 @@ export interface HeldState {
 
 /** Output that a keyed step has decided on, but not yet passed on. */
 export interface PendingOutput {
-  lane: Lane;
+  substream: Substream;
   readonly full: boolean;
   /** Gives batches until it is no longer full. */
   flush(): Iterable<Batch>;

@@ -6,7 +6,7 @@ import { join, resolve } from "node:path";
 import { inspect, promisify } from "node:util";
 import { expect, test, vi } from "vitest";
 import { kafkaSink, kafkaSource } from "watersmeet/kafka";
-import { updated } from "../../../dist/kafka/topic.js";
+import { updated } from "../../../dist/connectors/kafka/topic.js";
 import { kafka, numbered, numbersIn, openSink, openSource, readAll, tempDir } from "./drive.js";
 
 const pem = (file: string) => readFileSync(file, "utf8");

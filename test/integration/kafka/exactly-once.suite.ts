@@ -2,7 +2,7 @@ import { cpSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } 
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { kafkaSink, kafkaSource } from "watersmeet/kafka";
-import { Transactions } from "../../../dist/kafka/transactions.js";
+import { Transactions } from "../../../dist/connectors/kafka/transactions.js";
 import { atRequest, kafka, newCheckpoints, numbersIn, openSink, openSource, range, REQUEST, tempDir } from "./drive.js";
 
 async function newJob(options = {}) {

@@ -1,0 +1,78 @@
+// Which parts of a document a reader gives: not what a checkpoint has behind it, and not another thread's share.
+import { crc32 } from "node:zlib";
+import { printable, WatersmeetError } from "../../util/errors.js";
+import type { ReadContext, SourceBatch } from "../../contracts/source.js";
+import type { ByteReader, Decoded } from "../../formats/decoder.js";
+
+/** Threads that share a document take turns at stripes of this size. */
+export const STRIPE_BYTES = 2 ** 20;
+
+/** Counted in the document's UTF-8. Checkpoints store it. */
+interface DocumentPosition {
+  readonly bytes: number;
+  readonly checksum: number;
+  readonly ended: boolean;
+}
+
+/** A followed file has no end. It calls `check` when it has given all that there is for now. */
+export interface EndForNow {
+  check?: () => void;
+}
+
+export type PartsContext = Partial<Pick<ReadContext, "position" | "checkpoints" | "mode" | "share">> & {
+  readonly endForNow?: EndForNow;
+};
+
+/**
+ * Feeds a reader from the very start, so that it knows the header, the line and the open quotes wherever its own part
+ * begins, and it then only skims. That also proves that a file is still the one that the checkpoint was taken of.
+ */
+export async function* readParts<T>(
+  chunks: AsyncIterable<Buffer>,
+  reader: ByteReader,
+  decoded: Decoded<T>,
+  { position, checkpoints = "off", mode, endForNow = {}, share = { number: 0, of: 1 } }: PartsContext,
+): AsyncGenerator<SourceBatch<T>> {
+  const resumed = (position ?? { bytes: 0, checksum: 0, ended: false }) as DocumentPosition;
+  const givesPositions = checkpoints !== "off" && mode === "streaming";
+  const changed = (): Error =>
+    new WatersmeetError(
+      `${printable(decoded.name)} has changed since the checkpoint was taken. ` +
+        "Put the earlier file back, or remove the checkpoint folder to start afresh.",
+    );
+  let bytes = 0;
+  let checksum = 0;
+  const isOwn = (): boolean => bytes >= resumed.bytes && Math.floor(bytes / STRIPE_BYTES) % share.of === share.number;
+  endForNow.check = () => {
+    if (bytes < resumed.bytes) throw changed();
+  };
+  if (givesPositions) yield { records: [], position: resumed };
+  for await (const chunk of chunks) {
+    for (let rest = chunk; rest.length > 0;) {
+      const toStripe = share.of > 1 ? STRIPE_BYTES - (bytes % STRIPE_BYTES) : Infinity;
+      const piece = rest.subarray(0, bytes < resumed.bytes ? resumed.bytes - bytes : toStripe);
+      rest = rest.subarray(piece.length);
+      decoded.skims = !isOwn();
+      bytes += piece.length;
+      if (givesPositions) checksum = crc32(piece, checksum);
+      if (bytes === resumed.bytes ? checksum !== resumed.checksum : resumed.ended && bytes > resumed.bytes)
+        throw changed();
+      try {
+        reader.push(piece);
+      } catch (error) {
+        // These bytes were read without a fault before.
+        throw bytes <= resumed.bytes ? changed() : error;
+      }
+      const batches = decoded.take();
+      if (decoded.skims || batches.length === 0) continue;
+      yield* batches;
+      if (givesPositions) yield { records: [], position: { bytes, checksum, ended: false } };
+    }
+  }
+  endForNow.check();
+  if (resumed.ended) return;
+  decoded.skims = !isOwn();
+  reader.end();
+  if (!decoded.skims) yield* decoded.take();
+  if (givesPositions) yield { records: [], position: { bytes, checksum, ended: true } };
+}

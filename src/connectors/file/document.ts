@@ -1,0 +1,94 @@
+// From the bytes of a file or a pipe to records.
+import { pipeline } from "node:stream";
+import { createGunzip } from "node:zlib";
+import { printable, WatersmeetError } from "../../util/errors.js";
+import type { SourceBatch } from "../../contracts/source.js";
+import { describeBinary, isGzip } from "../../formats/text/binary.js";
+import { type ByteReader, Decoded } from "../../formats/decoder.js";
+import { askForEncoding, strictDecoder } from "../../formats/text/encoding.js";
+import { type PartsContext, readParts } from "./document-parts.js";
+import { cannot } from "../../util/system-errors.js";
+
+export const CHUNK_BYTES = 64 * 1024;
+
+const UTF_8_MARK = Buffer.from("\ufeff");
+
+/** Enough for any byte order mark or signature, unless a line has ended sooner. */
+const START_BYTES = 16;
+
+export interface DocumentFormat<T> {
+  readonly encoding: string | undefined;
+  readonly reader: (decoded: Decoded<T>) => ByteReader;
+}
+
+/** Looks at the first items of a stream, and gives the stream back whole. */
+export async function peek<T>(
+  items: AsyncIterable<T>,
+  isEnough: (start: readonly T[]) => boolean,
+): Promise<{ start: T[]; whole: AsyncIterable<T> }> {
+  const iterator = items[Symbol.asyncIterator]();
+  const start: T[] = [];
+  for (let next = await iterator.next(); !next.done; next = await iterator.next()) {
+    start.push(next.value);
+    if (isEnough(start)) break;
+  }
+  async function* whole(): AsyncGenerator<T> {
+    yield* start.splice(0);
+    yield* { [Symbol.asyncIterator]: () => iterator };
+  }
+  return { start: [...start], whole: whole() };
+}
+
+export async function unzipped(bytes: AsyncIterable<Buffer>): Promise<{ start: Buffer; whole: AsyncIterable<Buffer> }> {
+  const peeked = await peek(
+    bytes,
+    (chunks) => Buffer.concat(chunks).length >= START_BYTES || chunks.at(-1)!.includes(10),
+  );
+  const start = Buffer.concat(peeked.start);
+  if (!isGzip(start)) return { start, whole: peeked.whole };
+  // A failure reaches the reader of the last stream, so the callback has nothing to do.
+  return unzipped(pipeline(peeked.whole, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}));
+}
+
+/** UTF-8 is passed on unchecked, for its reader can name the line. */
+async function* utf8Of(
+  name: string,
+  bytes: AsyncIterable<Buffer>,
+  encoding: string | undefined,
+): AsyncGenerator<Buffer> {
+  const { start, whole } = await unzipped(bytes);
+  const decoder = strictDecoder(encoding, start);
+  const binary = decoder.encoding.startsWith("utf-16") ? undefined : describeBinary(start);
+  if (binary) throw new WatersmeetError(`${printable(name)} is ${binary}`);
+  if (decoder.encoding === "utf-8") {
+    let markBytes = start.subarray(0, UTF_8_MARK.length).equals(UTF_8_MARK) ? UTF_8_MARK.length : 0;
+    for await (const chunk of whole) {
+      yield chunk.subarray(markBytes);
+      markBytes = Math.max(0, markBytes - chunk.length);
+    }
+    return;
+  }
+  const decode = (chunk?: Buffer): Buffer => {
+    try {
+      return Buffer.from(decoder.decode(chunk, { stream: chunk !== undefined }));
+    } catch {
+      throw new WatersmeetError(`${printable(name)} ${askForEncoding(decoder.encoding)}`);
+    }
+  };
+  for await (const chunk of whole) yield decode(chunk);
+  yield decode();
+}
+
+export async function* readDocument<T>(
+  name: string,
+  bytes: AsyncIterable<Buffer>,
+  format: DocumentFormat<T>,
+  context: PartsContext = {},
+): AsyncGenerator<SourceBatch<T>> {
+  const decoded = new Decoded<T>(name);
+  try {
+    yield* readParts(utf8Of(name, bytes, format.encoding), format.reader(decoded), decoded, context);
+  } catch (error) {
+    throw cannot(`read ${name}`, error);
+  }
+}

@@ -1,0 +1,59 @@
+import { resolve } from "node:path";
+import { printable, UsageError } from "../../util/errors.js";
+import type { Sink, SinkContext } from "../../contracts/sink.js";
+import { toJson } from "../../util/json.js";
+import { type Format, Formatter, linesFormat } from "./line-output.js";
+import { pathOf } from "./input-files.js";
+import { OutputFile, type PreparedFile } from "./output-file.js";
+
+/** The files that this process is writing. */
+const inUse = new Set<string>();
+
+/** Checkpoints store it. */
+interface Prepared {
+  readonly file: PreparedFile;
+  readonly header: readonly string[] | undefined;
+}
+
+/**
+ * In batch mode the file appears whole or not at all. In streaming mode each result is in it at once, and a job that
+ * resumes first cuts it back to its checkpoint.
+ */
+export function fileSink<T>(path: string, format: Format<T>): Sink<T> {
+  const formatter = new Formatter(format);
+  let file: OutputFile;
+  const sink: Sink<T, Prepared> = {
+    name: path,
+    canRewind: true,
+    file: { path, csv: format.csv },
+    ...formatter.writing,
+    async open(context: SinkContext<Prepared>): Promise<void> {
+      const { checkpoints, mode } = context;
+      const place = resolve(path);
+      if (inUse.has(place) && !place.startsWith("/dev/")) {
+        throw new UsageError(
+          `Two sinks write ${printable(path)}. Give each its own file, or put union() before one sink.`,
+        );
+      }
+      file = await OutputFile.open(
+        path,
+        mode === "batch",
+        checkpoints && { ...checkpoints, restored: checkpoints.restored?.file },
+      );
+      inUse.add(place);
+      formatter.open(file, context, checkpoints?.restored?.header);
+    },
+    async prepare(isLast: boolean): Promise<Prepared> {
+      if (isLast) await formatter.finish();
+      return { file: await file.prepare(isLast), header: formatter.header };
+    },
+    commit: (prepared) => file.commit(prepared.file),
+    close: () => file.close().finally(() => inUse.delete(resolve(path))),
+  };
+  return sink as Sink<T>;
+}
+
+/** Writes each record as one line of JSON, gzipped if the path ends in .gz. An existing file is replaced. */
+export function jsonSink<T = unknown>(path: string | URL): Sink<T> {
+  return fileSink(pathOf(path), linesFormat(toJson));
+}

@@ -1,0 +1,121 @@
+import { type BigIntStats, fstatSync, statSync } from "node:fs";
+import { stat } from "node:fs/promises";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { printable, UsageError, WatersmeetError } from "../../util/errors.js";
+import type { ReadContext, Source, SourceBatch } from "../../contracts/source.js";
+import { RECORDS_TO_SEARCH } from "../../formats/json/json-reader.js";
+import { peek } from "./document.js";
+import { STRIPE_BYTES } from "./document-parts.js";
+import { bytesOfFile, bytesOfHeldFile } from "./file-bytes.js";
+import { fingerprintOf } from "./file-fingerprint.js";
+import { followFile } from "./follow.js";
+import { tryTo } from "../../util/system-errors.js";
+
+const MOST_BATCHES_AHEAD = 64;
+
+export function pathOf(path: string | URL): string {
+  if (path instanceof URL) return fileURLToPath(path);
+  if (typeof path !== "string" || path === "") throw new UsageError("A file needs a path.");
+  return path;
+}
+
+/** The format's ending, in lower case and without ".gz". */
+export function extensionOf(path: string): string {
+  return /\.([a-z]+)(?:\.gz)?$/.exec(path.toLowerCase())?.[1] ?? "";
+}
+
+/** The CSV separator that a file's name suggests. */
+export function separatorOf(path: string): string {
+  return extensionOf(path) === "tsv" ? "\t" : ",";
+}
+
+/** In bigints. After a plain stat of a pipe, Node's next import leaves links unresolved, which breaks linked packages. */
+export function statusOf(path: string | number): BigIntStats {
+  return typeof path === "number" ? fstatSync(path, { bigint: true }) : statSync(path, { bigint: true });
+}
+
+/** Whether a path or file descriptor is a pipe or a device, which may never end. */
+export function isPipe(path: string | number): boolean {
+  try {
+    const status = statusOf(path);
+    return !status.isFile() && !status.isDirectory();
+  } catch {
+    // It may be a glob. If not, reading it will say what is wrong.
+    return false;
+  }
+}
+
+/** The files of a folder or glob in natural order, or undefined if the path is neither. A path that exists is no glob. */
+export async function filesIn(path: string): Promise<string[] | undefined> {
+  const status = await stat(path).catch(() => undefined);
+  if (status ? !status.isDirectory() : !/[*?[{]/.test(path)) return undefined;
+  const { glob } = await import("tinyglobby");
+  // Names that start with a dot or an underscore are the markers and drafts of the tools that write such folders.
+  const found = status
+    ? (await glob("**/*", { cwd: path, ignore: ["**/_*", "**/_*/**"] })).map((file) => join(path, file))
+    : await glob(path, { expandDirectories: false });
+  if (found.length === 0) throw new WatersmeetError(`There are no files in ${printable(path)}. Check the path.`);
+  return found.sort(new Intl.Collator("en", { numeric: true }).compare);
+}
+
+function showsFields(start: readonly SourceBatch<unknown>[]): boolean {
+  const rows = start.reduce((sum, { lines, rejected }) => sum + (lines?.length ?? 0) + (rejected?.length ?? 0), 0);
+  return rows >= RECORDS_TO_SEARCH || start.length >= MOST_BATCHES_AHEAD;
+}
+
+/** Roughly how much text a file holds. */
+export async function sizeOfFile(file: string): Promise<{ bytes: number; canShare: boolean }> {
+  const { size } = await tryTo(`read ${file}`, () => stat(file));
+  // Each thread would have to unpack all of such a file.
+  const isCompressed = /\.(?:gz|parquet)$/i.test(file);
+  return { bytes: size * (isCompressed ? 4 : 1), canShare: !isCompressed && size > 2 * STRIPE_BYTES };
+}
+
+export type FileReader<T> = (
+  file: string,
+  bytes: AsyncIterable<Buffer>,
+  context: ReadContext,
+) => AsyncIterable<SourceBatch<T>>;
+
+export interface FileUse {
+  readonly follows?: boolean;
+  /** True if the records are the file's own bytes, and the job drops none of them. */
+  readonly holdsBytes?: boolean;
+}
+
+/** A source over a file or named pipe, or over a folder or glob with a partition for each file. */
+export function fileSource<T>(path: string, read: FileReader<T>, { follows, holdsBytes }: FileUse = {}): Source<T> {
+  const isFromPipe = isPipe(path);
+  let first: string | undefined;
+  return {
+    name: path,
+    bounded: !isFromPipe && !follows,
+    anyThread: !isFromPipe,
+    async partitions(): Promise<string[]> {
+      const files = (await filesIn(path)) ?? [""];
+      [first] = files;
+      if (follows && (first !== "" || /\.(?:gz|parquet)$/i.test(path))) {
+        throw new UsageError(`Only one plain text file can be followed, and ${printable(path)} is not one.`);
+      }
+      return files;
+    },
+    stamp: async () => (isFromPipe ? "" : fingerprintOf((await filesIn(path)) ?? [path])),
+    sizeOf: (partition) => sizeOfFile(partition || path),
+    async read(context: ReadContext): Promise<AsyncIterable<SourceBatch<T>>> {
+      const file = context.partition || path;
+      const isFile = (await tryTo(`read ${file}`, () => stat(file))).isFile();
+      if (!isFile) return read(file, bytesOfFile(file, context), withoutPositions(context));
+      const following = { ...context, endForNow: {} };
+      if (follows) return read(file, followFile(file, context, following.endForNow), following);
+      const batches = read(file, (holdsBytes ? bytesOfHeldFile : bytesOfFile)(file, context), context);
+      // Reading the first rows now finds a wrong column before any output is touched.
+      return context.partition === first || context.position ? (await peek(batches, showsFields)).whole : batches;
+    },
+  };
+}
+
+/** What went through a pipe does not come again. */
+export function withoutPositions(context: ReadContext): ReadContext {
+  return { ...context, checkpoints: "off", position: undefined };
+}

@@ -1,0 +1,40 @@
+import { codeOf, OutputClosed } from "../../util/errors.js";
+import type { Sink } from "../../contracts/sink.js";
+import { ByteWriter } from "../../util/byte-writer.js";
+import { type Format, Formatter } from "./line-output.js";
+import type { Output } from "./output-file.js";
+import { cannot } from "../../util/system-errors.js";
+
+const stdoutSinks = new WeakSet<object>();
+
+export function writesToStdout(sink: object): boolean {
+  return stdoutSinks.has(sink);
+}
+
+function writeToStdout(data: string | Buffer): Promise<void> {
+  return new Promise((resolve, reject) => {
+    process.stdout.write(data, (error) => {
+      if (!error) return resolve();
+      // The stream is about to emit the same error, which would otherwise end the process with a stack trace.
+      process.stdout.once("error", () => {});
+      const isClosed = codeOf(error) === "EPIPE" || codeOf(error) === "ECONNRESET";
+      reject(isClosed ? new OutputClosed() : cannot("write to standard output", error));
+    });
+  });
+}
+
+export function stdoutSink<T>(name: string, format: Format<T>): Sink<T> {
+  const out = new ByteWriter();
+  // A copy, for a test runner that captures the output keeps what it is given.
+  const flush = async (): Promise<void> => (out.length > 0 ? writeToStdout(Buffer.from(out.take())) : undefined);
+  const output: Output = { path: "standard output", out, flush, rewrite: () => Promise.resolve(false) };
+  const formatter = new Formatter(format);
+  const sink: Sink<T> = {
+    name,
+    ...formatter.writing,
+    open: (context) => formatter.open(output, context),
+    prepare: (isLast) => (isLast ? formatter.finish() : undefined),
+  };
+  stdoutSinks.add(sink);
+  return sink;
+}

@@ -1,0 +1,153 @@
+// Exactly once. Output waits on disk until a checkpoint names it, and then goes in one transaction with a marker.
+// After any failure a new producer settles that transaction, and the marker says whether to send the part again.
+// Kafka forgets a marker after offsets.retention.minutes, so the file's state is asked first: the marker is needed
+// only if the job died while Kafka was committing, and it is renewed before then.
+import { randomUUID } from "node:crypto";
+import { printable, WatersmeetError } from "../../util/errors.js";
+import type { SinkCheckpoints } from "../../contracts/sink.js";
+import type { Cluster } from "./cluster.js";
+import { Outbox, type OutboxPart } from "./outbox.js";
+import { asRetriable, isFenced } from "./producer.js";
+import type { Delivery, ProduceBatch, ProduceBatchBuilder } from "./produce-batches.js";
+import { type Marker, Transactions } from "./transactions.js";
+
+const RENEW_AFTER_MS = 600_000;
+
+export class CheckpointedDelivery implements Delivery {
+  private readonly owner = randomUUID();
+  /** Whose marker this run found at its start. */
+  private predecessor: string | undefined;
+  private readonly outbox: Outbox;
+  private readonly transactions: Transactions;
+  /** The newest part that `prepare` gave or that was restored. */
+  private newest!: OutboxPart;
+  /** The last part that is known to be in the topic. */
+  private sent!: Omit<Marker, "owner">;
+  /** By the wall clock, which goes on while the machine sleeps. */
+  private markedAtMs = -Infinity;
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly rounds: ProduceBatchBuilder,
+    private readonly checkpoints: SinkCheckpoints,
+    timeoutMs: number,
+    private readonly stopped: AbortSignal,
+  ) {
+    this.outbox = new Outbox(checkpoints.dir, cluster.client.crc32c);
+    this.transactions = new Transactions(cluster, checkpoints.id, timeoutMs);
+  }
+
+  /** May be tried again. It ends with a marker of this run's own, which tells an earlier run to stop. */
+  async open(): Promise<void> {
+    const restored = this.checkpoints.restored as OutboxPart | undefined;
+    await this.outbox.open();
+    await this.tryOnce(async () => {
+      if (restored && this.outbox.mayHaveSentAfter(restored.sequence)) throw this.topicIsAhead();
+      const marker = await this.transactions.settle();
+      if (marker?.owner !== this.owner) this.predecessor = marker?.owner;
+      this.newest = restored ?? { sequence: marker?.sequence ?? 0, bytes: 0, checksum: "" };
+      this.sent = this.lastSent(marker);
+      await this.mark();
+    });
+    await this.outbox.remove((sequence) => sequence !== restored?.sequence || restored.bytes === 0);
+  }
+
+  put(round: ProduceBatch): Promise<void> {
+    return this.outbox.append(this.newest.sequence + 1, round);
+  }
+
+  afterWrite(): void {}
+
+  async prepare(): Promise<OutboxPart> {
+    if (this.sent.sequence < this.newest.sequence) throw new Error("The last prepared part has not been committed.");
+    const round = this.rounds.take();
+    if (round) await this.put(round);
+    return (this.newest = (await this.outbox.seal(this.newest.sequence + 1)) ?? this.newest);
+  }
+
+  async commit(prepared: unknown): Promise<void> {
+    const part = prepared as OutboxPart;
+    if (this.sent.sequence < part.sequence) {
+      await this.cluster.retry(
+        () => this.tryOnce(() => this.send(part)),
+        () => this.stopped.aborted,
+      );
+    }
+    await this.outbox.advance(part.sequence, "sent");
+    await this.outbox.remove((sequence) => sequence < part.sequence);
+  }
+
+  /** A sealed part stays, for a checkpoint may name it. */
+  async close(): Promise<void> {
+    await this.outbox.close();
+    await this.outbox.remove((sequence) => sequence > this.newest.sequence);
+  }
+
+  private async send(part: OutboxPart): Promise<void> {
+    const { transactions, outbox, owner } = this;
+    if (!transactions.isSettled) {
+      // Kafka gives the same error for a timeout as for a takeover. Asking first spares the new run's transaction.
+      // A commit shows only some time after Kafka has confirmed it, so the marker before ours proves nothing.
+      const shown = await transactions.marker(false);
+      if (shown?.owner !== this.predecessor) this.checkOwner(shown);
+      const marker = await transactions.settle();
+      this.checkOwner(marker);
+      this.sent = this.lastSent(marker);
+      if (this.sent.sequence === part.sequence) return;
+      await outbox.advance(part.sequence, "unsent");
+      if (!marker) this.markedAtMs = -Infinity;
+    }
+    if (Date.now() - this.markedAtMs > RENEW_AFTER_MS) await this.mark();
+    await transactions.commit({ ...part, owner }, outbox.rounds(part), () => outbox.advance(part.sequence, "unsure"));
+    this.sent = part;
+    this.markedAtMs = Date.now();
+  }
+
+  /** In a transaction, so that a run that has been shut out cannot set the marker back. */
+  private async mark(): Promise<void> {
+    await this.transactions.commit({ ...this.sent, owner: this.owner }, []);
+    this.markedAtMs = Date.now();
+  }
+
+  private async tryOnce(run: () => Promise<void>): Promise<void> {
+    try {
+      await run();
+    } catch (failure) {
+      this.transactions.unsettle();
+      throw isFenced(failure) ? asRetriable(failure) : failure;
+    }
+  }
+
+  private lastSent(marker: Marker | undefined): Omit<Marker, "owner"> {
+    const { newest, outbox } = this;
+    const { sequence } = newest;
+    const state = newest.bytes === 0 ? "sent" : outbox.stateOf(sequence);
+    if (marker && marker.sequence >= sequence) {
+      const isSame = marker.sequence === sequence && (newest.bytes === 0 || marker.checksum === newest.checksum);
+      if (!isSame) throw this.topicIsAhead();
+      return newest;
+    }
+    if (state === "sent") return newest;
+    if (state !== "unsure" || marker) return { sequence: sequence - 1, checksum: marker?.checksum ?? "" };
+    throw this.failure(
+      "the job stopped in mid-commit, and Kafka has since forgotten how that ended. Look at the end of the topic, then " +
+        `rename ${outbox.pathOf(sequence)} to ${sequence}.sent if that output is there, or to ${sequence}.unsent if not`,
+    );
+  }
+
+  private checkOwner(marker: Marker | undefined): void {
+    if (marker && marker.owner !== this.owner)
+      throw this.failure("another run of this job has taken over. Run only one");
+  }
+
+  private topicIsAhead(): Error {
+    return this.failure(
+      "it holds output from after this checkpoint, which going on would repeat. " +
+        "Use the job's newest checkpoint folder, or start afresh with a new one",
+    );
+  }
+
+  private failure(what: string): Error {
+    return new WatersmeetError(printable(`Cannot ${this.cluster.context.action}: ${what}.`));
+  }
+}

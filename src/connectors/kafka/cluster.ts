@@ -1,0 +1,208 @@
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { quoted } from "../../util/errors.js";
+import { type Client, loadClient } from "./client.js";
+import { hasCode, KafkaFailure } from "./failures.js";
+import { type Api, BrokerConnection, type LinkContext } from "./link.js";
+import { metadataApi } from "./requests.js";
+import type { KafkaConnection } from "./types.js";
+import { type Address, settingsOf, textOfAddress } from "./settings.js";
+import { type Leader, type Topic, updated } from "./topic.js";
+
+const REQUEST_TIMEOUT_MS = 30_000;
+const FIRST_PAUSE_MS = 10;
+const LONGEST_PAUSE_MS = 2000;
+const WARN_AFTER_MS = 10_000;
+/** A broker that has just started may not know of a topic yet. */
+const MISSING_TOPIC_MS = 30_000;
+/** A broker that is cut off from its cluster goes on answering as the leader of a quiet log. Another one knows better. */
+const ASK_ANOTHER_MS = 5000;
+/** Long enough for a leader to be elected or an internal topic to be made. */
+export const PATIENCE_AT_OPEN_MS = 30_000;
+
+export const GROUP = 0;
+export const TRANSACTION = 1;
+
+/** The brokers as seen by one source or sink: who leads what, and the connections to them. */
+export class Cluster {
+  /** As last seen. Set by `refresh`. */
+  topic!: Topic;
+  /** Takes warnings. Set before anything is retried. */
+  notify: (notice: string) => void = () => {};
+  readonly client: Client;
+  private readonly closing = new AbortController();
+  private readonly links = new Map<string, BrokerConnection>();
+  private readonly coordinators = new Map<string, Address>();
+  /** Whom to ask about the cluster, the last to have answered first. */
+  private contacts: readonly Address[];
+  private turn = { number: 0, sinceMs: performance.now() };
+  private refreshing: Promise<Topic> | undefined;
+  private missingSinceMs = Infinity;
+  private hasWarned = false;
+
+  constructor(
+    readonly context: LinkContext,
+    readonly topicName: string,
+  ) {
+    this.client = context.client;
+    this.contacts = context.settings.brokers;
+    setMaxListeners(0, this.closing.signal);
+  }
+
+  /** Not yet connected. */
+  static async of(options: KafkaConnection & { readonly topic: string }, verb: string): Promise<Cluster> {
+    const action = `${verb} the Kafka topic ${quoted(options.topic)}`;
+    const context = {
+      client: await loadClient(),
+      settings: settingsOf(options),
+      action,
+      timeoutMs: REQUEST_TIMEOUT_MS,
+    };
+    return new Cluster(context, options.topic);
+  }
+
+  get closed(): AbortSignal {
+    return this.closing.signal;
+  }
+
+  refresh(): Promise<Topic> {
+    return (this.refreshing ??= this.describe().finally(() => (this.refreshing = undefined)));
+  }
+
+  /** Requests in different substreams have their own connections, and so do not wait for each other. */
+  linkTo(address: Address, substream = ""): BrokerConnection {
+    this.closed.throwIfAborted();
+    const key = `${textOfAddress(address)} ${substream}`;
+    const known = this.links.get(key);
+    if (known && !known.broken) return known;
+    known?.close();
+    const link = new BrokerConnection(this.context, address);
+    this.links.set(key, link);
+    return link;
+  }
+
+  leaderOf(partition: number): Leader & { readonly address: Address } {
+    const { address, epoch } = this.topic.leaders[partition] ?? {};
+    if (address) return { address, epoch };
+    const message = `Cannot ${this.context.action}: partition ${partition} has no leader. Check the brokers.`;
+    throw new KafkaFailure(message, "LEADER_NOT_AVAILABLE", true);
+  }
+
+  byLeader(partitions: Iterable<number>): Map<BrokerConnection, number[]> {
+    // All leaders first, so that a missing one leaves no new link whose failure nobody waits for.
+    const places = [...partitions].map((partition) => [partition, this.leaderOf(partition).address] as const);
+    const led = new Map<BrokerConnection, number[]>();
+    for (const [partition, address] of places) {
+      const link = this.linkTo(address);
+      if (!led.get(link)?.push(partition)) led.set(link, [partition]);
+    }
+    return led;
+  }
+
+  async askAny<Arguments extends unknown[], Response>(
+    api: Api<Arguments, Response>,
+    ...args: NoInfer<Arguments>
+  ): Promise<Response> {
+    let firstFailure: unknown;
+    for (const address of this.contacts) {
+      try {
+        const response = await this.linkTo(address).call(api, ...args);
+        this.contacts = [address, ...this.contacts.filter((other) => other !== address)];
+        return response;
+      } catch (failure) {
+        if (!hasCode(failure, "NETWORK")) throw failure;
+        firstFailure ??= failure;
+      }
+    }
+    throw firstFailure;
+  }
+
+  async askCoordinator<Arguments extends unknown[], Response>(
+    [kind, id]: readonly [typeof GROUP | typeof TRANSACTION, string],
+    api: Api<Arguments, Response>,
+    ...args: NoInfer<Arguments>
+  ): Promise<Response> {
+    const key = `${kind} ${id}`;
+    const address =
+      this.coordinators.get(key) ?? (await this.askAny(this.client.findCoordinatorV4.api, kind, [id])).coordinators[0];
+    this.coordinators.set(key, address);
+    try {
+      return await this.linkTo(address).call(api, ...args);
+    } catch (failure) {
+      if (!hasCode(failure, "CONCURRENT_TRANSACTIONS")) this.coordinators.delete(key);
+      throw failure;
+    }
+  }
+
+  /** Tries until it works, fails for good or `givesUp`. Before each new try it asks who leads now. */
+  async retry<T>(
+    attempt: () => Promise<T>,
+    givesUp?: (failingForMs: number, failure: KafkaFailure) => boolean,
+  ): Promise<T> {
+    const startMs = performance.now();
+    for (let tries = 0; ; tries++) {
+      try {
+        if (tries > 0) await this.refresh();
+        const result = await attempt();
+        if (tries > 0) this.hasWarned = false;
+        return result;
+      } catch (failure) {
+        const nowMs = performance.now();
+        if (!(failure instanceof KafkaFailure && failure.isRetriable) || givesUp?.(nowMs - startMs, failure))
+          throw failure;
+        if (nowMs - this.missingSinceMs > MISSING_TOPIC_MS) throw failure;
+        this.closed.throwIfAborted();
+        if (nowMs - startMs > WARN_AFTER_MS && !this.hasWarned) {
+          this.hasWarned = true;
+          this.notify(`${failure.message} Still trying.`);
+        }
+      }
+      await this.pause(Math.min(FIRST_PAUSE_MS * 2 ** tries, LONGEST_PAUSE_MS) * (0.5 + Math.random() / 2));
+    }
+  }
+
+  /** Rejects once the cluster is closed. */
+  pause(ms: number): Promise<void> {
+    return sleep(ms, undefined, { signal: this.closed });
+  }
+
+  /** Ends the connections of one substream, or all. They are made again on need. */
+  disconnect(substream?: string): void {
+    for (const [key, link] of this.links) {
+      if (substream !== undefined && !key.endsWith(` ${substream}`)) continue;
+      link.close();
+      this.links.delete(key);
+    }
+  }
+
+  close(): void {
+    this.closing.abort();
+    this.disconnect();
+  }
+
+  private async describe(): Promise<Topic> {
+    const asked = this.askAny(metadataApi(this.client), this.topicName);
+    const { brokers, topics } = await asked.catch((failure: unknown) => {
+      const isMissing = hasCode(failure, "UNKNOWN_TOPIC_OR_PARTITION");
+      this.missingSinceMs = isMissing ? Math.min(this.missingSinceMs, performance.now()) : Infinity;
+      throw failure;
+    });
+    this.missingSinceMs = Infinity;
+    const everyone = [this.nextContact(brokers), ...brokers, ...this.context.settings.brokers];
+    this.contacts = [...new Map(everyone.map((address) => [textOfAddress(address), address])).values()];
+    const leaders = topics[0].partitions
+      .toSorted((a, b) => a.partitionIndex - b.partitionIndex)
+      .map(({ leaderId, leaderEpoch }) => ({
+        address: brokers.find(({ nodeId }) => nodeId === leaderId),
+        epoch: leaderEpoch,
+      }));
+    return (this.topic = updated(this.topic, { id: topics[0].topicId, leaders }));
+  }
+
+  private nextContact(brokers: readonly (Address & { readonly nodeId: number })[]): Address {
+    const nowMs = performance.now();
+    if (brokers.length < 2 || nowMs - this.turn.sinceMs < ASK_ANOTHER_MS) return this.contacts[0];
+    this.turn = { number: this.turn.number + 1, sinceMs: nowMs };
+    return brokers.toSorted((a, b) => a.nodeId - b.nodeId)[this.turn.number % brokers.length];
+  }
+}

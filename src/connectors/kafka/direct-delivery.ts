@@ -1,0 +1,76 @@
+import type { Cluster } from "./cluster.js";
+import { asRetriable, isFenced, Producer } from "./producer.js";
+import type { Delivery, ProduceBatch, ProduceBatchBuilder } from "./produce-batches.js";
+
+/** Without checkpoints: one round is on its way while the next gathers. */
+export class DirectDelivery implements Delivery {
+  private producer: Producer | undefined;
+  /** A full round that waits for the one on its way. It goes before what has gathered since. */
+  private waiting: ProduceBatch | undefined;
+  /** Stays set after a failure, which every later call then throws. */
+  private sending: Promise<void> | undefined;
+  private failure: { readonly reason: unknown } | undefined;
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly rounds: ProduceBatchBuilder,
+    private readonly stopped: AbortSignal,
+  ) {}
+
+  async open(): Promise<void> {
+    await this.producerNow();
+  }
+
+  async put(round: ProduceBatch): Promise<void> {
+    this.waiting = round;
+    if (this.sending) await this.sending;
+    this.afterWrite();
+  }
+
+  afterWrite(): void {
+    if (this.failure) throw this.failure.reason;
+    if (!this.sending) this.sendNext();
+  }
+
+  async prepare(): Promise<void> {
+    for (this.afterWrite(); this.sending; this.afterWrite()) await this.sending;
+  }
+
+  async commit(): Promise<void> {}
+
+  async close(): Promise<void> {}
+
+  private sendNext(): void {
+    const round = this.waiting ?? this.rounds.take();
+    this.waiting = undefined;
+    this.sending =
+      round &&
+      this.send(round).then(
+        () => this.sendNext(),
+        (reason: unknown) => void (this.failure = { reason }),
+      );
+  }
+
+  private send(round: ProduceBatch): Promise<void> {
+    const attempt = async (): Promise<void> => {
+      try {
+        await (await this.producerNow()).send(round);
+      } catch (failure) {
+        if (!isFenced(failure)) throw failure;
+        this.producer = undefined;
+        throw asRetriable(failure);
+      }
+    };
+    return this.cluster.retry(attempt, () => this.stopped.aborted);
+  }
+
+  private async producerNow(): Promise<Producer> {
+    const { cluster } = this;
+    this.producer ??= new Producer(
+      cluster,
+      await cluster.askAny(cluster.client.initProducerIdV4.api, null, 1, -1n, -1),
+      null,
+    );
+    return this.producer;
+  }
+}

@@ -1,0 +1,125 @@
+// Finds the committed records in fetched bytes. The client's reader makes objects for each, and took twice as long.
+import { BATCH_SIZE } from "../../data/batch.js";
+import * as layout from "./batch-layout.js";
+import type { Decompress } from "./client.js";
+import { Cursor, Messages } from "./messages.js";
+import type { Fetched } from "./requests.js";
+
+const ABORT_MARKER = 0;
+/** Compressed batches are opened only until this much is in hand. */
+const MOST_BYTES = 2 ** 22;
+
+export interface LogContext {
+  readonly partition: number;
+  readonly decompress: Decompress;
+  readonly crc32c: (bytes: Buffer) => number;
+  readonly unreadable: (offset: number, why: string) => Error;
+}
+
+function int64(bytes: Buffer, at: number): number {
+  return bytes.readInt32BE(at) * 2 ** 32 + bytes.readUInt32BE(at + 4);
+}
+
+/** Compaction keeps a batch's last offset even when it removes that record. */
+function offsetAfter(batch: Buffer): number {
+  return int64(batch, layout.BASE_OFFSET) + batch.readInt32BE(layout.LAST_OFFSET_DELTA) + 1;
+}
+
+/** The answer to a fetch at `from`, up to but without the offset `end`. */
+export class FetchedLog {
+  /** Where the next fetch starts. */
+  readonly nextOffset: number;
+  private readonly batches: Buffer[] = [];
+
+  constructor(
+    private readonly context: LogContext,
+    private readonly fetched: Fetched,
+    private readonly from: number,
+    private readonly end: number,
+  ) {
+    const { bytes } = fetched;
+    let next = from;
+    for (let at = 0; at + layout.LEADER_EPOCH <= bytes.length && next < end;) {
+      const batchEnd = at + layout.LEADER_EPOCH + bytes.readUInt32BE(at + layout.LENGTH);
+      if (batchEnd > bytes.length) break;
+      const batch = bytes.subarray(at, (at = batchEnd));
+      if (batch[layout.MAGIC] !== layout.FORMAT_VERSION)
+        throw context.unreadable(next, "in a format from before Kafka 0.11");
+      if (context.crc32c(batch.subarray(layout.ATTRIBUTES)) !== batch.readUInt32BE(layout.CRC)) {
+        throw context.unreadable(next, "damaged");
+      }
+      this.batches.push(batch);
+      next = Math.max(next, offsetAfter(batch));
+    }
+    this.nextOffset = Math.min(next, end);
+  }
+
+  /** Each piece comes with the offset to go on from. The last may be empty, when only that offset has moved. */
+  *pieces(): Generator<[Messages, next: number]> {
+    const { context, from, end } = this;
+    let messages = new Messages(context.partition);
+    let heldBytes = 0;
+    for (const batch of this.committed()) {
+      const attributes = batch.readInt16BE(layout.ATTRIBUTES);
+      const baseOffset = int64(batch, layout.BASE_OFFSET);
+      const isBrokerTime = (attributes & layout.LOG_APPEND_TIME) !== 0;
+      const baseMs = int64(batch, isBrokerTime ? layout.MAX_TIMESTAMP : layout.BASE_TIMESTAMP);
+      const cursor = this.recordsOf(batch);
+      for (let left = batch.readInt32BE(layout.COUNT); left > 0; left--) {
+        const length = cursor.number();
+        const recordEnd = cursor.at++ + length;
+        const deltaMs = cursor.number();
+        const offset = baseOffset + cursor.number();
+        if (offset >= from && offset < end) {
+          if (messages.size === BATCH_SIZE || heldBytes > MOST_BYTES) {
+            yield [messages, offset];
+            messages = new Messages(context.partition);
+            heldBytes = 0;
+          }
+          messages.add(cursor, offset, isBrokerTime ? baseMs : baseMs + deltaMs);
+          heldBytes += length;
+        }
+        cursor.at = recordEnd;
+      }
+    }
+    if (this.nextOffset > from) yield [messages, this.nextOffset];
+  }
+
+  /** A producer's batches are void from the first offset of an aborted transaction to its abort marker. */
+  private *committed(): Generator<Buffer> {
+    const ahead = this.fetched.aborted.toSorted((a, b) => b.firstOffset - a.firstOffset);
+    const aborting = new Set<bigint>();
+    for (const batch of this.batches) {
+      if (batch.readInt32BE(layout.COUNT) === 0) continue;
+      const attributes = batch.readInt16BE(layout.ATTRIBUTES);
+      if (attributes & (layout.TRANSACTIONAL | layout.CONTROL)) {
+        while (ahead.length > 0 && ahead.at(-1)!.firstOffset < offsetAfter(batch))
+          aborting.add(ahead.pop()!.producerId);
+        const producerId = batch.readBigInt64BE(layout.PRODUCER_ID);
+        if (attributes & layout.CONTROL) {
+          if (this.isAbortMarker(batch)) aborting.delete(producerId);
+          continue;
+        }
+        if (aborting.has(producerId)) continue;
+      }
+      yield batch;
+    }
+  }
+
+  private isAbortMarker(batch: Buffer): boolean {
+    const cursor = this.recordsOf(batch);
+    // Past the length, attributes, timestamp and offset. The key is a version and then the type.
+    for (let part = 0; part < 4; part++) cursor.number();
+    return cursor.field()!.readInt16BE(2) === ABORT_MARKER;
+  }
+
+  private recordsOf(batch: Buffer): Cursor {
+    const codec = batch.readInt16BE(layout.ATTRIBUTES) & layout.CODEC;
+    if (codec === 0) return new Cursor(batch, layout.RECORDS);
+    try {
+      return new Cursor(this.context.decompress(codec, batch.subarray(layout.RECORDS)), 0);
+    } catch {
+      throw this.context.unreadable(int64(batch, layout.BASE_OFFSET), "compressed in a way that cannot be undone");
+    }
+  }
+}

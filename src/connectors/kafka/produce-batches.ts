@@ -1,0 +1,69 @@
+import { randomInt } from "node:crypto";
+import { BatchBuilder, contentSize, RECORD_OVERHEAD } from "./batch-builder.js";
+import { RECORDS } from "./batch-layout.js";
+import type { Outgoing } from "./encoding.js";
+import { partitionOfKey } from "./partitioner.js";
+import type { TopicRules } from "./topic-rules.js";
+
+const ROUND_BYTES = 1_000_000;
+
+/** What is sent in one go: at most one record batch for each partition. */
+export type ProduceBatch = Map<number, Buffer>;
+
+/** Sorts messages into partitions, and gathers them until they fill a round. */
+export class ProduceBatchBuilder {
+  private readonly batches = new Map<number, BatchBuilder>();
+  private readonly keyBytes = Buffer.allocUnsafe(3072);
+  private bytes = 0;
+  /** Messages without a key stay together for a round. */
+  private turn = randomInt(2 ** 20);
+
+  constructor(private readonly rules: TopicRules) {}
+
+  /** Returns the round so far, if the message had to start a new one. Throws if the topic would refuse it. */
+  add(message: Outgoing, partitions: number, nowMs: number): ProduceBatch | undefined {
+    const size = contentSize(message);
+    const most = size + RECORD_OVERHEAD;
+    this.rules.check(message, RECORDS + most, nowMs);
+    const partition = this.partitionOf(message, partitions);
+    const fits = (this.batches.get(partition)?.length ?? 0) + most <= this.rules.maxBatchBytes;
+    const full = fits && this.bytes + most <= ROUND_BYTES ? undefined : this.take();
+    const target = full && message.key === null ? this.partitionOf(message, partitions) : partition;
+    let batch = this.batches.get(target);
+    if (!batch) this.batches.set(target, (batch = new BatchBuilder()));
+    batch.add(message, size);
+    this.bytes += most;
+    return full;
+  }
+
+  take(): ProduceBatch | undefined {
+    if (this.batches.size === 0) return undefined;
+    const round = new Map([...this.batches].map(([partition, batch]) => [partition, batch.finish()]));
+    this.batches.clear();
+    this.bytes = 0;
+    this.turn++;
+    return round;
+  }
+
+  private partitionOf({ key }: Outgoing, partitions: number): number {
+    if (key === null) return this.turn % partitions;
+    if (typeof key === "string" && key.length * 3 <= this.keyBytes.length) {
+      return partitionOfKey(this.keyBytes, this.keyBytes.write(key), partitions);
+    }
+    const bytes = typeof key === "string" ? Buffer.from(key) : key;
+    return partitionOfKey(bytes, bytes.length, partitions);
+  }
+}
+
+/** How a sink's rounds get to Kafka. */
+export interface Delivery {
+  /** May be tried again after a failure. */
+  open(): Promise<void>;
+  /** Takes a full round. */
+  put(round: ProduceBatch): Promise<void>;
+  /** Called after each write, which may have left a round unfinished. */
+  afterWrite(): void;
+  prepare(): Promise<unknown>;
+  commit(prepared: unknown): Promise<void>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,77 @@
+import * as layout from "./batch-layout.js";
+import type { Cluster } from "./cluster.js";
+import { hasCode, KafkaFailure } from "./failures.js";
+import { produceApi } from "./requests.js";
+import type { ProduceBatch } from "./produce-batches.js";
+
+const SEQUENCES = 2 ** 31;
+
+/** The errors after which a producer is of no more use, though a new one may do. */
+const SPENT = [
+  "PRODUCER_FENCED",
+  "INVALID_PRODUCER_EPOCH",
+  "INVALID_PRODUCER_ID_MAPPING",
+  "UNKNOWN_PRODUCER_ID",
+  "OUT_OF_ORDER_SEQUENCE_NUMBER",
+  "INVALID_TXN_STATE",
+  "TRANSACTION_ABORTABLE",
+  "TRANSACTION_COORDINATOR_FENCED",
+];
+
+export function isFenced(failure: unknown): failure is KafkaFailure {
+  return hasCode(failure, ...SPENT);
+}
+
+/** The failure as one that is worth another try, with a new producer. */
+export function asRetriable({ message, code }: KafkaFailure): KafkaFailure {
+  return new KafkaFailure(message, code, true);
+}
+
+export interface ProducerId {
+  readonly producerId: bigint;
+  readonly producerEpoch: number;
+}
+
+/** Numbers its batches, so that a broker drops one that it has already. */
+export class Producer {
+  private readonly sequences = new Map<number, number>();
+  private readonly api: ReturnType<typeof produceApi>;
+
+  constructor(
+    private readonly cluster: Cluster,
+    readonly id: ProducerId,
+    private readonly transactionalId: string | null,
+  ) {
+    this.api = produceApi(cluster.client);
+  }
+
+  /** Removes each batch from the round once all replicas have it, so after a failure the rest can be sent again. */
+  async send(round: ProduceBatch): Promise<void> {
+    const { cluster, transactionalId, sequences } = this;
+    const onStored = (partition: number): void => {
+      const count = round.get(partition)!.readInt32BE(layout.COUNT);
+      sequences.set(partition, ((sequences.get(partition) ?? 0) + count) % SEQUENCES);
+      round.delete(partition);
+    };
+    const outcomes = await Promise.allSettled(
+      [...cluster.byLeader(round.keys())].map(([link, partitions]) => {
+        const batches = partitions.map(
+          (partition) => [partition, this.sign(round.get(partition)!, partition)] as const,
+        );
+        return link.call(this.api, { transactionalId, topic: cluster.topicName, batches, onStored });
+      }),
+    );
+    const failures = outcomes.flatMap((outcome): unknown[] => (outcome.status === "rejected" ? [outcome.reason] : []));
+    // A batch whose fate is unknown must go again under the same producer, so that failure comes first.
+    if (failures.length > 0) throw failures.find((failure) => !isFenced(failure)) ?? failures[0];
+  }
+
+  private sign(batch: Buffer, partition: number): Buffer {
+    batch.writeInt16BE(this.transactionalId === null ? 0 : layout.TRANSACTIONAL, layout.ATTRIBUTES);
+    batch.writeBigInt64BE(this.id.producerId, layout.PRODUCER_ID);
+    batch.writeInt16BE(this.id.producerEpoch, layout.PRODUCER_EPOCH);
+    batch.writeInt32BE(this.sequences.get(partition) ?? 0, layout.BASE_SEQUENCE);
+    batch.writeUInt32BE(this.cluster.client.crc32c(batch.subarray(layout.ATTRIBUTES)), layout.CRC);
+    return batch;
+  }
+}

@@ -1,0 +1,63 @@
+import { UsageError } from "../../util/errors.js";
+import type { PartitionsContext, ReadContext, Source, SourceBatch } from "../../contracts/source.js";
+import { timestampMs } from "../../time/timestamp.js";
+import type { Messages } from "./messages.js";
+import type { KafkaPosition, KafkaReadOptions, KafkaSource } from "./types.js";
+import type { MessageBatch } from "./partition-reader.js";
+import { nameOf, withOptions } from "./settings.js";
+import { type Start, TopicReader } from "./topic-reader.js";
+
+/** Turns up to BATCH_SIZE messages into one batch, which may be packed. One, since a checkpoint can follow any batch. */
+export type MessageReader<T> = (messages: Messages) => Omit<SourceBatch<T>, "position">;
+
+function startOf({ startAt = "earliest" }: KafkaReadOptions): Start {
+  if (startAt === "earliest" || startAt === "latest") return startAt as Start;
+  try {
+    return timestampMs(startAt);
+  } catch {
+    throw new UsageError('The start (startAt) must be "earliest", "latest" or a time such as 2025-03-14T09:00:00Z.');
+  }
+}
+
+async function* readAll<T>(
+  batches: AsyncIterable<MessageBatch>,
+  reader: MessageReader<T>,
+): AsyncGenerator<SourceBatch<T, KafkaPosition>> {
+  for await (const { messages, position } of batches) yield Object.assign(reader(messages), { position });
+}
+
+/** A Kafka source whose messages are read by the caller, with one reader for each partition. */
+export function rawKafkaSource<T>(
+  options: KafkaReadOptions,
+  readerFor: (context: ReadContext) => MessageReader<T>,
+): KafkaSource<T> {
+  const name = nameOf(options);
+  const start = startOf(options);
+  if (options.groupId !== undefined && (typeof options.groupId !== "string" || options.groupId === "")) {
+    throw new UsageError("groupId must be the name of a consumer group.");
+  }
+  // A job is known by its signal, so the source can serve one job after another.
+  const topics = new WeakMap<AbortSignal, Promise<TopicReader>>();
+  let latest: TopicReader | undefined;
+  const topicOf = async (signal: AbortSignal): Promise<TopicReader> => {
+    if (!topics.has(signal)) topics.set(signal, TopicReader.open(options, start, signal));
+    return (latest = await topics.get(signal)!);
+  };
+  const source = {
+    name,
+    bounded: !!options.stopAtEnd,
+    canRewind: true,
+    anyThread: true,
+    partitions: async ({ signal, addPartition }: PartitionsContext) => (await topicOf(signal)).partitions(addPartition),
+    async read(context: ReadContext) {
+      context.setCaughtUp(false);
+      const fetched = context.messages?.(context) as AsyncIterable<MessageBatch> | undefined;
+      if (fetched) return readAll(fetched, readerFor(context));
+      const topic = await topicOf(context.signal);
+      return readAll(await topic.read(context as ReadContext<KafkaPosition>), readerFor(context));
+    },
+    commit: (partition: string, position: KafkaPosition) => latest?.commit(partition, position),
+    lag: () => latest?.lag() ?? new Map<string, number>(),
+  };
+  return withOptions(source satisfies Source<T>, options);
+}

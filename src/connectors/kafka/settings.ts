@@ -1,0 +1,118 @@
+// How to reach a cluster: from options, and from the environment.
+import { readFileSync } from "node:fs";
+import { checkChoice, checkOptions } from "../../util/arguments.js";
+import { codeOf, quoted, UsageError } from "../../util/errors.js";
+import type { KafkaConnection, KafkaSasl, KafkaTls } from "./types.js";
+
+export interface Address {
+  readonly host: string;
+  readonly port: number;
+}
+
+export interface Settings {
+  readonly brokers: readonly Address[];
+  readonly tls: KafkaTls | undefined;
+  readonly sasl: Required<KafkaSasl> | undefined;
+}
+
+type Variables = Readonly<Record<string, string | undefined>>;
+
+export const CONNECTION_OPTIONS = ["brokers", "tls", "sasl"] as const;
+const PREFIX = "WATERSMEET_KAFKA_";
+const MECHANISMS = ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] as const;
+
+function variable(variables: Variables, suffix: string): string | undefined {
+  const name = PREFIX + suffix;
+  const path = variables[`${name}_FILE`];
+  if (!path) return variables[name] || undefined;
+  if (variables[name]) throw new UsageError(`Both ${name} and ${name}_FILE are set. Keep one.`);
+  try {
+    return readFileSync(path, "utf8").replace(/\r?\n$/, "");
+  } catch (error) {
+    // The path is left out, for it may be the secret itself, put in the wrong variable.
+    throw new UsageError(`Cannot read the file that ${name}_FILE names (${codeOf(error)}). Check the path.`);
+  }
+}
+
+function given<T extends object>(members: T): T | undefined {
+  const entries = Object.entries(members).filter(([, value]) => value !== undefined);
+  return entries.length > 0 ? (Object.fromEntries(entries) as T) : undefined;
+}
+
+/** Reads the WATERSMEET_KAFKA_* variables. Each has a twin that ends in _FILE and names a file with the value. */
+export function kafkaConnectionFromEnv(variables: Variables = process.env): KafkaConnection {
+  const read = (suffix: string): string | undefined => variable(variables, suffix);
+  const useTls = read("TLS");
+  if (useTls !== undefined) checkChoice(useTls, ["true", "false"], `${PREFIX}TLS`);
+  const pems = { ca: read("TLS_CA"), cert: read("TLS_CERT"), key: read("TLS_KEY"), passphrase: read("TLS_PASSPHRASE") };
+  const notPem = (["ca", "cert", "key"] as const).find((name) => pems[name]?.includes("-----BEGIN") === false);
+  if (notPem) {
+    const name = `${PREFIX}TLS_${notPem.toUpperCase()}`;
+    throw new UsageError(`${name} must hold PEM text. To name a file that does, use ${name}_FILE.`);
+  }
+  const tls = useTls === "false" ? false : (given(pems) ?? (useTls === "true" || undefined));
+  const mechanism = read("SASL_MECHANISM")?.toUpperCase() as KafkaSasl["mechanism"];
+  const sasl = given({ mechanism, username: read("SASL_USERNAME"), password: read("SASL_PASSWORD") });
+  return given({ brokers: read("BROKERS"), tls, sasl }) ?? {};
+}
+
+function addressOf(broker: string): Address {
+  const [, ipv6, host = ipv6, port = "9092"] = /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::(\d+))?$/i.exec(broker.trim()) ?? [];
+  if (host !== undefined && Number(port) >= 1 && Number(port) <= 65_535) return { host, port: Number(port) };
+  // Not quoted, for it may be a URL with a password in it.
+  throw new UsageError(
+    `Each Kafka broker must be a host and port, such as localhost:9092. Credentials go in ${PREFIX}SASL_*.`,
+  );
+}
+
+export function textOfAddress({ host, port }: Address): string {
+  return `${host.includes(":") ? `[${host}]` : host}:${port}`;
+}
+
+function saslOf({ mechanism, username, password }: KafkaSasl): Required<KafkaSasl> {
+  if (!MECHANISMS.includes(mechanism!)) {
+    throw new UsageError(`Set ${PREFIX}SASL_MECHANISM (or sasl.mechanism) to one of: ${MECHANISMS.join(", ")}.`);
+  }
+  if (typeof username !== "string" || typeof password !== "string" || !username || !password) {
+    throw new UsageError(`SASL needs ${PREFIX}SASL_USERNAME and ${PREFIX}SASL_PASSWORD (or the sasl option).`);
+  }
+  return { mechanism: mechanism!, username, password };
+}
+
+export function settingsOf(options: KafkaConnection): Settings {
+  const defaults = kafkaConnectionFromEnv();
+  const brokers = [options.brokers ?? defaults.brokers ?? []].flat().flatMap((list) => String(list).split(","));
+  if (brokers.length === 0)
+    throw new UsageError(`Name the Kafka brokers, with the brokers option or ${PREFIX}BROKERS.`);
+  const membersOf = <T extends object>(value: T | boolean | undefined): T | undefined =>
+    typeof value === "object" ? given(value) : undefined;
+  if (options.sasl) checkOptions(options.sasl, ["mechanism", "username", "password"], "sasl");
+  if (options.tls && options.tls !== true) checkOptions(options.tls, ["ca", "cert", "key", "passphrase"], "tls");
+  const usesSasl = !!(options.sasl ?? defaults.sasl);
+  const usesTls = !!(options.tls ?? defaults.tls ?? usesSasl);
+  return {
+    brokers: brokers.map(addressOf),
+    tls: usesTls ? { ...membersOf(defaults.tls), ...membersOf(options.tls) } : undefined,
+    sasl: usesSasl ? saslOf({ ...membersOf(defaults.sasl), ...membersOf(options.sasl) }) : undefined,
+  };
+}
+
+/** Checks the topic and the connection, and names the source or sink. The name stays when the brokers move. */
+export function nameOf(options: KafkaConnection & { readonly topic: string }): string {
+  const { topic } = options;
+  if (typeof topic !== "string" || !/^[\w.-]{1,249}$/.test(topic)) {
+    throw new UsageError(
+      `${quoted(String(topic))} is no Kafka topic. Give a name of letters, digits, ".", "_" and "-".`,
+    );
+  }
+  settingsOf(options);
+  return `kafka:${topic}`;
+}
+
+/** Not enumerable, so that a password among the options is not printed with the source or sink. */
+export function withOptions<T extends object, Options>(
+  connector: T,
+  options: Options,
+): T & { readonly kafka: Options } {
+  return Object.defineProperty(connector, "kafka", { value: { ...options } }) as T & { readonly kafka: Options };
+}

@@ -1,0 +1,117 @@
+import { checkOptions } from "../../util/arguments.js";
+import { positiveMs } from "../../time/duration.js";
+import { BadInput, BadRecord, UsageError } from "../../util/errors.js";
+import type { DeadLetter } from "../../contracts/dead-letter.js";
+import type { Sink, SinkContext } from "../../contracts/sink.js";
+import { CheckpointedDelivery } from "./checkpointed-delivery.js";
+import { Cluster, PATIENCE_AT_OPEN_MS } from "./cluster.js";
+import { DirectDelivery } from "./direct-delivery.js";
+import { encoderOf } from "./encoding.js";
+import { partsOf } from "./letter-parts.js";
+import { type Delivery, type ProduceBatch, ProduceBatchBuilder } from "./produce-batches.js";
+import { CONNECTION_OPTIONS, nameOf, withOptions } from "./settings.js";
+import { TopicRules } from "./topic-rules.js";
+import type { KafkaSink, KafkaSinkOptions } from "./types.js";
+
+const OPTIONS = [
+  ...CONNECTION_OPTIONS,
+  "topic",
+  "format",
+  "encode",
+  "key",
+  "headers",
+  "timestamp",
+  "transactionTimeout",
+] as const;
+const LOOK_FOR_PARTITIONS_MS = 60_000;
+
+/** Writes each record as a message: exactly once if the job takes checkpoints, and otherwise as it goes. */
+export function kafkaSink<T = unknown>(options: KafkaSinkOptions<T>): KafkaSink<T> {
+  const name = nameOf(checkOptions(options, OPTIONS, "kafkaSink()"));
+  const encode = encoderOf(options);
+  const timeoutMs = positiveMs(options.transactionTimeout ?? "1m", "transactionTimeout");
+  let cluster: Cluster;
+  let rounds: ProduceBatchBuilder;
+  let delivery: Delivery;
+  let rules: TopicRules;
+  let setAside: SinkContext["setAside"];
+
+  async function connect({ checkpoints, signal }: SinkContext): Promise<void> {
+    const patiently = <Result>(attempt: () => Promise<Result>): Promise<Result> =>
+      cluster.retry(attempt, (failingForMs) => failingForMs > PATIENCE_AT_OPEN_MS);
+    await cluster.refresh();
+    rules = await patiently(() => TopicRules.of(cluster));
+    if (rules.needsKeys && options.key === undefined) {
+      throw new UsageError(
+        `Cannot ${cluster.context.action}: it is compacted, and so needs keys. Give the sink a key.`,
+      );
+    }
+    rounds = new ProduceBatchBuilder(rules);
+    delivery = checkpoints
+      ? new CheckpointedDelivery(cluster, rounds, checkpoints, timeoutMs, signal)
+      : new DirectDelivery(cluster, rounds, signal);
+    await patiently(() => delivery.open());
+    cluster.closed.throwIfAborted();
+    const watch = setInterval(() => void cluster.refresh().catch(() => {}), LOOK_FOR_PARTITIONS_MS).unref();
+    cluster.closed.addEventListener("abort", () => clearInterval(watch));
+  }
+
+  /** To stop would not help, for every restart would meet the same record. */
+  async function divert(record: T, index: number, error: unknown): Promise<void> {
+    if (setAside) {
+      if (!(error instanceof BadRecord)) throw error;
+      // The reason may go to a log, and the user's own may quote the record.
+      return setAside(
+        index,
+        error instanceof BadInput ? error.message : "A function of the sink threw BadRecord on it.",
+      );
+    }
+    const nowMs = Date.now();
+    for (const part of partsOf(record as DeadLetter, rules.maxBatchBytes, nowMs)) {
+      const full = rounds.add(part, cluster.topic.leaders.length, nowMs);
+      if (full) await delivery.put(full);
+    }
+  }
+
+  const sink: Sink<T> = {
+    name,
+    async open(context: SinkContext): Promise<void> {
+      cluster = await Cluster.of(options, "write to");
+      cluster.notify = context.notify;
+      ({ setAside } = context);
+      context.signal.throwIfAborted();
+      // Only while opening. A job that is stopped later still commits what it has, and then closes the sink.
+      const close = (): void => cluster.close();
+      context.signal.addEventListener("abort", close);
+      try {
+        await connect(context);
+      } catch (failure) {
+        close();
+        throw failure;
+      } finally {
+        context.signal.removeEventListener("abort", close);
+      }
+    },
+    async write(records: readonly T[]): Promise<void> {
+      const partitions = cluster.topic.leaders.length;
+      const nowMs = Date.now();
+      for (let index = 0; index < records.length; index++) {
+        let full: ProduceBatch | undefined;
+        try {
+          full = rounds.add(encode(records[index], nowMs), partitions, nowMs);
+        } catch (error) {
+          await divert(records[index], index, error);
+        }
+        if (full) await delivery.put(full);
+      }
+      delivery.afterWrite();
+    },
+    prepare: () => delivery.prepare(),
+    commit: (prepared) => delivery.commit(prepared),
+    close(): Promise<void> {
+      cluster.close();
+      return delivery.close();
+    },
+  };
+  return withOptions(sink, options);
+}

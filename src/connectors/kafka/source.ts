@@ -1,0 +1,34 @@
+import { validated } from "../validated.js";
+import { checkChoice, checkFunction, checkOptions } from "../../util/arguments.js";
+import { UsageError } from "../../util/errors.js";
+import { decodeAll, decoderOf } from "./decoding.js";
+import { rawKafkaSource } from "./raw-source.js";
+import { CONNECTION_OPTIONS } from "./settings.js";
+import type { KafkaSource, KafkaSourceOptions } from "./types.js";
+
+const OPTIONS = [
+  ...CONNECTION_OPTIONS,
+  "topic",
+  "startAt",
+  "stopAtEnd",
+  "groupId",
+  "format",
+  "decode",
+  "schema",
+] as const;
+
+/** The committed messages of a Kafka topic, with a watermark for each partition. */
+export function kafkaSource<T>(
+  options: Omit<KafkaSourceOptions, "schema"> & Required<Pick<KafkaSourceOptions<T>, "schema">>,
+): KafkaSource<T>;
+export function kafkaSource<T = string>(options: KafkaSourceOptions<T> & { format: "text" }): KafkaSource<T>;
+export function kafkaSource<T = Record<string, unknown>>(options: KafkaSourceOptions<T>): KafkaSource<T>;
+export function kafkaSource(options: KafkaSourceOptions): KafkaSource<unknown> {
+  const { format, decode, schema } = checkOptions(options, OPTIONS, "kafkaSource()");
+  if (format !== undefined) checkChoice(format, ["json", "text"], "format");
+  if (decode !== undefined) checkFunction(decode, "decode");
+  if (format && decode) throw new UsageError("kafkaSource() takes format or decode, but not both.");
+  const decoder = decoderOf(options);
+  const source = rawKafkaSource(options, () => (messages) => decodeAll(messages, decoder));
+  return validated(source, schema) as KafkaSource<unknown>;
+}

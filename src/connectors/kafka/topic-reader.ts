@@ -1,0 +1,140 @@
+import { UsageError } from "../../util/errors.js";
+import type { ReadContext } from "../../contracts/source.js";
+import { type Decompress, loadDecompress } from "./client.js";
+import { Cluster, PATIENCE_AT_OPEN_MS } from "./cluster.js";
+import { GroupOffsets } from "./group-offsets.js";
+import { offsetAt, offsetsAt } from "./log-offsets.js";
+import type { KafkaPosition, KafkaReadOptions } from "./types.js";
+import { checkSameTopic, type MessageBatch, PartitionReader } from "./partition-reader.js";
+
+/** Short, because the watermark moves on without a new partition until it is found. */
+const WATCH_EVERY_MS = 1000;
+
+export type Start = "earliest" | "latest" | number;
+
+/** One job's reading of one topic. */
+export class TopicReader {
+  private readonly readers = new Map<number, PartitionReader>();
+  private readonly group: GroupOffsets | undefined;
+  private readonly topicId: string;
+  private readonly listeners: ((partition: string) => void)[] = [];
+  private count: number;
+  private isWatching = false;
+
+  private constructor(
+    private readonly cluster: Cluster,
+    private readonly options: KafkaReadOptions,
+    private readonly start: Start,
+    private readonly decompress: Decompress,
+  ) {
+    this.group = options.groupId === undefined ? undefined : new GroupOffsets(cluster, options.groupId);
+    this.count = cluster.topic.leaders.length;
+    this.topicId = cluster.topic.id;
+    const watch = setInterval(() => this.watch(), WATCH_EVERY_MS).unref();
+    cluster.closed.addEventListener("abort", () => {
+      clearInterval(watch);
+      void this.group?.flush();
+    });
+  }
+
+  static async open(options: KafkaReadOptions, start: Start, signal: AbortSignal): Promise<TopicReader> {
+    const cluster = await Cluster.of(options, "read");
+    const decompress = await loadDecompress(cluster.client);
+    signal.throwIfAborted();
+    signal.addEventListener("abort", () => cluster.close());
+    try {
+      await cluster.refresh();
+      cluster.closed.throwIfAborted();
+      return new TopicReader(cluster, options, start, decompress);
+    } catch (failure) {
+      cluster.close();
+      throw failure;
+    }
+  }
+
+  partitions(onNew: (partition: string) => void): string[] {
+    this.listeners.push(onNew);
+    return Array.from({ length: this.count }, (_, partition) => String(partition));
+  }
+
+  /** The caller has set the partition to not caught up. */
+  async read(context: ReadContext<KafkaPosition>): Promise<AsyncIterable<MessageBatch>> {
+    const { cluster, group } = this;
+    const partition = Number(context.partition);
+    let isCaughtUp = false;
+    const setCaughtUp = (caughtUp: boolean): void => {
+      if (caughtUp !== isCaughtUp) context.setCaughtUp((isCaughtUp = caughtUp));
+    };
+    const isAddedLater = context.addedLater;
+    cluster.notify = context.notify;
+    if (context.position) this.checkFits(context.position);
+    const [position, logEnd] = await cluster.retry(
+      async () => {
+        const end = await offsetAt(cluster, partition, "end");
+        const isNew = isAddedLater || context.checkpoints === "resumed";
+        return [context.position ?? (await this.firstPosition(partition, isNew, end)), end] as const;
+      },
+      (failingForMs) => !isAddedLater && failingForMs > PATIENCE_AT_OPEN_MS,
+    );
+    if (!context.position) context.startAt(position);
+    const reader = new PartitionReader(cluster, partition, position, this.decompress, setCaughtUp);
+    reader.logEnd = logEnd;
+    this.readers.set(partition, reader);
+    const onPassed = (offset: number): void => {
+      if (context.checkpoints === "off") group?.note(partition, offset);
+    };
+    onPassed(position.offset);
+    return reader.batches(onPassed);
+  }
+
+  /** One request for all of this thread's partitions. It is awaited, since the process may end after any checkpoint. */
+  async commit(partition: string, { offset }: KafkaPosition): Promise<void> {
+    const { group } = this;
+    if (!group) return;
+    group.note(Number(partition), offset);
+    // A coordinator that is down is left to the watch, or it would hold up the job at every checkpoint.
+    if (this.cluster.closed.aborted || (group.unsentCount === this.readers.size && !group.isFailing))
+      await group.flush();
+  }
+
+  lag(): Map<string, number> {
+    return new Map([...this.readers].map(([partition, { lag }]) => [String(partition), lag]));
+  }
+
+  private checkFits({ topicId, end }: KafkaPosition): void {
+    checkSameTopic(this.cluster, topicId);
+    if ((end !== undefined) === !!this.options.stopAtEnd) return;
+    const cure = "Change it back, or start afresh with a new checkpoint folder.";
+    throw new UsageError(`Cannot ${this.cluster.context.action}: stopAtEnd has changed since the checkpoint. ${cure}`);
+  }
+
+  private async firstPosition(partition: number, isNew: boolean, logEnd: number): Promise<KafkaPosition> {
+    const { cluster, topicId } = this;
+    const start = isNew ? "earliest" : this.start;
+    // The end is taken before the search by time, so that no record can slip in between the two.
+    let offset = await offsetAt(cluster, partition, start === "earliest" ? "earliest" : "stable");
+    const found = typeof start === "number" ? await offsetAt(cluster, partition, start) : -1;
+    if (found >= 0) offset = found;
+    if (!this.options.stopAtEnd) return { topicId, offset };
+    // All that a new partition holds came after the first start.
+    return { topicId, offset, end: isNew ? offset : Math.max(offset, logEnd) };
+  }
+
+  private watch(): void {
+    if (this.isWatching) return;
+    this.isWatching = true;
+    // The partitions' own fetches meet the same failures, and deal with them.
+    void Promise.allSettled([this.lookForChanges(), this.group?.flush()]).then(() => (this.isWatching = false));
+  }
+
+  private async lookForChanges(): Promise<void> {
+    const { cluster, readers } = this;
+    const { id, leaders } = await cluster.refresh();
+    if (id !== this.topicId || this.options.stopAtEnd) return;
+    for (; this.count < leaders.length; this.count++)
+      for (const listener of this.listeners) listener(String(this.count));
+    // A paused partition makes no fetches, and its lag still grows.
+    for (const [partition, end] of await offsetsAt(cluster, readers.keys(), "end"))
+      readers.get(partition)!.logEnd = end;
+  }
+}

@@ -1,0 +1,22 @@
+import type { Source } from "../../contracts/source.js";
+import { Inbox } from "./inbox.js";
+
+/** A source that your program pushes records to. */
+export interface Channel<T> extends Source<T> {
+  /** Waits for the job to start, and resolves once every result that the record caused has reached its sinks. */
+  readonly send: (record: T) => Promise<void>;
+  /** Ends the stream after the records sent so far. */
+  readonly close: () => void;
+}
+
+export function channel<T>(): Channel<T> {
+  const inbox = new Inbox<T>();
+  return {
+    name: "channel",
+    // One loop may feed both sides of a join, and would hang on a paused one.
+    pausable: false,
+    read: ({ signal }) => inbox.read(signal),
+    send: (record) => inbox.send(record),
+    close: () => inbox.close(),
+  };
+}

@@ -1,0 +1,26 @@
+// How hints, `explain` and the inspector learn what the engine did. A watcher only reads, and never throws.
+import type { Batch } from "../data/batch.js";
+import type { TimeWindow } from "./callbacks.js";
+
+/** Watches a keyed step. It is always on, so it is called once for a batch, and for late records. */
+export interface StepWatcher {
+  /** False once `arriving` has no more use. */
+  wantsMore(): boolean;
+  /** The step is about to take these records, whose keys are known. */
+  arriving(batch: Batch): void;
+  /** The step's watermark is still the one that judged the record. */
+  late(batch: Batch, index: number, partly: boolean): void;
+}
+
+/** Follows a join's records by their slots. It is undefined unless the user has asked for it. */
+export interface RecordWatcher {
+  held(slot: number, batch: Batch, index: number): void;
+  /** The record fell in a gap between windows. */
+  passedOver(batch: Batch, index: number): void;
+  /** A window fired for one key, whether or not that gives a row. The arguments are those of `Matches.addWindow`. */
+  fired(slots: Int32Array, start: number, firstRight: number, end: number, window: TimeWindow): void;
+  /** These groups become results. Group g has lefts from `bounds[2g]`, and rights from `bounds[2g + 1]`. */
+  joined(slots: Int32Array, bounds: Int32Array, groups: number): void;
+  /** The slots are readable for the last time. */
+  released(slots: Int32Array, length: number): void;
+}

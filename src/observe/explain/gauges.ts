@@ -1,0 +1,83 @@
+// One thread's numbers. Unlike the job's status they take no pass over held state, so they can be read often.
+import { END_OF_TIME } from "../../data/batch.js";
+import type { Merge } from "../../operators/merge.js";
+import type { KeyedVertices } from "../../runtime/graph.js";
+import type { Subtask } from "../../runtime/subtask.js";
+import type { JobStatus, PartitionStatus } from "../../runtime/status.js";
+
+export interface PartitionGauges extends PartitionStatus {
+  readonly source: string;
+  /** Its name within the source, or "". */
+  readonly partition: string;
+  /** For Kafka: how many offsets the job has yet to read. */
+  readonly lag?: number;
+}
+
+export interface InputGauges {
+  readonly watermark: number;
+  readonly idle: boolean;
+}
+
+export interface KeyedGauges {
+  readonly watermark: number;
+  readonly inputs: readonly InputGauges[];
+  readonly heldRecords: number;
+  readonly timers: number;
+  /** Of the partitions that this thread reads for the step, the one that is furthest behind. */
+  readonly slowest: { readonly name: string; readonly watermark: number } | undefined;
+}
+
+export interface Gauges {
+  readonly isReading: boolean;
+  readonly partitions: readonly PartitionGauges[];
+  readonly keyed: readonly KeyedGauges[];
+  readonly heldBytes: JobStatus["heldBytes"];
+}
+
+function inputGauges(merge: Merge, side: number): InputGauges {
+  const open = merge.inputs.filter((input) => input.side === side && !input.closed);
+  const active = open.filter(({ idle }) => !idle);
+  const substreams = active.length > 0 ? active : open;
+  const watermark = substreams.reduce((least, { watermarkMs }) => Math.min(least, watermarkMs), Infinity);
+  return { watermark: merge.inputs.length > 0 ? watermark : -Infinity, idle: open.length > 0 && active.length === 0 };
+}
+
+function keyedGauges({ node, step, merge, entries, usesEventTime }: KeyedVertices): KeyedGauges {
+  const { records, timers } = step.logic.held();
+  const { watermarkMs } = step.scope;
+  const [slowest] = entries
+    .flatMap(({ merge: { substream } }) => {
+      const partition = usesEventTime && !substream.idle && substream.slowestPartition();
+      return partition ? [{ name: partition.label, watermark: substream.watermarkMs }] : [];
+    })
+    .sort((a, b) => (a.watermark <= b.watermark ? -1 : 1));
+  const watermark = watermarkMs === END_OF_TIME ? Infinity : watermarkMs;
+  const inputs = node.inputs.map((_, side) => inputGauges(merge, side));
+  return { watermark, inputs, heldRecords: records, timers, slowest };
+}
+
+export function gaugesOf({ sources, graph, readOrder, memory }: Subtask): Gauges {
+  const paused = readOrder.paused();
+  const { own } = sources;
+  const lags = new Map(
+    [...new Set(own.map(({ source }) => source))].map((source) => {
+      const { lag } = source as { lag?: () => ReadonlyMap<string, number> };
+      return [source, typeof lag === "function" ? lag.call(source) : undefined];
+    }),
+  );
+  const partitions = own.map((reader) => ({
+    name: reader.label,
+    source: reader.ledger.name,
+    partition: reader.id,
+    watermark: reader.watermarkMs,
+    paused: paused.has(reader),
+    ended: reader.substream.closed,
+    lag: lags.get(reader.source)?.get?.(reader.id),
+  }));
+  return {
+    isReading: own.length > sources.added.length,
+    partitions,
+    keyed: graph.keyed.map(keyedGauges),
+    heldBytes: { memory: Math.round(memory.usedBytes), disk: memory.files.bytes },
+  };
+}

@@ -1,0 +1,87 @@
+import type { JoinLedger } from "../../data/ledger.js";
+import { countText, durationText, listText, spanText } from "../../util/words.js";
+import type { KeyedNode } from "../../plan/nodes.js";
+import { feedersOf } from "./feeders.js";
+import { missesMany } from "./few-matches.js";
+import type { JobWatch } from "./job-watch.js";
+import { causesOfMisses, type MatchHintKind } from "./match-hints.js";
+import { Rule } from "./rule.js";
+import type { JoinSample, LateTally } from "./sample.js";
+
+/** The likely cause of missing matches, or the cure for late records. It holds no record contents. */
+export interface Hint {
+  readonly step: string;
+  readonly kind: MatchHintKind | "late";
+  readonly text: string;
+  /** For "late": how much more out-of-orderness would have kept 99% and all of the late records. */
+  readonly moreOutOfOrderness?: { readonly for99Ms: number; readonly forAllMs: number };
+}
+
+/** Threads have no key in common. */
+function sumOfSamples(samples: readonly JoinSample[]): JoinSample {
+  const belowRank = Math.min(...samples.map((sample) => sample.belowRank));
+  const sides = [0, 1].map((side) =>
+    samples
+      .map(({ sides }) => sides[side])
+      .reduce((a, b) => ({
+        records: a.records + b.records,
+        withoutKey: a.withoutKey + b.withoutKey,
+        earliestMs: Math.min(a.earliestMs, b.earliestMs),
+        latestMs: Math.max(a.latestMs, b.latestMs),
+        firstKeys: [...a.firstKeys, ...b.firstKeys],
+      })),
+  );
+  const keys = new Map(samples.flatMap((sample) => [...sample.keys].filter(([rank]) => rank < belowRank)));
+  return { sides, keys, belowRank, isCutShort: samples.some(({ isCutShort }) => isCutShort) };
+}
+
+function matchHints(rule: Rule, ledger: JoinLedger, samples: readonly (JoinSample | undefined)[]): Hint[] {
+  if (![ledger.left, ledger.right].some(missesMany) || !samples.every((sample) => sample !== undefined)) return [];
+  const sample = sumOfSamples(samples);
+  if (sample.sides.some(({ records }) => records === 0)) return [];
+  return causesOfMisses({ rule, ledger, sample }).map(([kind, text]) => ({ step: ledger.name, kind, text }));
+}
+
+function lateHints(watch: JobWatch, node: KeyedNode, tallies: readonly LateTally[], isWhole: boolean): Hint[] {
+  const counts = tallies.flatMap((tally) => [...tally.counts]).sort(([a], [b]) => a - b);
+  const total = counts.reduce((sum, [, count]) => sum + count, 0);
+  if (total === 0) return [];
+  const forAllMs = Math.max(...tallies.map(({ mostMs }) => mostMs));
+  let kept = 0;
+  const for99Ms = Math.min(forAllMs, counts.find(([, count]) => (kept += count) >= total * 0.99)![0]);
+  const given = new Set(feedersOf(node, watch.job.subtask.graph).map((feeder) => feeder.node.outOfOrdernessMs ?? 0));
+  // The join's watermark is the least of its inputs', so all of them must move by the same amount.
+  const [opening, baseMs] =
+    given.size === 1 ? ["An out-of-orderness of", [...given][0]] : ["Raising each input's out-of-orderness by", 0];
+  const amountsMs = [...new Set([baseMs + for99Ms, baseMs + forAllMs])];
+  const [most, all] = amountsMs.map(spanText);
+  const cure =
+    for99Ms === forAllMs
+      ? `${opening} ${most} would have kept ${total === 1 ? "it" : "them all"}`
+      : `${opening} ${most} would have kept 99% of them, and ${all} all`;
+  const typed = listText(amountsMs.map(durationText));
+  const text = `${countText(total, "record")} came late${isWhole ? "" : " in this run"}. ${cure} (to type: ${typed}).`;
+  return [{ step: watch.plan.steps.get(node)!.name, kind: "late", text, moreOutOfOrderness: { for99Ms, forAllMs } }];
+}
+
+export function hintsOf(watch: JobWatch): Hint[] {
+  const { job, plan, evidence } = watch;
+  const { joins } = job.ledger();
+  // A run that resumed has not seen the records of the runs before.
+  const isWhole = job.earlierRuns?.sources.every(({ read }) => read === 0) ?? true;
+  const heard = evidence.filter(Boolean);
+  const hasAllThreads = heard.length === (job.subtask.transport?.threads ?? 1);
+  return job.subtask.graph.keyed.flatMap(({ node }, step) => {
+    const ledger = joins.find(({ name }) => name === plan.steps.get(node)!.name);
+    const samples = heard.map((thread) => thread[step].sample);
+    return [
+      ...("join" in node && isWhole && hasAllThreads ? matchHints(new Rule(node), ledger!, samples) : []),
+      ...lateHints(
+        watch,
+        node,
+        heard.map((thread) => thread[step].late),
+        isWhole,
+      ),
+    ];
+  });
+}

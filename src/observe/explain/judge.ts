@@ -1,0 +1,125 @@
+// The engine has said whether a record was late, held, matched or let go. This finds the reason among the key's others.
+import { LEFT, RIGHT, SIDE_NAMES } from "../../data/batch.js";
+import { givesLeftRecords, type JoinNode } from "../../plan/nodes.js";
+import type { RecordRef, Traced } from "./findings.js";
+import type { InputGauges } from "./gauges.js";
+import type { Reach, Rule } from "./rule.js";
+import { distanceTo, refTo, type KeyHistory } from "./key-history.js";
+import { MOST_PARTNERS } from "./tracer.js";
+import type { AwaitedSide, Finding } from "./verdict.js";
+
+/** Where a join stands now. `lagMs` is how far a side's watermark trails its newest timestamp. */
+export interface JoinProgress {
+  readonly watermark: number;
+  readonly inputs: readonly (InputGauges & { readonly lagMs: number })[];
+}
+
+export interface Case {
+  readonly rule: Rule;
+  readonly history: KeyHistory;
+  readonly progress: JoinProgress;
+}
+
+export function reachOf(traced: Traced, { rule, history }: Pick<Case, "rule" | "history">): Reach {
+  const session = rule.gapMs !== undefined && history.sessionOf(traced, rule.gapMs);
+  return session ? [session.start - rule.gapMs, session.end] : rule.reachOf(traced.side, traced.timestamp);
+}
+
+export function findingOf(traced: Traced, context: Case): Finding {
+  if (traced.fate === "late") return { kind: "late" };
+  if (traced.fate === "passedOver") return { kind: "between-windows" };
+  if (traced.matched) return matched(traced, context);
+  if (traced.key === null) return { kind: "no-key" };
+  return traced.fate === "held" ? waiting(traced, context) : unmatched(traced, context);
+}
+
+/** The first records of the other side that the join took, and whose times fit. */
+function takenPartners(traced: Traced, context: Case, most: number): Traced[] {
+  const partners: Traced[] = [];
+  for (const other of context.history.within(traced.side ^ 1, reachOf(traced, context))) {
+    if (other.fate !== "late" && partners.push(other) === most) break;
+  }
+  return partners;
+}
+
+function matched(traced: Traced, context: Case): Finding {
+  if (traced.pairs > 0) return { kind: "matched", partners: [...traced.partners], pairs: traced.pairs };
+  // A semi or anti interval join only notes that there is a partner, and so does a checkpoint.
+  const isInterval = context.rule.node.kind === "intervalJoin";
+  return { kind: "matched", partners: isInterval ? takenPartners(traced, context, MOST_PARTNERS).map(refTo) : [] };
+}
+
+/** The watermark at which the join next decides something about a held record. */
+function dueMs(traced: Traced, partner: Traced | undefined, { rule, history, progress }: Case): number {
+  const { node, grid, gapMs, latenessMs } = rule;
+  const { side, timestamp } = traced;
+  if (node.kind === "asofJoin") return side === LEFT ? timestamp + 1 : timestamp + node.withinMs + 2;
+  if (node.kind === "intervalJoin") return rule.reachOf(side, timestamp)[1] + 1;
+  const shared = grid && partner ? grid.endOf(grid.firstAt(Math.max(timestamp, partner.timestamp))) : -Infinity;
+  const lastEndMs = grid ? grid.endOf(grid.lastAt(timestamp)) : history.sessionOf(traced, gapMs!)!.end;
+  const delayMs = givesLeftRecords((node as JoinNode).type) ? latenessMs : 0;
+  return (
+    [shared - 1 + delayMs, lastEndMs - 1 + delayMs].find((ms) => ms > progress.watermark) ?? lastEndMs - 1 + latenessMs
+  );
+}
+
+function awaitedSides(watermarkMs: number, { inputs }: JoinProgress): AwaitedSide[] {
+  const behind = inputs.map((input, side) => ({ ...input, side })).filter(({ watermark }) => watermark < watermarkMs);
+  const someAreActive = inputs.some(({ idle, watermark }) => !idle && watermark < Infinity);
+  return behind
+    .filter(({ idle }) => !idle || !someAreActive)
+    .map(({ side, lagMs }) => ({ side: SIDE_NAMES[side], timestamp: watermarkMs + lagMs }));
+}
+
+function waiting(traced: Traced, context: Case): Finding {
+  const { rule, progress } = context;
+  const partner = "window" in rule.node ? takenPartners(traced, context, 1).at(0) : undefined;
+  const untilWatermark = dueMs(traced, partner, context);
+  if (untilWatermark === Infinity) return { kind: "waiting", waitingFor: [] };
+  const waitingFor = rule.usesClock ? [] : awaitedSides(untilWatermark, progress);
+  return { kind: "waiting", untilWatermark, waitingFor, ...(partner?.fate === "held" && { partner: refTo(partner) }) };
+}
+
+function unmatched(traced: Traced, context: Case): Finding {
+  const { rule, history } = context;
+  const reach = reachOf(traced, context);
+  const nearest = history.nearest(traced.side ^ 1, reach);
+  if (!nearest) return { kind: "no-partner" };
+  const byMs = distanceTo(reach, nearest);
+  const isAfter = nearest.timestamp > reach[1];
+  const partner = refTo(nearest);
+  if (byMs === 0) return unmatchedThoughInReach(traced, nearest, context);
+  if (rule.gapMs !== undefined) return { kind: "other-window", partner, window: traced.window!, byMs };
+  if (!rule.grid) {
+    // The bounds are on the right record's time, so a right record sees them mirrored.
+    return { kind: "missed-bound", partner, bound: isAfter === (traced.side === LEFT) ? "upper" : "lower", byMs };
+  }
+  const { grid } = rule;
+  const [first, last] = [grid.firstAt(nearest.timestamp), grid.lastAt(nearest.timestamp)];
+  const own = isAfter ? grid.lastAt(traced.timestamp) : grid.firstAt(traced.timestamp);
+  const window = { start: grid.startOf(own), end: grid.endOf(own) };
+  return {
+    kind: "other-window",
+    partner,
+    window,
+    byMs,
+    ...(first <= last && { windowsAway: (isAfter ? first : last) - own }),
+  };
+}
+
+function unmatchedThoughInReach(traced: Traced, nearest: Traced, context: Case): Finding {
+  const { rule, history } = context;
+  const [taken] = takenPartners(traced, context, 1) as (Traced | undefined)[];
+  if (taken && rule.node.kind === "asofJoin" && traced.side === RIGHT) {
+    const by: RecordRef | undefined = taken.partners.at(0);
+    if (by && by.timestamp >= traced.timestamp) return { kind: "superseded", partner: refTo(taken), by };
+    if (taken.fate === "held") return { kind: "superseded", partner: refTo(taken) };
+  }
+  if (taken && rule.gapMs !== undefined && history.sessionOf(traced, rule.gapMs)) {
+    return { kind: "other-window", partner: refTo(taken), window: traced.window!, byMs: 0 };
+  }
+  // Of two records that share a sliding window, the second came after it had closed.
+  if (taken && traced.lateAtMs !== undefined && taken.id < traced.id) return { kind: "late" };
+  const late = taken?.lateAtMs === undefined ? nearest : taken;
+  return late.lateAtMs === undefined ? { kind: "no-partner" } : { kind: "partner-late", partner: refTo(late) };
+}

@@ -1,0 +1,118 @@
+import type { Batch } from "../../data/batch.js";
+import type { SourcePosition } from "../../contracts/dead-letter.js";
+import { Matches } from "../../operators/join/matches.js";
+import type { Plan } from "../../plan/plan.js";
+import type { KeyedVertices } from "../../runtime/graph.js";
+import type { Subtask } from "../../runtime/subtask.js";
+import { type Feeder, feedersOf } from "./feeders.js";
+import type { Book, TracingFindings, Setter, WatchSettings } from "./findings.js";
+import { FlowMeter } from "./flow-meter.js";
+import { HotKeys } from "./hot-keys.js";
+import { keyPicker, type Picker, SamplePicker, similarKeyPicker } from "./pickers.js";
+import { allOf, Tracer } from "./tracer.js";
+import { WatermarkHistory } from "./watermark-history.js";
+
+/** How many records of each join a thread remembers. */
+export const LIMITS: Readonly<Record<Book, number>> = { key: 10_000, similar: 1000, sample: 5000 };
+
+interface Trace {
+  readonly book: Book;
+  readonly step: number;
+  readonly tracer: Tracer;
+  readonly feeders: readonly Feeder[];
+  readonly setters: Setter[];
+}
+
+/** Asks every thread, since any may have read the record that set the watermark. */
+type WhoSet = readonly [trace: number, lateId: number, lateOrigin: number, watermarkMs: number];
+
+/** The part of a thread's watch that costs something: it follows single records, and measures each step. */
+export class RecordTracing {
+  private readonly meter: FlowMeter;
+  private readonly history = new WatermarkHistory();
+  private readonly traces: Trace[] = [];
+  private readonly samplers: SamplePicker[] = [];
+  private readonly hotKeys: (HotKeys | undefined)[];
+
+  constructor(
+    private readonly subtask: Subtask,
+    plan: Plan,
+    private readonly settings: WatchSettings,
+  ) {
+    const { graph, driver, transport } = subtask;
+    this.hotKeys = graph.keyed.map(() => (settings.inspects ? new HotKeys() : undefined));
+    graph.keyed.forEach((chain, step) => this.watch(chain, step));
+    const mayBeLate = plan.mode === "streaming" && this.traces.length > 0;
+    this.meter = driver.watcher = new FlowMeter(plan, graph, (node, batch) => {
+      if (mayBeLate && node.kind === "timestamps") this.history.add(node, batch);
+    });
+    transport?.listen("who set", this.answer);
+  }
+
+  follow(key: string): void {
+    for (const sampler of this.samplers) sampler.followed = key === "" ? undefined : key;
+  }
+
+  findings(): TracingFindings {
+    return {
+      flows: this.meter.read(),
+      traces: this.traces.map(({ book, step, tracer, setters }) => ({
+        book,
+        step,
+        setters: setters.splice(0),
+        ...tracer.news(),
+      })),
+      hotKeys: this.hotKeys.map((keys) => keys?.top() ?? []),
+    };
+  }
+
+  private readonly positionOf = (origin: number): SourcePosition =>
+    this.subtask.sources.splitReaderOf(origin).positionOf(origin);
+
+  private readonly answer = ([trace, lateId, lateOrigin, watermarkMs]: WhoSet): void => {
+    const { book, feeders, setters } = this.traces[trace];
+    const mover = this.history.find(feeders, watermarkMs, lateOrigin);
+    if (!mover) return;
+    const ref = { timestamp: mover.timeMs, position: this.positionOf(mover.origin) };
+    if (setters.push({ lateId, ref, rank: mover.rank }) > 2 * LIMITS[book]) setters.splice(0, LIMITS[book]);
+  };
+
+  private watch({ node, step: { scope, logic, bulk } }: KeyedVertices, step: number): void {
+    const { explain, inspects } = this.settings;
+    const { transport, graph } = this.subtask;
+    if (!(logic.output instanceof Matches) || (explain === undefined && !inspects)) return;
+    bulk?.giveUp();
+    const { held } = logic.output;
+    const sampler = inspects ? new SamplePicker() : undefined;
+    const pickers = new Map<Book, Picker>();
+    if (explain !== undefined) pickers.set("key", keyPicker(explain)).set("similar", similarKeyPicker(explain));
+    if (sampler) pickers.set("sample", sampler);
+    if (sampler) this.samplers.push(sampler);
+    const feeders = node.inputs.flatMap((input) => feedersOf(input, graph));
+    const common = { thread: transport?.thread ?? 0, threads: transport?.threads ?? 1, hasWindows: "window" in node };
+    const numbers = [...pickers].map(([book, picker]) => {
+      const tracer = new Tracer(held, { ...common, picker, limit: LIMITS[book], positionOf: this.positionOf });
+      return this.traces.push({ book, step, tracer, feeders, setters: [] }) - 1;
+    });
+    held.watcher = allOf(numbers.map((number) => this.traces[number].tracer));
+    const evidence = scope.watcher!;
+    scope.watcher = {
+      wantsMore: (): boolean => true,
+      arriving: (batch: Batch): void => {
+        evidence.arriving(batch);
+        sampler?.refill();
+        this.hotKeys[step]?.add(batch);
+      },
+      late: (batch: Batch, index: number, partly: boolean): void => {
+        evidence.late(batch, index, partly);
+        for (const number of numbers) {
+          const lateId = this.traces[number].tracer.late(batch, index, partly, scope.watermarkMs);
+          if (lateId === undefined) continue;
+          const question: WhoSet = [number, lateId, batch.origins[index], scope.watermarkMs];
+          this.answer(question);
+          transport?.tell("who set", question);
+        }
+      },
+    };
+  }
+}

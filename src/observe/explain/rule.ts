@@ -1,0 +1,56 @@
+import { LEFT } from "../../data/batch.js";
+import type { AggregateNode, JoinNode } from "../../plan/nodes.js";
+import { calendarGrid, slidingGrid, type WindowGrid } from "../../time/window-grid.js";
+
+/** A span of time. Both ends count. */
+export type Reach = readonly [fromMs: number, toMs: number];
+
+/** What a step asks of a record's time. It gives the reasons for what the engine did, and decides nothing. */
+export class Rule {
+  /** Set for tumbling, sliding and calendar windows. */
+  readonly grid: WindowGrid | undefined;
+  /** Set for sessions. */
+  readonly gapMs: number | undefined;
+  readonly latenessMs: number;
+  /** How far a right record can lie from a left one that it matches. */
+  readonly bounds: Reach;
+
+  constructor(readonly node: JoinNode | AggregateNode) {
+    this.latenessMs = "window" in node ? node.allowedLatenessMs : 0;
+    if (node.kind === "intervalJoin") this.bounds = [node.lowerMs, node.upperMs];
+    else if (node.kind === "asofJoin") this.bounds = [-node.withinMs, 0];
+    else if (node.window.kind === "session") {
+      this.gapMs = node.window.gapMs;
+      this.bounds = [-this.gapMs, this.gapMs];
+    } else {
+      const { window } = node;
+      this.grid =
+        window.kind === "calendar"
+          ? calendarGrid(window.unit, window.zone)
+          : slidingGrid(window.sizeMs, window.slideMs, window.offsetMs);
+      const sizeMs = this.grid.endOf(0) - this.grid.startOf(0);
+      this.bounds = [1 - sizeMs, sizeMs - 1];
+    }
+  }
+
+  get usesClock(): boolean {
+    return "window" in this.node && this.node.window.time === "processing";
+  }
+
+  /** Where a record's partners lie. A session may reach further, through other records. */
+  reachOf(side: number, timeMs: number): Reach {
+    const { grid, bounds } = this;
+    if (grid) return [grid.startOf(grid.firstAt(timeMs)), grid.endOf(grid.lastAt(timeMs)) - 1];
+    return side === LEFT ? [timeMs + bounds[0], timeMs + bounds[1]] : [timeMs - bounds[1], timeMs - bounds[0]];
+  }
+
+  /** The highest watermark at which a record is on time, for all its windows or for any. */
+  deadlineMs(timeMs: number, windows: "all" | "any"): number {
+    const { grid, gapMs, latenessMs } = this;
+    if (gapMs !== undefined) return timeMs + gapMs - 2 + latenessMs;
+    if (!grid) return timeMs;
+    const [first, last] = [grid.firstAt(timeMs), grid.lastAt(timeMs)];
+    if (first > last) return timeMs - 1 + latenessMs;
+    return grid.endOf(windows === "all" ? first : last) - 2 + latenessMs;
+  }
+}

@@ -1,0 +1,88 @@
+// The evidence for hints. It is gathered in every job, so it reads only the columns of a batch, and stops early.
+import { type Batch, keyAt, LEFT } from "../../data/batch.js";
+import type { SideLedger } from "../../data/ledger.js";
+
+const FIRST_KEYS = 1024;
+const MOST_SAMPLED_KEYS = 512;
+/** A join that has matched this share of a side, and this many records, can draw no hint about few matches. */
+const HEALTHY_SHARE = 0.25;
+const HEALTHY_RECORDS = 2000;
+
+/** Every hash has a rank below this. */
+export const RANKS = 2 ** 30;
+
+export interface SideSample {
+  records: number;
+  withoutKey: number;
+  earliestMs: number;
+  latestMs: number;
+  /** Keys that look alike hash apart, so they are sought among the first. */
+  readonly firstKeys: unknown[];
+}
+
+/** Each pair is by side. It is one array, since a sampled key is seldom in the cache. */
+export type SampledKey = [lefts: number, rights: number, earliestLeftMs: number, earliestRightMs: number];
+const EARLIEST = 2;
+
+/** Plain data. `keys` has every key whose rank is below `belowRank`, so it has the same keys for both sides. */
+export interface JoinSample {
+  readonly sides: readonly SideSample[];
+  readonly keys: Map<number, SampledKey>;
+  belowRank: number;
+  /** Set once the join is plainly healthy. From then on only the first keys count. */
+  isCutShort: boolean;
+}
+
+export function emptySample(): JoinSample {
+  const side = (): SideSample => ({
+    records: 0,
+    withoutKey: 0,
+    earliestMs: Infinity,
+    latestMs: -Infinity,
+    firstKeys: [],
+  });
+  return { sides: [side(), side()], keys: new Map(), belowRank: RANKS, isCutShort: false };
+}
+
+export function isPlainlyHealthy(ledgers: readonly SideLedger[]): boolean {
+  return ledgers.some(({ matched, received }) => matched >= Math.max(HEALTHY_RECORDS, received * HEALTHY_SHARE));
+}
+
+export function addToSample(sample: JoinSample, batch: Batch): void {
+  const { keys, hashes, times, sides } = batch;
+  const [left, right] = sample.sides;
+  for (let index = 0; index < keys.length; index++) {
+    const side = sides[index] === LEFT ? left : right;
+    const timeMs = times[index];
+    if (timeMs < side.earliestMs) side.earliestMs = timeMs;
+    if (timeMs > side.latestMs) side.latestMs = timeMs;
+    if (side.records++ < FIRST_KEYS) side.firstKeys.push(keyAt(batch, index));
+    if (keys[index] === null) side.withoutKey++;
+    else if (hashes[index] >>> 2 < sample.belowRank) addKey(sample, hashes[index] >>> 2, sides[index], timeMs);
+  }
+}
+
+function addKey(sample: JoinSample, rank: number, side: number, timeMs: number): void {
+  const { keys } = sample;
+  let key = keys.get(rank);
+  if (!key) keys.set(rank, (key = [0, 0, Infinity, Infinity]));
+  key[side]++;
+  if (timeMs < key[EARLIEST + side]) key[EARLIEST + side] = timeMs;
+  if (keys.size <= MOST_SAMPLED_KEYS) return;
+  sample.belowRank >>= 1;
+  for (const other of keys.keys()) if (other >= sample.belowRank) keys.delete(other);
+}
+
+/** How much more out-of-orderness each late record needed. Plain data. */
+export interface LateTally {
+  /** By amount, rounded up to two digits so that there are few. */
+  readonly counts: Map<number, number>;
+  mostMs: number;
+}
+
+export function addToTally(tally: LateTally, neededMs: number): void {
+  const step = 10 ** Math.max(0, Math.floor(Math.log10(neededMs)) - 1);
+  const rounded = Math.ceil(neededMs / step) * step;
+  tally.counts.set(rounded, (tally.counts.get(rounded) ?? 0) + 1);
+  tally.mostMs = Math.max(tally.mostMs, neededMs);
+}

@@ -1,0 +1,155 @@
+import { SIDE_NAMES } from "../../data/batch.js";
+import type { JoinNode } from "../../plan/nodes.js";
+import { LIMITS } from "./record-tracing.js";
+import { feedersOf } from "./feeders.js";
+import type { Book, Setter, Traced, TraceNews } from "./findings.js";
+import type { JobWatch } from "./job-watch.js";
+import { findingOf, reachOf, type JoinProgress } from "./judge.js";
+import { differencesOf, folded } from "./key-text.js";
+import { Rule } from "./rule.js";
+import { distanceTo, KeyHistory } from "./key-history.js";
+import { textOf } from "./verdict-text.js";
+import type { VerdictLateness, SimilarKey, Verdict } from "./verdict.js";
+
+function groupBy(records: readonly Traced[], nameOf: (key: string) => string): Map<string, Traced[]> {
+  const groups = new Map<string, Traced[]>();
+  for (const traced of records) {
+    if (traced.key === null) continue;
+    const name = nameOf(traced.key);
+    if (!groups.get(name)?.push(traced)) groups.set(name, [traced]);
+  }
+  return groups;
+}
+
+/** On the first thread: a copy of what all threads' tracers know of one join, and the verdicts that follow. */
+export class TraceStore {
+  readonly name: string;
+  readonly rule: Rule;
+  private readonly rings: Traced[][] = [];
+  private readonly counts: Pick<TraceNews, "total" | "hasGaps">[] = [];
+  private setters = new Map<number, Setter>();
+  // Made on first need, and dropped when there is news.
+  private byKey: Map<string, Traced[]> | undefined;
+  private readonly histories = new Map<string, KeyHistory>();
+  private readonly lookalikes = new Map<string, KeyHistory>();
+
+  constructor(
+    private readonly watch: JobWatch,
+    readonly step: number,
+    private readonly book: Book,
+    /** Where to seek keys that look alike, if not here. */
+    private readonly similar?: TraceStore,
+  ) {
+    const { node } = watch.job.subtask.graph.keyed[step];
+    this.name = watch.plan.steps.get(node)!.name;
+    this.rule = new Rule(node as JoinNode);
+    watch.listeners.push((thread, { traces }) => {
+      const news = traces?.find((each) => each.book === book && each.step === step);
+      if (news) this.hear(thread, news);
+    });
+  }
+
+  /** The places of the joins among the job's keyed steps. */
+  static joinsOf(watch: JobWatch): number[] {
+    return watch.job.subtask.graph.keyed.flatMap(({ node }, step) => ("join" in node ? [step] : []));
+  }
+
+  get records(): Traced[] {
+    return ([] as Traced[]).concat(...this.rings.filter(Boolean));
+  }
+
+  get forgotten(): number {
+    return this.counts.reduce((sum, { total }) => sum + Math.max(0, total - LIMITS[this.book]), 0);
+  }
+
+  get isSampled(): boolean {
+    return this.counts.some(({ hasGaps }) => hasGaps);
+  }
+
+  progress(): JoinProgress {
+    const { plan, job, latest } = this.watch;
+    const threads = latest.flatMap(({ gauges }) => gauges.keyed[this.step]);
+    const watermark = Math.min(...threads.map((thread) => thread.watermark));
+    // In batch mode, and by the clock, the sides have no watermarks of their own.
+    const isOne = plan.mode === "batch" || this.rule.usesClock;
+    const inputs = this.rule.node.inputs.map((input, side) => ({
+      watermark: isOne ? watermark : Math.min(...threads.map(({ inputs }) => inputs[side].watermark)),
+      idle: threads.every(({ inputs }) => inputs[side].idle),
+      lagMs: Math.max(1, ...feedersOf(input, job.subtask.graph).map(({ lagMs }) => (isOne ? 1 : lagMs))),
+    }));
+    return { watermark, inputs };
+  }
+
+  historyOf(traced: Traced): KeyHistory {
+    const { key } = traced;
+    if (key === null) return new KeyHistory([traced]);
+    this.byKey ??= groupBy(this.records, String);
+    return this.histories.get(key) ?? this.histories.set(key, new KeyHistory(this.byKey.get(key)!)).get(key)!;
+  }
+
+  verdictsOf(records: readonly Traced[]): Verdict[] {
+    const { rule } = this;
+    const progress = this.progress();
+    const partial = this.isSampled || this.forgotten > 0 || this.watch.job.earlierRuns !== undefined;
+    return records.map((traced) => {
+      const { id, key, timestamp, position, record } = traced;
+      const history = this.historyOf(traced);
+      const finding = findingOf(traced, { rule, history, progress });
+      const lateness = this.latenessOf(traced);
+      const seeksPartner = !["matched", "late", "between-windows"].includes(finding.kind);
+      const similar = seeksPartner ? this.similarTo(traced, history) : undefined;
+      const facts = {
+        join: this.name,
+        id,
+        side: SIDE_NAMES[traced.side],
+        key,
+        timestamp,
+        position,
+        record,
+        ...(similar && finding.kind === "no-partner" ? { kind: "similar-key" as const } : finding),
+        ...(lateness && { lateness }),
+        ...(similar && { similar }),
+        partial,
+      };
+      return { ...facts, text: textOf(facts, rule) };
+    });
+  }
+
+  private hear(thread: number, { changed, setters, total, hasGaps }: TraceNews): void {
+    this.counts[thread] = { total, hasGaps };
+    const ring = (this.rings[thread] ??= []);
+    for (const [place, traced] of changed) ring[place] = traced;
+    for (const setter of setters) {
+      if (setter.rank < (this.setters.get(setter.lateId)?.rank ?? Infinity)) this.setters.set(setter.lateId, setter);
+    }
+    const most = LIMITS[this.book] * this.rings.length;
+    if (this.setters.size > 3 * most) this.setters = new Map([...this.setters].slice(-2 * most));
+    this.byKey = undefined;
+    this.histories.clear();
+    this.lookalikes.clear();
+  }
+
+  private latenessOf({ id, fate, timestamp, lateAtMs: watermark }: Traced): VerdictLateness | undefined {
+    if (watermark === undefined) return undefined;
+    const partly = fate !== "late";
+    const byMs = watermark - this.rule.deadlineMs(timestamp, partly ? "all" : "any");
+    const setBy = this.setters.get(id)?.ref;
+    return { byMs, watermark, ...(setBy && { setBy }), partly };
+  }
+
+  /** It is worth a word if its time fits, or if the true key has no record on that side. */
+  private similarTo(traced: Traced, history: KeyHistory): SimilarKey | undefined {
+    const { key, side } = traced;
+    if (key === null) return undefined;
+    if (!this.lookalikes.has(key)) {
+      const look = folded(key);
+      const isAlike = (other: Traced): boolean => other.key !== null && other.key !== key && folded(other.key) === look;
+      this.lookalikes.set(key, new KeyHistory((this.similar ?? this).records.filter(isAlike)));
+    }
+    const reach = reachOf(traced, { rule: this.rule, history });
+    const other = this.lookalikes.get(key)!.nearest(side ^ 1, reach);
+    if (!other || (distanceTo(reach, other) > 0 && history.nearest(side ^ 1, reach))) return undefined;
+    const { timestamp, position } = other;
+    return { key: other.key!, differsIn: differencesOf(key, other.key!), timestamp, position };
+  }
+}

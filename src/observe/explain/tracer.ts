@@ -1,0 +1,180 @@
+import { type Batch, recordAt, keyAt } from "../../data/batch.js";
+import type { TimeWindow } from "../../contracts/callbacks.js";
+import type { SourcePosition } from "../../contracts/dead-letter.js";
+import type { RecordWatcher } from "../../contracts/watch.js";
+import { grown, NONE } from "../../util/growable.js";
+import type { HeldRecords } from "../../state/held-records.js";
+import type { RecordRef, Traced, TraceNews } from "./findings.js";
+import { keyText } from "./key-text.js";
+import type { Picker } from "./pickers.js";
+import { recordText } from "./record-text.js";
+
+export const MOST_PARTNERS = 20;
+
+export interface TracerSettings {
+  readonly picker: Picker;
+  /** How many records it remembers. A new one takes the place of the oldest. */
+  readonly limit: number;
+  readonly thread: number;
+  readonly threads: number;
+  /** A window join's pairs are taken from its windows as they fire. */
+  readonly hasWindows: boolean;
+  readonly positionOf: (origin: number) => SourcePosition;
+}
+
+interface Entry {
+  readonly traced: Traced;
+  readonly ref: RecordRef;
+  slot: number;
+  isChanged: boolean;
+}
+
+/** Writes down what one join does, on one thread, with the records that its picker picks. */
+export class Tracer implements RecordWatcher {
+  private readonly ring: Entry[] = [];
+  private total = 0;
+  /** By slot: 1 more than the place in the ring of the record there, or 0 if that is not followed. */
+  private places = new Int32Array(64);
+  /** A record that is late for some of its windows has been held just before. */
+  private lastHeld: Entry | undefined;
+
+  constructor(
+    private readonly records: HeldRecords,
+    private readonly settings: TracerSettings,
+  ) {}
+
+  held(slot: number, batch: Batch, index: number): void {
+    this.lastHeld = undefined;
+    if (!this.settings.picker.picks(batch, index)) return;
+    if (slot >= this.places.length) this.places = grown(this.places, slot);
+    this.lastHeld = this.add(batch, index, "held", slot);
+    this.places[slot] = ((this.total - 1) % this.settings.limit) + 1;
+  }
+
+  passedOver(batch: Batch, index: number): void {
+    if (this.settings.picker.picks(batch, index)) this.add(batch, index, "passedOver", NONE);
+  }
+
+  /** Gives the record's id, if it is followed. */
+  late(batch: Batch, index: number, partly: boolean, watermarkMs: number): number | undefined {
+    const entry = partly
+      ? this.lastHeld
+      : this.settings.picker.picks(batch, index) && this.add(batch, index, "late", NONE);
+    if (!entry) return undefined;
+    entry.traced.lateAtMs = watermarkMs;
+    return entry.traced.id;
+  }
+
+  fired(slots: Int32Array, start: number, firstRight: number, end: number, window: TimeWindow): void {
+    for (let at = start; at < end; at++) {
+      const entry = this.entryIn(slots[at]);
+      if (!entry) continue;
+      entry.traced.window = window;
+      if (at < firstRight) this.pair(entry, slots, firstRight, end);
+      else this.pair(entry, slots, start, firstRight);
+    }
+  }
+
+  joined(slots: Int32Array, bounds: Int32Array, groups: number): void {
+    if (this.settings.hasWindows) return;
+    for (let half = 0, at = 0; half < groups * 2; half++) {
+      for (const end = bounds[half + 1]; at < end; at++) {
+        const entry = this.entryIn(slots[at]);
+        if (entry && slots[bounds[half ^ 1]] !== NONE)
+          this.pair(entry, slots, bounds[half ^ 1], bounds[(half ^ 1) + 1]);
+      }
+    }
+  }
+
+  released(slots: Int32Array, length: number): void {
+    for (let at = 0; at < length; at++) {
+      const entry = this.entryIn(slots[at]);
+      if (!entry) continue;
+      entry.traced.matched = this.records.isMatched(entry.slot);
+      entry.traced.fate = "released";
+      entry.isChanged = true;
+      this.letGo(entry);
+    }
+  }
+
+  /** What has changed since the last call. */
+  news(): Pick<TraceNews, "changed" | "total" | "hasGaps"> {
+    const changed: [number, Traced][] = [];
+    this.ring.forEach((entry, place) => {
+      const isNewlyMatched = entry.slot !== NONE && !entry.traced.matched && this.records.isMatched(entry.slot);
+      if (isNewlyMatched) entry.traced.matched = true;
+      if (entry.isChanged || isNewlyMatched) changed.push([place, entry.traced]);
+      entry.isChanged = false;
+    });
+    return { changed, total: this.total, hasGaps: this.settings.picker.hasGaps };
+  }
+
+  private entryIn(slot: number): Entry | undefined {
+    const { places } = this;
+    return slot < places.length && places[slot] !== 0 ? this.ring[places[slot] - 1] : undefined;
+  }
+
+  private letGo(entry: Entry): void {
+    this.places[entry.slot] = 0;
+    entry.slot = NONE;
+  }
+
+  private add(batch: Batch, index: number, fate: Traced["fate"], slot: number): Entry {
+    const { limit, thread, threads, positionOf } = this.settings;
+    const key = keyAt(batch, index);
+    const ref = {
+      id: this.total * threads + thread,
+      timestamp: batch.times[index],
+      position: positionOf(batch.origins[index]),
+    };
+    const traced: Traced = {
+      id: ref.id,
+      timestamp: ref.timestamp,
+      position: ref.position,
+      side: batch.sides[index],
+      key: key === null ? null : keyText(key),
+      record: recordText(recordAt(batch, index)),
+      fate,
+      matched: false,
+      partners: [],
+      pairs: 0,
+    };
+    const place = this.total++ % limit;
+    if (place < this.ring.length) this.letGo(this.ring[place]);
+    return (this.ring[place] = { traced, ref, slot, isChanged: true });
+  }
+
+  private pair(entry: Entry, slots: Int32Array, from: number, to: number): void {
+    const { traced } = entry;
+    const { partners } = traced;
+    entry.isChanged = true;
+    traced.pairs += to - from;
+    traced.matched ||= to > from;
+    for (let at = from; at < Math.min(to, from + MOST_PARTNERS) && partners.length < MOST_PARTNERS; at++) {
+      const ref = this.refTo(slots[at]);
+      if (!partners.some((other) => isSameRecord(other, ref))) partners.push(ref);
+    }
+  }
+
+  private refTo(slot: number): RecordRef {
+    const { times, origins } = this.records;
+    return this.entryIn(slot)?.ref ?? { timestamp: times[slot], position: this.settings.positionOf(origins[slot]) };
+  }
+}
+
+function isSameRecord(a: RecordRef, b: RecordRef): boolean {
+  if (a.id !== undefined && b.id !== undefined) return a.id === b.id;
+  return a.timestamp === b.timestamp && JSON.stringify(a.position) === JSON.stringify(b.position);
+}
+
+/** One watcher that passes all on to several. */
+export function allOf(watchers: readonly RecordWatcher[]): RecordWatcher {
+  if (watchers.length === 1) return watchers[0];
+  return {
+    held: (slot, batch, index) => watchers.forEach((each) => each.held(slot, batch, index)),
+    passedOver: (batch, index) => watchers.forEach((each) => each.passedOver(batch, index)),
+    fired: (...group) => watchers.forEach((each) => each.fired(...group)),
+    joined: (slots, bounds, groups) => watchers.forEach((each) => each.joined(slots, bounds, groups)),
+    released: (slots, length) => watchers.forEach((each) => each.released(slots, length)),
+  };
+}

@@ -1,0 +1,103 @@
+import type { TraceStore } from "../explain/trace-store.js";
+import type { Traced } from "../explain/findings.js";
+import { reachOf } from "../explain/judge.js";
+import type { Rule } from "../explain/rule.js";
+import { spanText } from "../../util/words.js";
+import { givesLeftRecords, type JoinNode } from "../../plan/nodes.js";
+import { describePosition } from "../../runtime/dead-letter-router.js";
+import type { Band, Mark, MarkState, ShownVerdict, TimelineView, Watermark } from "./protocol.js";
+
+const MOST_MARKS = 800;
+const MOST_BANDS = 300;
+const LONGEST_KEY = 200;
+const MOST_LINKS = 6;
+
+export function watermarkView(ms: number): Watermark {
+  return Number.isFinite(ms) ? ms : ms < 0 ? "none" : "end";
+}
+
+function ruleText({ node }: Rule): string {
+  const { type } = node as JoinNode;
+  const opening = `${type[0].toUpperCase()}${type.slice(1)}${["left", "right", "full"].includes(type) ? " outer" : ""} join`;
+  if (node.kind === "intervalJoin") {
+    return `${opening}: right records from ${spanText(node.lowerMs)} to ${spanText(node.upperMs)} after the left one`;
+  }
+  if (node.kind === "asofJoin") {
+    const limit = node.withinMs < Infinity ? `, at most ${spanText(node.withinMs)} old` : "";
+    return `${opening}: the latest right record at or before the left one${limit}`;
+  }
+  const { window } = node;
+  if (window.kind === "session") return `${opening} in sessions with a gap of ${spanText(window.gapMs)}`;
+  if (window.kind === "calendar") return `${opening} in windows of a ${window.unit}, in ${window.zone}`;
+  const slide = window.slideMs === window.sizeMs ? "" : `, one every ${spanText(window.slideMs)}`;
+  return `${opening} in windows of ${spanText(window.sizeMs)}${slide}`;
+}
+
+function stateOf({ fate, matched }: Traced): MarkState {
+  if (fate === "late") return "late";
+  return matched ? "matched" : fate === "held" ? "waiting" : "unmatched";
+}
+
+function markOf(traced: Traced, book: TraceStore): Mark {
+  const { rule } = book;
+  const reach =
+    rule.gapMs === undefined
+      ? rule.reachOf(traced.side, traced.timestamp)
+      : reachOf(traced, { rule, history: book.historyOf(traced) });
+  const [from, to] = reach.map((ms) => (Number.isFinite(ms) ? ms : null));
+  return {
+    id: traced.id,
+    side: traced.side,
+    key: traced.key?.slice(0, LONGEST_KEY) ?? null,
+    time: traced.timestamp,
+    state: stateOf(traced),
+    partners: traced.partners.slice(0, MOST_LINKS).flatMap(({ id }) => id ?? []),
+    reach: [from, to],
+  };
+}
+
+/** The windows of the records, the latest first. */
+function bandsOf(records: readonly Traced[], book: TraceStore, watermarkMs: number): Band[] {
+  const { grid, gapMs, node, latenessMs } = book.rule;
+  const delayMs = givesLeftRecords((node as JoinNode).type) ? latenessMs : 0;
+  const bands = new Map<unknown, Band>();
+  const add = (name: unknown, start: number, end: number, key?: string | null): void =>
+    void bands.set(name, { start, end, fired: end - 1 + delayMs <= watermarkMs, key });
+  for (const traced of records.toReversed()) {
+    if (bands.size >= MOST_BANDS) break;
+    const session = gapMs === undefined ? undefined : book.historyOf(traced).sessionOf(traced, gapMs);
+    if (session)
+      add(`${session.start} ${traced.key}`, session.start, session.end, traced.key?.slice(0, LONGEST_KEY) ?? null);
+    if (!grid) continue;
+    const first = grid.firstAt(traced.timestamp);
+    for (let window = grid.lastAt(traced.timestamp); window >= first && bands.size < MOST_BANDS; window--) {
+      if (!bands.has(window)) add(window, grid.startOf(window), grid.endOf(window));
+    }
+  }
+  return [...bands.values()].sort((a, b) => a.start - b.start);
+}
+
+function shownVerdict(traced: Traced, book: TraceStore): ShownVerdict {
+  const [{ id, side, key, timestamp, position, record, text }] = book.verdictsOf([traced]);
+  return { id, state: stateOf(traced), side, key, time: timestamp, place: describePosition(position), record, text };
+}
+
+/** The latest records whose key contains the filter. A key that equals it hides all others. */
+export function timelineOf(book: TraceStore, filter: string, chosen: number): Omit<TimelineView, "hotKeys"> {
+  const all = book.records;
+  const exact = filter === "" ? all : all.filter(({ key }) => key === filter);
+  const wanted = exact.length > 0 ? exact : all.filter(({ key }) => key?.toLowerCase().includes(filter.toLowerCase()));
+  const shown = wanted.sort((a, b) => a.id - b.id).slice(-MOST_MARKS);
+  const { watermark, inputs } = book.progress();
+  const [left, right] = inputs.map((input) => watermarkView(input.watermark));
+  const subject = all.find(({ id }) => id === chosen);
+  return {
+    rule: ruleText(book.rule),
+    hasWindows: "window" in book.rule.node,
+    watermarks: { left, right, join: watermarkView(watermark) },
+    marks: shown.map((traced) => markOf(traced, book)),
+    bands: bandsOf(shown, book, watermark),
+    isSampled: book.isSampled || book.forgotten > 0 || shown.length < wanted.length,
+    verdict: subject && shownVerdict(subject, book),
+  };
+}

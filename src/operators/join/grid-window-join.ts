@@ -1,0 +1,163 @@
+import { type Batch, LEFT, RIGHT } from "../../data/batch.js";
+import type { TimeWindow } from "../../contracts/callbacks.js";
+import type { WindowJoinNode } from "../../plan/nodes.js";
+import { IntList } from "../../util/growable.js";
+import { HeldRecords, listOf } from "../../state/held-records.js";
+import { RecordLog } from "../../state/record-log.js";
+import { KeyGroups } from "../../state/key-groups.js";
+import { Slice, Slices } from "../../state/slices.js";
+import { isLateForWindows, isWindowExpired, type WindowGrid, windowIn } from "../../time/window-grid.js";
+import { Matches } from "./matches.js";
+import type { HeldState, KeyedLogic, KeyedScope } from "../keyed/scope.js";
+
+/**
+ * Joins within tumbling, sliding and calendar windows. A record is appended to its slice of time, with no state for
+ * its key or window. A window is grouped by key when the watermark reaches `end - 1`, and a slice goes whole once its
+ * last window has expired. A record that comes between firing and expiry fires its own key again.
+ */
+export class GridWindowJoin implements KeyedLogic {
+  readonly output: Matches;
+  readonly state: RecordLog;
+  readonly holdBackMs: number;
+  private readonly records: HeldRecords;
+  private readonly slices = new Slices();
+  private readonly latenessMs: number;
+  /** Semi and anti rows must be final, so their windows fire only as they expire. */
+  private readonly fireDelayMs: number;
+  /** The first window that holds records and has yet to fire. */
+  private nextWindow: number | undefined;
+  private firing: Iterator<void> | undefined;
+  private readonly groups = new KeyGroups();
+
+  constructor(
+    node: WindowJoinNode,
+    private readonly grid: WindowGrid,
+    private readonly scope: KeyedScope,
+  ) {
+    this.records = new HeldRecords(scope.ledgers);
+    this.output = new Matches(node, this.records, scope);
+    this.state = new RecordLog(this.records, scope.keys, scope.context.memory, (slot) => this.restore(slot));
+    this.holdBackMs = this.latenessMs = node.allowedLatenessMs;
+    this.fireDelayMs = this.output.givesLeftRecords ? this.latenessMs : 0;
+  }
+
+  begin(batch: Batch, keyIds: Int32Array): void {
+    this.records.takeIn(batch, keyIds);
+  }
+
+  accept(batch: Batch, index: number, keyId: number): void {
+    const { scope, records } = this;
+    const slice = this.slices.at(batch.times[index]) ?? this.openSlice(batch, index);
+    if (!slice) return;
+    slice.add(records.keep(batch, index), listOf(keyId, batch.sides[index]));
+    if (slice.firstEndMs - 1 > scope.watermarkMs) return;
+    if (isWindowExpired(slice.firstEndMs, this.latenessMs, scope.watermarkMs)) scope.reportLate(batch, index, true);
+    this.fireAgain(slice, keyId);
+  }
+
+  fire(): void {
+    const { scope, slices } = this;
+    while (this.waitingForMs() <= scope.watermarkMs) {
+      const window = this.nextWindow!;
+      this.firing ??= this.fireWindow(window);
+      if (!this.firing.next().done) return;
+      this.firing = undefined;
+      this.nextWindow = slices.firstWindowFrom(window + 1);
+    }
+    while (slices.first && isWindowExpired(slices.first.lastEndMs, this.latenessMs, scope.watermarkMs)) {
+      this.records.releaseAll(slices.first.slots);
+      slices.removeFirst();
+    }
+    this.schedule();
+  }
+
+  waitingForMs(): number {
+    return this.nextWindow === undefined ? Infinity : this.grid.endOf(this.nextWindow) - 1 + this.fireDelayMs;
+  }
+
+  markKeys(live: Uint8Array): number {
+    return this.records.markKeys(live);
+  }
+
+  held(): Omit<HeldState, "keys"> {
+    return { records: this.records.size, timers: this.slices.size };
+  }
+
+  private schedule(): void {
+    const expiryMs = (this.slices.first?.lastEndMs ?? Infinity) - 1 + this.latenessMs;
+    this.scope.dueMs = Math.min(this.waitingForMs(), expiryMs);
+  }
+
+  /** The first window that the watermark has not passed by the delay. */
+  private firstWindowWithin(delayMs: number): number {
+    const { watermarkMs } = this.scope;
+    return watermarkMs === -Infinity ? -Infinity : this.grid.firstAt(watermarkMs - delayMs + 1);
+  }
+
+  /** Accounts for the record itself if no window takes it. */
+  private openSlice(batch: Batch, index: number): Slice | undefined {
+    const { grid, scope, latenessMs } = this;
+    const timeMs = batch.times[index];
+    const first = grid.firstAt(timeMs);
+    const last = grid.lastAt(timeMs);
+    if (first > last || isWindowExpired(grid.endOf(last), latenessMs, scope.watermarkMs)) {
+      this.records.drop(index);
+      if (isLateForWindows(timeMs, latenessMs, scope.watermarkMs)) scope.reportLate(batch, index, false);
+      else {
+        scope.ledgers[batch.sides[index]].unmatched++;
+        this.records.watcher?.passedOver(batch, index);
+      }
+      return undefined;
+    }
+    return this.addSlice(timeMs);
+  }
+
+  private restore(slot: number): void {
+    const { times, lists } = this.records;
+    (this.slices.at(times[slot]) ?? this.addSlice(times[slot])).add(slot, lists[slot]);
+  }
+
+  private addSlice(timeMs: number): Slice {
+    const slice = new Slice(this.grid, this.grid.firstAt(timeMs), this.grid.lastAt(timeMs));
+    this.slices.add(slice);
+    this.nextWindow = this.slices.firstWindowFrom(this.firstWindowWithin(this.fireDelayMs));
+    this.schedule();
+    return slice;
+  }
+
+  private *fireWindow(number: number): Generator<void> {
+    const window = windowIn(this.grid, number);
+    // A watcher wants to hear of the groups that give no row, too.
+    const keepsAlone = this.records.watcher ? [true, true] : this.output.keepsUnmatched;
+    for (const _ of this.groups.sort(this.slices.inWindow(number), this.scope.keys.capacity, keepsAlone)) {
+      this.scope.wantsPause = true;
+      yield;
+    }
+    for (let group = 0; (group = this.emitGroups(group, window)) < this.groups.size;) yield;
+  }
+
+  /** Returns where the output became full. */
+  private emitGroups(from: number, window: TimeWindow): number {
+    const { output } = this;
+    const { slots, bounds, keyIds, size } = this.groups;
+    let group = from;
+    for (; group < size && !output.full; group++) {
+      output.addWindow(slots, bounds[group * 2], bounds[group * 2 + 1], bounds[group * 2 + 2], keyIds[group], window);
+    }
+    return group;
+  }
+
+  private fireAgain(slice: Slice, keyId: number): void {
+    const last = Math.min(slice.lastWindow, this.firstWindowWithin(this.fireDelayMs) - 1);
+    for (let number = Math.max(slice.firstWindow, this.firstWindowWithin(this.latenessMs)); number <= last; number++) {
+      const group = new IntList();
+      const [firstRight, end] = [LEFT, RIGHT].map((side) => {
+        for (const part of this.slices.inWindow(number)) {
+          for (const slot of part.slotsOf(listOf(keyId, side))) group.push(slot);
+        }
+        return group.length;
+      });
+      this.output.addWindow(group.items, 0, firstRight, end, keyId, windowIn(this.grid, number));
+    }
+  }
+}

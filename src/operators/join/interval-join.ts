@@ -1,0 +1,200 @@
+import { type Batch, BATCH_SIZE, LEFT } from "../../data/batch.js";
+import type { IntervalJoinNode } from "../../plan/nodes.js";
+import { IntList, NONE } from "../../util/growable.js";
+import { HeldRecords, sideOf } from "../../state/held-records.js";
+import { RecordLog } from "../../state/record-log.js";
+import { Timeline } from "../../state/timeline.js";
+import { TimerQueue } from "../../state/timer-queue.js";
+import { reachOf } from "./interval-reach.js";
+import { Matches } from "./matches.js";
+import type { HeldState, KeyedLogic, KeyedScope } from "../keyed/scope.js";
+
+// Where a record that goes gives no row, records go faster in bulk. But those that are overdue lengthen the lists.
+const HELD_PER_OVERDUE = 2;
+const MOST_OVERDUE = 32 * BATCH_SIZE;
+
+/** Unlike in a window, a record exactly on the watermark is on time. */
+export function isLateForJoin(timeMs: number, watermarkMs: number): boolean {
+  return timeMs < watermarkMs;
+}
+
+/**
+ * Matches `left + lower <= right <= left + upper`. A pair leaves when its second record arrives, with the later time.
+ * A record goes once the watermark has passed the last time that a partner could have, and if it had none, its
+ * outer or anti row leaves then, with its own time.
+ */
+export class IntervalJoin implements KeyedLogic {
+  readonly output: Matches;
+  readonly state: RecordLog;
+  readonly holdBackMs: number;
+  private readonly records: HeldRecords;
+  private readonly timeline: Timeline;
+  /** In a semi or anti join, the records without a partner so far. It saves a hot key from visiting every pair. */
+  private readonly unmatched: Timeline | undefined;
+  private readonly expiries = new TimerQueue((slots, from, to) => this.timeline.prefetchSlots(slots, from, to));
+  /** True where a record that goes gives no row, so that it matters little when it does. */
+  private readonly expiresSilently: boolean;
+  /** True where no timer can be due before its record's turn. A batch's are then set in one loop, which is faster. */
+  private readonly setsTimersAhead: boolean;
+  /** No record goes before this watermark. */
+  private notBeforeMs = -Infinity;
+  private readonly expired = new IntList();
+  private readonly fromMs: Float64Array;
+  private readonly toMs: Float64Array;
+
+  constructor(
+    private readonly node: IntervalJoinNode,
+    private readonly scope: KeyedScope,
+  ) {
+    this.records = new HeldRecords(scope.ledgers);
+    this.output = new Matches(node, this.records, scope);
+    this.state = new RecordLog(this.records, scope.keys, scope.context.memory, (slot) => this.restore(slot));
+    this.timeline = new Timeline(this.records);
+    this.unmatched = this.output.givesLeftRecords ? new Timeline(this.records) : undefined;
+    this.expiresSilently = node.type === "inner";
+    ({ fromMs: this.fromMs, toMs: this.toMs, holdBackMs: this.holdBackMs } = reachOf(node));
+    this.setsTimersAhead = this.toMs.every((toMs) => toMs >= 0);
+  }
+
+  begin(batch: Batch, keyIds: Int32Array): void {
+    this.records.takeIn(batch, keyIds);
+    this.timeline.prefetch(keyIds, batch.values.length);
+    if (this.setsTimersAhead) this.setTimers(batch);
+    this.notBeforeMs = this.mayBeOverdue() > 0 ? batch.watermarkMs : -Infinity;
+    this.schedule();
+  }
+
+  accept(batch: Batch, index: number): void {
+    const { scope, records } = this;
+    if (isLateForJoin(batch.times[index], scope.watermarkMs)) {
+      records.drop(index);
+      return scope.reportLate(batch, index, false);
+    }
+    const slot = records.keep(batch, index);
+    if (this.unmatched) this.findAnyPartner(slot, this.unmatched);
+    else this.pairUp(slot);
+    this.timeline.insert(slot);
+    if (this.setsTimersAhead) return;
+    this.setTimer(slot);
+    this.schedule();
+  }
+
+  fire(): void {
+    if (this.expiresSilently) this.expireAll(this.mayBeOverdue());
+    else this.expireInOrder();
+    this.schedule();
+  }
+
+  releaseOverdue(): void {
+    if (!this.expiresSilently || this.expiries.notBeforeMs > this.scope.watermarkMs) return;
+    this.expireAll(0);
+    if (this.output.isEmpty) this.records.recycle();
+  }
+
+  waitingForMs(): number {
+    const { records } = this;
+    const keeps = this.output.keepsUnmatched;
+    if (!keeps.includes(true)) return Infinity;
+    return this.expiries.earliestMs((slot) => keeps[sideOf(records.lists[slot])] && !records.isMatched(slot));
+  }
+
+  markKeys(live: Uint8Array): number {
+    return this.records.markKeys(live);
+  }
+
+  held(): Omit<HeldState, "keys"> {
+    this.releaseOverdue();
+    return { records: this.records.size, timers: this.expiries.size };
+  }
+
+  private setTimer(slot: number): void {
+    const { times, lists } = this.records;
+    // A partner exactly on the watermark is still on time, so the record must outlive that watermark.
+    this.expiries.add(times[slot] + this.toMs[sideOf(lists[slot])] + 1, slot);
+  }
+
+  private setTimers({ values: { length }, times, watermarks }: Batch): void {
+    const { batchSlots } = this.records;
+    let { watermarkMs } = this.scope;
+    for (let index = 0; index < length; index++) {
+      if (watermarks[index] > watermarkMs) watermarkMs = watermarks[index];
+      if (!isLateForJoin(times[index], watermarkMs)) this.setTimer(batchSlots[index]);
+    }
+  }
+
+  private schedule(): void {
+    const dueMs = this.expiries.notBeforeMs;
+    this.scope.dueMs = dueMs > this.notBeforeMs ? dueMs : this.notBeforeMs;
+  }
+
+  /** How many records may stay after their time. */
+  private mayBeOverdue(): number {
+    const share = this.expiresSilently ? Math.floor(this.records.size / HELD_PER_OVERDUE) : 0;
+    return share < 2 * BATCH_SIZE ? 0 : Math.min(share, MOST_OVERDUE);
+  }
+
+  private expireAll(mayStay: number): void {
+    const { expired, expiries } = this;
+    const { watermarkMs } = this.scope;
+    expiries.drain(watermarkMs, expired, mayStay);
+    if (expiries.notBeforeMs <= watermarkMs) this.notBeforeMs = watermarkMs + 1;
+    this.timeline.removeFirsts(expired);
+    this.records.releaseAll(expired);
+    expired.length = 0;
+  }
+
+  private expireInOrder(): void {
+    const { scope, records, expiries, output } = this;
+    while (!output.full) {
+      const slot = expiries.pop(scope.watermarkMs);
+      if (slot === undefined) break;
+      // A list expires in its own order, so this slot is its first.
+      const list = records.lists[slot];
+      this.timeline.removeFirst(list);
+      if (!records.isMatched(slot)) {
+        this.unmatched?.removeFirst(list);
+        if (output.keepsUnmatched[sideOf(list)]) output.addPair(slot, NONE);
+      }
+      records.release(slot);
+    }
+  }
+
+  private restore(slot: number): void {
+    if (!this.records.isMatched(slot)) this.unmatched?.insert(slot);
+    this.timeline.insert(slot);
+    this.setTimer(slot);
+    this.schedule();
+  }
+
+  private pairUp(slot: number): void {
+    const { records, timeline, output } = this;
+    const { times } = records;
+    const list = records.lists[slot];
+    let partner = timeline.first(list ^ 1);
+    if (partner === NONE) return;
+    const fromMs = times[slot] + this.fromMs[sideOf(list)];
+    const toMs = times[slot] + this.toMs[sideOf(list)];
+    if (times[partner] < fromMs) partner = timeline.firstFrom(list ^ 1, fromMs);
+    for (; partner !== NONE && times[partner] <= toMs; partner = timeline.next(partner)) {
+      records.markMatched(slot);
+      records.markMatched(partner);
+      output.addPair(slot, partner);
+    }
+  }
+
+  private findAnyPartner(slot: number, unmatched: Timeline): void {
+    const { times, lists } = this.records;
+    const partners = lists[slot] ^ 1;
+    const fromMs = times[slot] + this.fromMs[sideOf(lists[slot])];
+    const toMs = times[slot] + this.toMs[sideOf(lists[slot])];
+    const partner = this.timeline.firstFrom(partners, fromMs);
+    if (partner === NONE || times[partner] > toMs) return unmatched.insert(slot);
+    this.matchFirstTime(slot);
+    unmatched.removeBetween(partners, fromMs, toMs, this.matchFirstTime);
+  }
+
+  private readonly matchFirstTime = (slot: number): void => {
+    this.records.markMatched(slot);
+    if (this.node.type === "semi" && sideOf(this.records.lists[slot]) === LEFT) this.output.addPair(slot, NONE);
+  };
+}

@@ -1,0 +1,185 @@
+import {
+  type Batch,
+  BATCH_SIZE,
+  batchOf,
+  newColumns,
+  type Message,
+  recordAt,
+  SIDE_NAMES,
+  without,
+} from "../../data/batch.js";
+import { BadInput, printable, quoted, UsageError } from "../../util/errors.js";
+import { LONGEST_KEY_BYTES, wordCount } from "../../data/key-words.js";
+import { hashKey, hashText, hashWords, haveSameType, isCompleteKey, typeNameOf } from "../../data/keys.js";
+import { findNonPlain } from "../../util/plain-data.js";
+import { compareOrigins, LAST_ORIGIN } from "../../data/origin.js";
+import { type Chunk, NO_ROW } from "../../data/chunk.js";
+import { prefetchKeys, prefetchRows } from "../../data/prefetch.js";
+import type { Selector } from "../../plan/nodes.js";
+import type { Emission, Operator, StepContext } from "../operator.js";
+import { namesFields, type Reader, readerOf } from "../selectors.js";
+
+/** Stands in for the key of a record whose key function threw. */
+class Thrown {
+  constructor(readonly error: unknown) {}
+}
+
+/** Finds, checks and hashes the key of each record, for the keyed step that follows. */
+export class KeyBy implements Operator {
+  readonly stateName = "keys";
+  readonly takesChunks: boolean;
+  private readonly keyFunctions: readonly Reader[];
+  private readonly columns = newColumns();
+  private readonly firstKeys: unknown[] = [undefined, undefined];
+  private readonly firstOrigins = [LAST_ORIGIN, LAST_ORIGIN];
+  private readonly uncheckedSides: Set<number>;
+  /** By side, the one field that is the key, where the step can take keys in words. */
+  private readonly wordFields: readonly (string | undefined)[];
+  private readonly keyWords = new Int32Array(BATCH_SIZE * (2 + LONGEST_KEY_BYTES / 4));
+  private mustCompare = false;
+
+  constructor(
+    selectors: readonly Selector[],
+    private readonly context: StepContext,
+    /** Whether the step holds the records, which must then be plain data. */
+    holdsRecords: boolean,
+  ) {
+    this.takesChunks = selectors.every(namesFields);
+    this.keyFunctions = selectors.map(readerOf);
+    this.wordFields = selectors.map((selector) =>
+      holdsRecords && typeof selector === "string" ? selector : undefined,
+    );
+    this.uncheckedSides = new Set(holdsRecords ? selectors.keys() : []);
+  }
+
+  *receive(message: Message): Generator<Emission> {
+    if (this.mustCompare && message.kind === "batch" && message.values.length > 0) this.compareFirstKeys();
+    if (message.kind === "batch" && this.uncheckedSides.size > 0) this.checkFirstRecords(message);
+    yield message.kind === "batch" ? this.addKeys(message) : message;
+  }
+
+  /** Makes the checks on each side's first record early, for a batch that will be held up on its way here. */
+  preview(batch: Batch, isShared: boolean): void {
+    if (this.uncheckedSides.size > 0) this.checkFirstRecords(batch);
+    // Another thread may yet find an earlier key.
+    if (isShared) return;
+    const { values, rows, sides, origins } = batch;
+    for (let index = 0; index < values.length && this.firstKeys[sides[index]] === undefined; index++) {
+      const keyOf = this.keyFunctions[sides[index]];
+      try {
+        const key = this.takesChunks ? keyOf(values[index], rows[index]) : keyOf(recordAt(batch, index), NO_ROW);
+        this.check(key, sides[index], origins[index]);
+      } catch (error) {
+        // A bad record is set aside when its turn comes, and only then.
+        if (error instanceof UsageError) throw error;
+      }
+    }
+  }
+
+  /** Takes each thread's first key of a side. The one from earliest in the input counts, as it would on one thread. */
+  hearFirstKey(key: unknown, origin: number, side: number): void {
+    if (compareOrigins(origin, this.firstOrigins[side]) >= 0) return;
+    this.firstOrigins[side] = origin;
+    this.firstKeys[side] = key;
+    this.mustCompare = true;
+  }
+
+  /** Or a stray key that came first after a restart would set the type. */
+  save(): unknown[] {
+    return this.firstKeys;
+  }
+
+  restore(saved: readonly unknown[]): void {
+    for (const keys of saved as unknown[][]) {
+      for (const [side, key] of keys.entries()) if (key !== undefined) this.hearFirstKey(key, -1, side);
+    }
+  }
+
+  private addKeys(batch: Batch): Batch {
+    const { firstKeys, columns, keyWords } = this;
+    const { hashes } = columns;
+    const { values, sides } = batch;
+    const dropped: number[] = [];
+    const keys = this.keysOf(batch);
+    for (let index = 0; index < values.length; index++) {
+      if (keyWords[index] !== 0) {
+        hashes[index] = hashWords(keyWords, keyWords[index]);
+        continue;
+      }
+      const key = keys[index];
+      try {
+        if (typeof key === "string" && key.length > 0 && typeof firstKeys[sides[index]] === "string") {
+          hashes[index] = hashText(key);
+        } else if (key instanceof Thrown) throw key.error;
+        else if (this.check(key, sides[index], batch.origins[index])) hashes[index] = hashKey(key);
+        else keys[index] = null;
+      } catch (error) {
+        this.context.fail(error, recordAt(batch, index), batch.origins[index]);
+        dropped.push(index);
+      }
+    }
+    return without(batchOf(batch, { ...batch, keys, hashes, keyWords }), dropped, columns);
+  }
+
+  private keysOf({ values, rows, sides }: Batch): unknown[] {
+    const { keyFunctions, keyWords } = this;
+    const fields = this.wordFields.map((field, side) => (typeof this.firstKeys[side] === "string" ? field : undefined));
+    const keys = new Array<unknown>(values.length);
+    keyWords.fill(0, 0, values.length);
+    if (this.takesChunks) prefetchRows(values, rows);
+    for (let index = 0, at = BATCH_SIZE; index < values.length; index++) {
+      const field = rows[index] === NO_ROW ? undefined : fields[sides[index]];
+      if (field !== undefined && (values[index] as Chunk).copyKey(rows[index], field, keyWords, at)) {
+        keyWords[index] = at;
+        at += wordCount(keyWords, at);
+        continue;
+      }
+      try {
+        const keyOf = keyFunctions[sides[index]];
+        keys[index] = keyOf(values[index], rows[index]);
+      } catch (error) {
+        keys[index] = new Thrown(error);
+      }
+    }
+    prefetchKeys(keys);
+    return keys;
+  }
+
+  /** False for a key that matches nothing. */
+  private check(key: unknown, side: number, origin: number): boolean {
+    const mayBeEmpty = typeof key !== "number" && this.context.partitionOf(origin).emptyIsMissing;
+    if (!isCompleteKey(key, mayBeEmpty)) return false;
+    const first = this.firstKeys[side];
+    if (first === undefined) {
+      this.firstKeys[side] = key;
+      this.compareFirstKeys();
+    } else if (!haveSameType(first, key)) {
+      throw new BadInput(`The key is of type ${typeNameOf(key)}, but this input's first was ${typeNameOf(first)}.`);
+    }
+    return true;
+  }
+
+  compareFirstKeys(): void {
+    this.mustCompare = false;
+    const [left, right] = this.firstKeys;
+    if (left === undefined || right === undefined || haveSameType(left, right)) return;
+    throw new UsageError(
+      `The keys of ${quoted(this.context.name)} can never be equal: the left one is of type ` +
+        `${printable(typeNameOf(left))} and the right one of type ${printable(typeNameOf(right))}. ` +
+        "Convert one of them in its key function.",
+    );
+  }
+
+  private checkFirstRecords({ values, rows, sides }: Batch): void {
+    for (let index = 0; index < values.length; index++) {
+      if (index > 0 && sides[index] === sides[index - 1]) continue;
+      const fault =
+        this.uncheckedSides.delete(sides[index]) && rows[index] === NO_ROW && findNonPlain(values[index], "record");
+      if (!fault) continue;
+      throw new UsageError(
+        `The step ${quoted(this.context.name)} holds its ${SIDE_NAMES[sides[index]]} records, so they must be plain ` +
+          `data, but ${printable(fault)}. Map them to objects, arrays, primitives, Date, Map, Set or bytes.`,
+      );
+    }
+  }
+}

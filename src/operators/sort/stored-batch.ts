@@ -1,0 +1,100 @@
+import { areInOrder, type Batch, type Columns, SIDE_COLUMNS } from "../../data/batch.js";
+import { NEXT_LINE } from "../../data/origin.js";
+import { rangeOf, type TimedItems } from "./time-sort.js";
+
+/** Records that wait for their time to come. They need be in memory only from then on. */
+export interface Waiting {
+  readonly earliestMs: number;
+  open(): StoredBatch;
+}
+
+type Offsets = Uint16Array | Int32Array | Float64Array;
+
+/** Each number less the base, in steps of `unit`, which is a power of two: in `offsets` if they all fit there. */
+function offsetsOf(numbers: Float64Array, base: number, unit: number, offsets: Offsets): Offsets {
+  const { length } = offsets;
+  const perUnit = 1 / unit;
+  for (let index = 0; index < length; index++) {
+    const offset = (numbers[index] - base) * perUnit;
+    offsets[index] = offset;
+    if (offsets[index] !== offset) return numbers.slice(0, length).map((number) => (number - base) / unit);
+  }
+  return offsets;
+}
+
+function areInLine(origins: Float64Array, length: number): boolean {
+  let origin = origins[0];
+  for (let index = 1; index < length; index++) if (origins[index] !== (origin += NEXT_LINE)) return false;
+  return true;
+}
+
+/** A copy of a batch, for keeping. The usual batch of a file costs two or four bytes for each row, and no more. */
+export class StoredBatch implements Waiting {
+  readonly length: number;
+  // This and the origin start as doubles. Or V8 would change the class of every batch when the first outgrew an integer.
+  readonly earliestMs: number = NaN;
+  unsent: number;
+  private readonly times: Offsets;
+  private readonly sides: Uint8Array;
+  private readonly values: readonly unknown[];
+  /** Undefined for the rows of one chunk in order. */
+  private readonly rows: Int16Array | undefined;
+  private readonly firstRow: number;
+  private readonly firstOrigin: number = NaN;
+  /** Undefined for lines that follow each other. */
+  private readonly lines: Offsets | undefined;
+
+  constructor({ values, rows, times, origins, sides }: Batch) {
+    const length = (this.length = this.unsent = values.length);
+    const isOneChunk = areInOrder(rows);
+    const [earliestMs, latestMs] = rangeOf(times, 0, length);
+    this.earliestMs = earliestMs;
+    this.times = offsetsOf(
+      times,
+      earliestMs,
+      1,
+      new (latestMs - earliestMs < 2 ** 16 ? Uint16Array : Int32Array)(length),
+    );
+    this.sides = sides === SIDE_COLUMNS[sides[0]] ? sides : sides.slice(0, length);
+    this.values = isOneChunk ? [values[0]] : values;
+    this.rows = isOneChunk ? undefined : rows.slice(0, length);
+    this.firstRow = rows[0];
+    this.firstOrigin = origins[0];
+    this.lines = areInLine(origins, length)
+      ? undefined
+      : offsetsOf(origins, origins[0], NEXT_LINE, new Int32Array(length));
+  }
+
+  open(): this {
+    return this;
+  }
+
+  /** Adds its times to the list from `at` on, each with `base` plus its index. Returns the place after them. */
+  listIn({ times, items }: TimedItems, at: number, base: number): number {
+    const { earliestMs, times: offsets, length } = this;
+    for (let index = 0; index < length; index++) {
+      times[at + index] = earliestMs + offsets[index];
+      items[at + index] = base + index;
+    }
+    return at + length;
+  }
+
+  timeAt(index: number): number {
+    return this.earliestMs + this.times[index];
+  }
+
+  rowAt(index: number): number {
+    return this.rows === undefined ? this.firstRow + index : this.rows[index];
+  }
+
+  originAt(index: number): number {
+    return this.firstOrigin + (this.lines === undefined ? index : this.lines[index]) * NEXT_LINE;
+  }
+
+  copyRecord(index: number, values: unknown[], columns: Columns, to: number): void {
+    values[to] = this.values[this.rows === undefined ? 0 : index];
+    columns.rows[to] = this.rowAt(index);
+    columns.origins[to] = this.originAt(index);
+    columns.sides[to] = this.sides[index];
+  }
+}

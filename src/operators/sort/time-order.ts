@@ -1,0 +1,113 @@
+import { BATCH_SIZE, type Columns } from "../../data/batch.js";
+import { compareOrigins } from "../../data/origin.js";
+import { batchOfAddress, indexOfAddress, addressOf } from "./addresses.js";
+import type { StoredBatch, Waiting } from "./stored-batch.js";
+import { sortUpTo, TimedItems } from "./time-sort.js";
+
+/** Those from disk are in memory for the round. */
+const LEAST_PER_ROUND = 16;
+
+/**
+ * Gives the records of many batches in time order. It works in rounds: the batches that start earliest enter, all
+ * that lies before the next one's start is sorted and given, and the rest stays for the next round. So input that is
+ * nearly in order is sorted within the cache, and sorted runs on disk are merged a few blocks at a time.
+ */
+export class TimeOrder {
+  /** The numbers of the batches that have yet to enter, the next one last. */
+  private readonly numbers: number[];
+  /** By seat, the batches that have entered and have records left, and their numbers. Seats are used again. */
+  private readonly seated: (StoredBatch | undefined)[] = [];
+  private readonly seatedNumbers: number[] = [];
+  private readonly freeSeats: number[] = [];
+  /** These hold places, with seats as the numbers of their batches. */
+  private entered = new TimedItems(0);
+  private sorted = new TimedItems(0);
+  // In `sorted`: the next to give, the end of those that are in order, and the end of all.
+  private at = 0;
+  private due = 0;
+  private length = 0;
+
+  constructor(
+    /** It empties this as it goes. */
+    private readonly waiting: (Waiting | undefined)[],
+    /** Whether equal times go by their place in the input, so that threads and spills cannot change the order. */
+    private readonly ordersTies: boolean,
+  ) {
+    this.numbers = [...waiting.keys()].sort((a, b) => waiting[b]!.earliestMs - waiting[a]!.earliestMs || b - a);
+  }
+
+  /** Fills the columns but for the watermarks, and gives the values. There are none at the end. */
+  next(columns: Columns): unknown[] {
+    while (this.at === this.due && this.numbers.length > 0) this.startRound();
+    const from = this.at;
+    this.at = Math.min(this.due, from + BATCH_SIZE);
+    columns.times.set(this.sorted.times.subarray(from, this.at));
+    return this.take(this.sorted.items.subarray(from, this.at), columns);
+  }
+
+  private take(places: Int32Array, columns: Columns): unknown[] {
+    const { seated } = this;
+    const values = new Array<unknown>(places.length);
+    for (let at = 0; at < places.length; at++) {
+      const seat = batchOfAddress(places[at]);
+      const batch = seated[seat]!;
+      batch.copyRecord(indexOfAddress(places[at]), values, columns, at);
+      if (--batch.unsent > 0) continue;
+      seated[seat] = undefined;
+      this.freeSeats.push(seat);
+    }
+    return values;
+  }
+
+  private startRound(): void {
+    const { numbers, waiting } = this;
+    // As many as stay, so that dealing those again is paid for.
+    const count = Math.max(LEAST_PER_ROUND, this.seated.length - this.freeSeats.length);
+    const seats = numbers
+      .splice(-count)
+      .reverse()
+      .map((number) => this.seat(number));
+    let length = this.length - this.due;
+    const needed = seats.reduce((sum, seat) => sum + this.seated[seat]!.length, length);
+    const isShort = needed > this.entered.items.length;
+    if (isShort) this.entered = new TimedItems(Math.ceil(numbers.length > 0 ? needed * 1.25 : needed));
+    this.entered.copy(this.sorted, this.due, this.length, 0);
+    if (isShort) this.sorted = new TimedItems(this.entered.items.length);
+    for (const seat of seats) length = this.seated[seat]!.listIn(this.entered, length, addressOf(seat, 0));
+    // Ties can be put in order only when all of them have entered.
+    const limitMs = numbers.length > 0 ? waiting[numbers.at(-1)!]!.earliestMs - Number(this.ordersTies) : Infinity;
+    this.at = 0;
+    this.due = sortUpTo(limitMs, this.entered, length, this.sorted);
+    this.length = length;
+    if (this.ordersTies) this.orderTies();
+  }
+
+  private seat(number: number): number {
+    const seat = this.freeSeats.pop() ?? this.seated.length;
+    this.seated[seat] = this.waiting[number]!.open();
+    this.seatedNumbers[seat] = number;
+    this.waiting[number] = undefined;
+    return seat;
+  }
+
+  private orderTies(): void {
+    const { times, items } = this.sorted;
+    for (let from = 0, to = 1; from < this.due; from = to++) {
+      let areInOrder = true;
+      for (; to < this.due && times[to] === times[from]; to++)
+        areInOrder &&= this.compare(items[to - 1], items[to]) < 0;
+      if (!areInOrder) items.subarray(from, to).sort(this.compare);
+    }
+  }
+
+  private readonly compare = (a: number, b: number): number => {
+    const { seated, seatedNumbers } = this;
+    const originOfA = seated[batchOfAddress(a)]!.originAt(indexOfAddress(a));
+    const originOfB = seated[batchOfAddress(b)]!.originAt(indexOfAddress(b));
+    return (
+      compareOrigins(originOfA, originOfB) ||
+      seatedNumbers[batchOfAddress(a)] - seatedNumbers[batchOfAddress(b)] ||
+      a - b
+    );
+  };
+}

@@ -1,0 +1,176 @@
+import { type Batch, batchOf, newColumns, type Message, chunkOf, recordAt, without } from "../../data/batch.js";
+import { Substream } from "../../data/substream.js";
+import { type Chunk, NO_ROW } from "../../data/chunk.js";
+import type { TimestampsNode } from "../../plan/nodes.js";
+import type { Transport } from "../../transport/transport.js";
+import { timestampMs } from "../../time/timestamp.js";
+import { type ClockFollower, quietSinceMs } from "./clock-follower.js";
+import { RemoteWatermarks } from "./remote-watermarks.js";
+import type { Emission, Operator, StepContext } from "../operator.js";
+import { type Reader, readerOf } from "../selectors.js";
+
+interface StampedSubstream {
+  readonly substream: Substream;
+  readonly far: RemoteWatermarks | undefined;
+  watermarkMs: number;
+  lastRecordAtMs: number;
+  upstreamIdle: boolean;
+  idle: boolean;
+}
+
+function nameOf({ substream }: StampedSubstream): string {
+  return substream.partition?.stableId ?? "";
+}
+
+/**
+ * Gives each record its time, and each substream a watermark: its largest timestamp, less the out-of-orderness, less 1 ms.
+ * The watermark moves after every record. The clock matters only to a substream that has gone quiet.
+ */
+export class Timestamps implements Operator {
+  readonly stateName = "watermarks";
+  readonly takesChunks: boolean;
+  private readonly substreams = new Map<Substream, StampedSubstream>();
+  private readonly columns = newColumns();
+  private readonly timeOf: Reader;
+  private readonly lagMs: number;
+  private remoteSubstreams = 0;
+  private restored = new Map<string, number>();
+
+  constructor(
+    private readonly node: TimestampsNode,
+    private readonly context: StepContext,
+    /** False where the input has watermarks from an earlier timestamp step, which these replace. */
+    private readonly trustsWatermarks: boolean,
+    private readonly follower: ClockFollower,
+    private readonly transport: Transport | undefined,
+  ) {
+    this.takesChunks = typeof node.timestamp === "string";
+    this.timeOf = readerOf(node.timestamp);
+    this.lagMs = (node.outOfOrdernessMs ?? 0) + 1;
+  }
+
+  *receive(message: Message): Generator<Emission> {
+    if (message.kind === "open") this.open(message.substream);
+    const state = this.substreams.get(message.substream)!;
+    if (message.kind === "close") this.substreams.delete(message.substream);
+    yield message.kind === "batch" ? this.stamp(message, state) : { kind: message.kind, substream: state.substream };
+  }
+
+  *onStart(): Generator<Emission> {
+    for (const state of this.substreams.values()) {
+      state.watermarkMs = this.restored.get(nameOf(state)) ?? state.watermarkMs;
+      if (state.watermarkMs === -Infinity) continue;
+      if (state.substream.partition) state.substream.partition.watermarkMs = state.watermarkMs;
+      this.follower.sawRecords(state.watermarkMs + this.lagMs);
+      yield batchOf(state);
+    }
+  }
+
+  save(): [string, number][] {
+    return [...this.substreams.values()].map((state) => [nameOf(state), state.watermarkMs]);
+  }
+
+  restore(saved: readonly unknown[]): void {
+    // Of substreams with one name, the lowest counts.
+    this.restored = new Map((saved.flat() as [string, number][]).sort(([, a], [, b]) => (a < b ? 1 : -1)));
+  }
+
+  *onClock(): Generator<Emission> {
+    const followedMs = this.follower.eventTimeMs() - this.lagMs;
+    for (const state of this.substreams.values()) {
+      const idle = this.isIdle(state);
+      const own = { inputMs: state.substream.upstream[0].watermarkMs, stampedMs: state.watermarkMs };
+      const watermarkMs = Math.max(state.far?.exchange(own) ?? state.watermarkMs, followedMs);
+      if (idle === state.idle && watermarkMs === state.watermarkMs) continue;
+      state.idle = idle;
+      state.watermarkMs = watermarkMs;
+      yield batchOf(state);
+    }
+  }
+
+  private open(input: Substream): void {
+    const substream = new Substream([input], this.lagMs, input.partition);
+    substream.stamped = true;
+    const lastRecordAtMs = this.context.quietMs();
+    const { transport, context } = this;
+    const far =
+      transport && !input.partition
+        ? new RemoteWatermarks(
+            transport,
+            `stamps ${context.name} ${this.remoteSubstreams++}`,
+            context.quietMs.bind(context),
+          )
+        : undefined;
+    this.substreams.set(input, {
+      substream,
+      far,
+      watermarkMs: -Infinity,
+      lastRecordAtMs,
+      upstreamIdle: false,
+      idle: false,
+    });
+    this.follower.watch(substream);
+  }
+
+  private isIdle(state: StampedSubstream): boolean {
+    if (state.upstreamIdle) return true;
+    if (this.node.idleAfterMs === Infinity) return false;
+    return this.context.quietMs() - quietSinceMs([state.substream], state.lastRecordAtMs) >= this.node.idleAfterMs;
+  }
+
+  /** Gives the indexes of the records that have no time, and leaves NaN for them. */
+  private readTimes(batch: Batch): number[] {
+    const { timeOf } = this;
+    const { values, rows } = batch;
+    const { times } = this.columns;
+    const field = this.node.timestamp as string;
+    const dropped: number[] = [];
+    const chunk = chunkOf(batch);
+    if (chunk?.readTimes(field, rows, values.length, times)) return dropped;
+    for (let index = 0; index < values.length; index++) {
+      try {
+        if (rows[index] === NO_ROW) times[index] = timestampMs(timeOf(values[index], NO_ROW));
+        else if (!chunk || Number.isNaN(times[index]))
+          times[index] = (values[index] as Chunk).timeMs(rows[index], field);
+      } catch (error) {
+        this.context.fail(error, recordAt(batch, index), batch.origins[index]);
+        times[index] = NaN;
+        dropped.push(index);
+      }
+    }
+    return dropped;
+  }
+
+  /** Gives the watermark after the batch. */
+  private writeWatermarks({ values: { length }, origins }: Batch, beforeMs: number): number {
+    const { lagMs, context } = this;
+    const { times, watermarks } = this.columns;
+    const latestBelievedMs = context.clock.nowMs() + this.node.maxClockSkewMs;
+    let watermarkMs = +beforeMs;
+    for (let index = 0; index < length; index++) {
+      const timeMs = times[index];
+      watermarks[index] = watermarkMs;
+      if (timeMs > latestBelievedMs) context.partitionOf(origins[index]).ledger.aheadOfClock++;
+      else if (timeMs - lagMs > watermarkMs) watermarkMs = timeMs - lagMs;
+    }
+    return watermarkMs;
+  }
+
+  private stamp(batch: Batch, state: StampedSubstream): Batch {
+    const { lagMs, context } = this;
+    const { values } = batch;
+    const { times, watermarks } = this.columns;
+    const dropped = this.readTimes(batch);
+    const watermarkMs = this.writeWatermarks(batch, state.watermarkMs);
+    if (values.length > 0) {
+      state.lastRecordAtMs = context.quietMs();
+      this.follower.sawRecords(watermarkMs > state.watermarkMs ? watermarkMs + lagMs : -Infinity);
+    }
+    state.watermarkMs = this.trustsWatermarks ? Math.max(watermarkMs, batch.watermarkMs) : watermarkMs;
+    state.upstreamIdle = batch.idle;
+    // Only the clock makes a substream idle, after the event loop has had its chance to show new input.
+    state.idle = batch.idle || (state.idle && values.length === 0);
+    if (state.substream.partition) state.substream.partition.watermarkMs = state.watermarkMs;
+    return without(batchOf(state, { ...batch, times, watermarks }), dropped, this.columns);
+  }
+}

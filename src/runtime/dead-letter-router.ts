@@ -1,0 +1,97 @@
+import { BadInput, BadRecord, failureIn, messageOf, printable, quoted, WatersmeetError } from "../util/errors.js";
+import { messageWithout } from "../util/redact.js";
+import type { DeadLetter, Lateness, SourcePosition } from "../contracts/dead-letter.js";
+import type { Rejected } from "../contracts/source.js";
+import { spanText } from "../util/words.js";
+import type { SplitReader } from "./split-reader.js";
+import type { Sources } from "./sources.js";
+
+export type ErrorPolicy = "stop" | "deadLetter";
+
+/** How many records must all be bad before a source that fails fast is given up. */
+const FIRST_RECORDS = 100;
+
+export function describePosition({ source, partition, line, offset }: SourcePosition): string {
+  const place = partition === undefined ? source : `${source} (${partition})`;
+  if (line === undefined && offset === undefined) return printable(place);
+  return printable(`${line === undefined ? `offset ${offset}` : `line ${line}`} of ${place}`);
+}
+
+/** Decides what becomes of a record that cannot go on, and gathers dead letters until the job can write them. */
+export class DeadLetterRouter {
+  count = 0;
+  rejectedResults = 0;
+  /** Where the first letter came from and why, without record contents. */
+  private first: string | undefined;
+  private letters: DeadLetter[] = [];
+  private readonly rejections = new Map<SplitReader, { count: number; first: string }>();
+
+  constructor(
+    private readonly writeDeadLetters: (letters: DeadLetter[], first: string) => Promise<void>,
+    private readonly sources: Pick<Sources, "splitReaderOf">,
+    private readonly onError: ErrorPolicy,
+  ) {}
+
+  get hasLetters(): boolean {
+    return this.letters.length > 0;
+  }
+
+  reject(reader: SplitReader, { reason, detail, record }: Rejected, position: SourcePosition): void {
+    const whole = detail ? `${reason} ${detail}` : reason;
+    this.add({ kind: "bad", reason: whole, step: position.source, ...position, record }, reason, reader);
+  }
+
+  fail(step: string, error: unknown, record: unknown, origins: readonly number[], isResult: boolean): void {
+    const isBadData = error instanceof BadRecord;
+    const positions = origins.map((origin) => this.positionOf(origin));
+    if (error instanceof WatersmeetError || (!isBadData && this.onError === "stop")) {
+      throw failureIn(
+        step,
+        error,
+        ` at ${positions.map(describePosition).join(" and ")}`,
+        messageWithout(record, error),
+      );
+    }
+    if (isResult) this.rejectedResults++;
+    this.add(
+      { kind: isBadData ? "bad" : "error", reason: messageOf(error), step, ...positions[0], record },
+      error instanceof BadInput ? error.message : `The step ${quoted(step)} threw on it.`,
+      isResult ? undefined : this.sources.splitReaderOf(origins[0]),
+    );
+  }
+
+  late(step: string, record: unknown, origin: number, lateness: Lateness, side?: "left" | "right"): void {
+    const missed = lateness.partly ? "for some of its windows" : `for ${quoted(step)}`;
+    const reason = `It came too late ${missed}, ${spanText(lateness.watermark - lateness.timestamp)} behind the watermark.`;
+    const position = this.positionOf(origin);
+    this.add({ kind: "late", reason, step, ...position, ...(side && { side }), ...lateness, record }, reason);
+  }
+
+  checkFirstRecords(reader: SplitReader, ended: boolean): void {
+    const rejections = reader.failsFast && this.rejections.get(reader);
+    if (!rejections || rejections.count < reader.read || (reader.read < FIRST_RECORDS && !ended)) return;
+    throw new WatersmeetError(`None of the first rows can be read, starting with ${rejections.first}`);
+  }
+
+  async write(): Promise<void> {
+    const { letters } = this;
+    this.letters = [];
+    if (letters.length > 0) await this.writeDeadLetters(letters, this.first!);
+  }
+
+  private positionOf(origin: number): SourcePosition {
+    return this.sources.splitReaderOf(origin).positionOf(origin);
+  }
+
+  private add(letter: DeadLetter, safeReason: string, rejectedFrom?: SplitReader): void {
+    const summary = (): string => `${describePosition(letter)}: ${printable(safeReason)}`;
+    this.count++;
+    this.first ??= summary();
+    this.letters.push(letter);
+    if (!rejectedFrom) return;
+    rejectedFrom.ledger.rejected++;
+    const rejections = this.rejections.get(rejectedFrom) ?? { count: 0, first: summary() };
+    rejections.count++;
+    this.rejections.set(rejectedFrom, rejections);
+  }
+}

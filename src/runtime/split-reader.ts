@@ -1,0 +1,249 @@
+import type { SavedPartition } from "../checkpoints/manifest.js";
+import { type Batch, BATCH_SIZE, batchOf, END_OF_TIME, ROWS_IN_ORDER } from "../data/batch.js";
+import { failureIn, inStep, quoted, WatersmeetError } from "../util/errors.js";
+import { Substream, type Partition } from "../data/substream.js";
+import type { SourceLedger } from "../data/ledger.js";
+import { fillInLine, OFFSET_SPAN, offsetOf, originOf } from "../data/origin.js";
+import { ChunkBatch } from "../data/chunk.js";
+import type { SourcePosition } from "../contracts/dead-letter.js";
+import type { ReadContext, Rejected, Source, SourceBatch } from "../contracts/source.js";
+import type { Scheduler } from "./scheduler.js";
+
+type Next = IteratorResult<SourceBatch<unknown>>;
+
+/** What it takes to turn an origin back into a position. */
+export interface Place {
+  readonly hasLines: boolean;
+  /** Tells what was taken off the offset in an origin. */
+  readonly lastOffset: number;
+}
+
+/** Reads one partition of a source, one batch ahead of the job. */
+export class SplitReader implements Partition {
+  readonly substream: Substream = new Substream([], 0, this);
+  readonly label: string;
+  readonly stableId: string;
+  readonly emptyIsMissing: boolean;
+  readonly pausable: boolean;
+  watermarkMs = -Infinity;
+  failsFast = false;
+  place: Place;
+  /** Of the last batch that was passed on whole. */
+  position: unknown;
+  /** On the quiet clock, since when a request has gone unanswered. Infinity before the first. */
+  requestedAtMs = Infinity;
+  private iterator: Iterator<SourceBatch<unknown>> | AsyncIterator<SourceBatch<unknown>> | undefined;
+  private answer: Next | { failure: unknown } | undefined;
+  private requested = false;
+  private taken = 0;
+  private records: number;
+  private rejected: number;
+  /** What a bounded source without positions gave before the checkpoint, and so gives again. */
+  private readonly repeats = { records: 0, rejected: 0 };
+  private isPastPosition = false;
+  private toldPlace: Place | undefined;
+  private caughtUp = true;
+  private caughtUpAtMs = 0;
+
+  constructor(
+    readonly source: Source<unknown>,
+    readonly id: string,
+    readonly number: number,
+    readonly ledger: SourceLedger,
+    private readonly scheduler: Scheduler,
+    private readonly saved: SavedPartition | undefined,
+  ) {
+    this.position = saved?.position;
+    this.records = saved?.records ?? 0;
+    this.rejected = saved?.rejected ?? 0;
+    this.place = { hasLines: saved?.hasLines ?? false, lastOffset: saved?.lastOffset ?? 0 };
+    if (source.bounded && this.position === undefined)
+      this.repeats = { records: this.records, rejected: this.rejected };
+    this.label = id === "" ? ledger.name : `${ledger.name} (${id})`;
+    this.stableId = JSON.stringify([ledger.name, id]);
+    this.emptyIsMissing = !!source.emptyIsMissing;
+    this.pausable = source.pausable ?? true;
+  }
+
+  /** Records so far, rejected ones included. */
+  get read(): number {
+    return this.records + this.rejected;
+  }
+
+  /** Whether a checkpoint must wait for more of the partition. */
+  get owesPosition(): boolean {
+    return this.taken > 0 || this.isPastPosition;
+  }
+
+  get ready(): boolean {
+    return this.answer !== undefined;
+  }
+
+  get caughtUpSinceMs(): number {
+    const silent = this.iterator !== undefined && !this.ready && !this.source.bounded;
+    return silent && this.caughtUp ? this.caughtUpAtMs : Infinity;
+  }
+
+  /** `onBehind` is called when the source reports that it is no longer caught up. */
+  async open(
+    context: Omit<ReadContext, "partition" | "position" | "startAt" | "setCaughtUp">,
+    onBehind: () => void,
+  ): Promise<void> {
+    const setCaughtUp = (caughtUp: boolean): void => {
+      if (caughtUp && !this.caughtUp) this.caughtUpAtMs = this.scheduler.quietMs();
+      this.caughtUp = caughtUp;
+      if (!caughtUp) onBehind();
+    };
+    const startAt = (position: unknown): void => void (this.position = position);
+    // A later share may well start with a run of bad rows.
+    this.failsFast = !!this.source.failsFast && !context.share?.number;
+    // With a position, a source that has ended is still asked, so that it can tell if its input was replaced.
+    const isOver = this.saved?.ended && this.position === undefined;
+    const own = { partition: this.id, position: this.position, hadProgress: this.read > 0, startAt, setCaughtUp };
+    const batches = await inStep(this.label, () => (isOver ? [] : this.source.read({ ...context, ...own })));
+    if (
+      typeof batches !== "object" ||
+      batches === null ||
+      !(Symbol.asyncIterator in batches || Symbol.iterator in batches)
+    ) {
+      throw new WatersmeetError(
+        `The read() of the source ${quoted(this.label)} must return an iterable of batches, such as a generator.`,
+      );
+    }
+    this.iterator = Symbol.asyncIterator in batches ? batches[Symbol.asyncIterator]() : batches[Symbol.iterator]();
+    this.caughtUpAtMs = this.scheduler.quietMs();
+    if (context.signal.aborted) this.close();
+  }
+
+  /** Asks for more, unless the last answer still has records to take. */
+  request(): void {
+    if (this.ready || this.requested) return;
+    this.requested = true;
+    this.requestedAtMs = this.scheduler.quietMs();
+    try {
+      const next = this.iterator!.next();
+      if ("then" in next) next.then(this.setAnswer, this.fail);
+      else this.setAnswer(next);
+    } catch (failure) {
+      this.fail(failure);
+    }
+  }
+
+  readonly fail = (failure: unknown): void => this.setAnswer({ failure });
+
+  /** The next part of the answer, or undefined at the end of the partition. It borrows `origins`. */
+  take(origins: Float64Array, setAside: (rejected: Rejected, position: SourcePosition) => void): Batch | undefined {
+    const answer = this.answer!;
+    if ("failure" in answer) throw failureIn(this.label, answer.failure);
+    if (answer.done) return undefined;
+    const { offsets, rejected = [], watermark, position } = answer.value ?? {};
+    const chunk = answer.value instanceof ChunkBatch ? answer.value.chunk : undefined;
+    const lines = answer.value instanceof ChunkBatch ? answer.value.lineNumbers : answer.value?.lines;
+    const records = chunk ? [] : answer.value?.records;
+    if (!Array.isArray(records)) {
+      throw new WatersmeetError(`The source ${quoted(this.label)} must give batches of the form { records: [...] }.`);
+    }
+    const size = chunk?.size ?? records.length;
+    if (watermark !== undefined && !(watermark < END_OF_TIME)) {
+      throw new WatersmeetError(
+        `The source ${quoted(this.label)} gave a watermark that is no time. Give epoch milliseconds, or end the partition.`,
+      );
+    }
+    if (this.saved?.ended && size > 0) {
+      throw new WatersmeetError(
+        `The source ${quoted(this.label)} had ended at the checkpoint, but now has more records.`,
+      );
+    }
+    const from = this.taken || this.skip("records", size);
+    const to = Math.min(from + BATCH_SIZE, size);
+    const bad = this.taken === 0 ? rejected.slice(this.skip("rejected", rejected.length)) : [];
+    for (const input of bad) {
+      setAside(input, {
+        ...this.names(),
+        ...(input.line === undefined ? { offset: input.offset } : { line: input.line }),
+      });
+    }
+    const firstCounted = this.records - from;
+    if (to > from) this.writeOrigins(origins, lines ?? offsets ?? firstCounted, from, to, lines !== undefined);
+    this.records += to - from;
+    this.rejected += bad.length;
+    this.ledger.read += to - from + bad.length;
+    if (this.position !== undefined && to - from + bad.length > 0) this.isPastPosition = true;
+    this.taken = to < size ? to : 0;
+    // A source that fills whole batches has a backlog, even if it does not say so.
+    if (size >= BATCH_SIZE) this.caughtUpAtMs = this.scheduler.quietMs();
+    if (this.taken === 0) {
+      this.answer = undefined;
+      this.position = position ?? this.position;
+      if (position !== undefined) this.isPastPosition = false;
+    }
+    const watermarkMs = this.taken === 0 && watermark !== undefined ? Math.floor(watermark) : -Infinity;
+    const values = chunk
+      ? new Array<unknown>(to - from).fill(chunk)
+      : to - from === size
+        ? records
+        : records.slice(from, to);
+    return batchOf(
+      { substream: this.substream, watermarkMs, idle: false },
+      { values, origins, rows: chunk && ROWS_IN_ORDER.subarray(from) },
+    );
+  }
+
+  positionOf(origin: number): SourcePosition {
+    const spans = Math.max(0, Math.round((this.place.lastOffset - offsetOf(origin)) / OFFSET_SPAN));
+    return { ...this.names(), [this.place.hasLines ? "line" : "offset"]: offsetOf(origin) + spans * OFFSET_SPAN };
+  }
+
+  /** Whether other threads must be told the place, to name this partition's records. It then counts as told. */
+  placeIsNews(): boolean {
+    const { place, toldPlace: told } = this;
+    if (told?.hasLines === place.hasLines && Math.abs(told.lastOffset - place.lastOffset) < OFFSET_SPAN / 4)
+      return false;
+    this.toldPlace = place;
+    return true;
+  }
+
+  save(): SavedPartition {
+    const { id, position, records, rejected } = this;
+    const ended = this.substream.closed || !!this.saved?.ended;
+    return { source: this.ledger.name, id, position, records, rejected, ...this.place, ended };
+  }
+
+  /** Not awaited, for a generator that waits for input cannot return until that comes. */
+  close(): void {
+    const close = async (): Promise<unknown> => this.iterator?.return?.();
+    // The job's outcome is settled by now, and a source that fails to clean up cannot change it.
+    if (!this.substream.closed) close().catch(() => {});
+  }
+
+  /** `numbers` are the lines or offsets of an answer's records, or the first where they count up by one. */
+  private writeOrigins(
+    origins: Float64Array,
+    numbers: ArrayLike<number> | number,
+    from: number,
+    to: number,
+    hasLines: boolean,
+  ): void {
+    const lastOffset = typeof numbers === "number" ? numbers + from : numbers[from];
+    const base = lastOffset - (lastOffset % OFFSET_SPAN);
+    this.place = { hasLines, lastOffset };
+    if (typeof numbers === "number") fillInLine(origins, originOf(this.number, lastOffset - base), to - from);
+    else for (let at = from; at < to; at++) origins[at - from] = originOf(this.number, numbers[at] - base);
+  }
+
+  private skip(kind: "records" | "rejected", given: number): number {
+    const skipped = Math.min(this.repeats[kind], given);
+    this.repeats[kind] -= skipped;
+    return skipped;
+  }
+
+  private names(): SourcePosition {
+    return this.id === "" ? { source: this.ledger.name } : { source: this.ledger.name, partition: this.id };
+  }
+
+  private readonly setAnswer = (answer: Next | { failure: unknown }): void => {
+    this.answer = answer;
+    this.requested = false;
+    this.scheduler.wake();
+  };
+}

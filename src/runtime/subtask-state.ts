@@ -1,0 +1,76 @@
+import { segmentName } from "../checkpoints/folder.js";
+import type { SavedThread, Segment } from "../checkpoints/manifest.js";
+import { chunksOf, writeSegment } from "../checkpoints/segments.js";
+import { batchOf, SIDE_COLUMNS } from "../data/batch.js";
+import { threadOf } from "../data/keys.js";
+import { loadRecords } from "../storage/batches.js";
+import type { RecordCodec } from "../storage/records.js";
+import type { Graph } from "./graph.js";
+import type { Driver } from "./driver.js";
+
+/** A restore opens every segment, so there must not be too many. */
+const MOST_SEGMENTS = 500;
+const SLACK_ENTRIES = 1000;
+
+/** Saves and restores what one thread's operators hold. */
+export class SubtaskState {
+  private segments: readonly Segment[] = [];
+  private restored: readonly SavedThread[] = [];
+
+  constructor(
+    private readonly graph: Graph,
+    private readonly codec: RecordCodec,
+    private readonly thread: number,
+    private readonly threads: number,
+  ) {}
+
+  /** Adds what changed to the log. Once most of that is dead it starts a new one, which the changes have paid for. */
+  async save(dir: string, number: number): Promise<SavedThread> {
+    const steps = this.graph.keyed.map(({ step }) => step);
+    const total = (name: "size" | "logged"): number => steps.reduce((sum, { logic }) => sum + logic.state[name], 0);
+    const isMostlyDead = total("logged") > 2 * total("size") + SLACK_ENTRIES;
+    const whole = this.segments.length === 0 || this.segments.length >= MOST_SEGMENTS || isMostlyDead;
+    function* chunks(): Generator<[string, Buffer]> {
+      for (const { scope, logic } of steps)
+        for (const chunk of logic.state.save(whole)) yield [scope.context.name, chunk];
+    }
+    const segment = await writeSegment(dir, segmentName(number, this.thread), chunks());
+    this.segments = [...(whole ? [] : this.segments), ...(segment ? [segment] : [])];
+    const operators = new Map<string, unknown>();
+    for (const { operator, stateName } of this.graph.vertices)
+      if (operator.save) operators.set(stateName, operator.save());
+    return { segments: this.segments, operators, formats: this.codec.specs() };
+  }
+
+  /** Takes this thread's keys from what all the threads saved, however many they were. */
+  async restore(dir: string, threads: readonly SavedThread[]): Promise<void> {
+    this.restored = threads;
+    for (const { formats } of threads) this.codec.learn(formats);
+    for (const { operator, stateName } of this.graph.vertices) operator.restore?.(this.saved(stateName));
+    const owns = (key: unknown, hash: number): boolean =>
+      (key === null ? 0 : threadOf(hash, this.threads)) === this.thread;
+    for (const { scope, logic } of this.graph.keyed.map(({ step }) => step)) {
+      for (const { segments } of threads)
+        await logic.state.restore(() => chunksOf(dir, segments, scope.context.name), owns);
+    }
+  }
+
+  /** Passes on the records that were waiting for their turn at a merge, before any watermark can overtake them. */
+  async passQueued(driver: Driver): Promise<void> {
+    for (const { step, entries } of this.thread === 0 ? this.graph.keyed.toReversed() : []) {
+      for (const bytes of this.saved(`${step.scope.context.name}/queued`).flat() as Buffer[]) {
+        const { values, rows, times, origins, sides } = loadRecords(bytes, this.codec);
+        const { vertex, merge } = entries[sides[0]];
+        const columns = { values, rows, times: times.slice(), origins: origins.slice(), sides: SIDE_COLUMNS[sides[0]] };
+        await driver.pass(vertex, [
+          batchOf({ substream: merge.substream, watermarkMs: -Infinity, idle: false }, columns),
+        ]);
+      }
+    }
+    this.restored = [];
+  }
+
+  private saved(stateName: string): unknown[] {
+    return this.restored.flatMap(({ operators }) => (operators.has(stateName) ? [operators.get(stateName)] : []));
+  }
+}

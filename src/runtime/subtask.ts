@@ -1,0 +1,318 @@
+import type { MessagePort } from "node:worker_threads";
+import type { SavedPartition, SavedThread } from "../checkpoints/manifest.js";
+import { BATCH_SIZE, END_OF_TIME, type Message } from "../data/batch.js";
+import type { Clock } from "../util/clock.js";
+import type { Ledger } from "../data/ledger.js";
+import type { RowFormat } from "../data/chunk.js";
+import type { DeadLetter } from "../contracts/dead-letter.js";
+import type { ReadContext } from "../contracts/source.js";
+import { ClockFollower } from "../operators/time/clock-follower.js";
+import type { StepContext } from "../operators/operator.js";
+import type { Plan, Step } from "../plan/plan.js";
+import { Memory } from "../storage/memory.js";
+import { RecordCodec } from "../storage/records.js";
+import { Transport } from "../transport/transport.js";
+import type { SplitReader, Place } from "./split-reader.js";
+import { Graph } from "./graph.js";
+import { Scheduler } from "./scheduler.js";
+import type { Assignment } from "./partitions.js";
+import { Driver } from "./driver.js";
+import { ReadOrder } from "./read-order.js";
+import { type ErrorPolicy, DeadLetterRouter } from "./dead-letter-router.js";
+import { SubtaskState } from "./subtask-state.js";
+import { Sources } from "./sources.js";
+import { StallWatch } from "./stall-watch.js";
+import { type JobStatus, ledgerOf, statusOf } from "./status.js";
+
+const TICK_MS = 100;
+
+/** Plain data, the same for every thread. */
+export interface SubtaskSettings {
+  readonly onError: ErrorPolicy;
+  readonly followClockAfterMs: number;
+  /** For one thread. */
+  readonly memoryLimitBytes: number;
+  readonly tempDir: string;
+}
+
+/** What a subtask needs of the thread that it runs on. */
+export interface SubtaskHost {
+  readonly thread: number;
+  /** By thread. Empty if there is only this one. */
+  readonly ports: readonly (MessagePort | undefined)[];
+  readonly clock: Clock;
+  readonly signal: AbortSignal;
+  readonly rowFormatOf: (spec: unknown) => RowFormat;
+  readonly notify: (notice: string) => void;
+  /** `first` tells where the thread's first letter came from and why. */
+  readonly writeDeadLetters: (letters: DeadLetter[], first: string) => Promise<void>;
+  /** Called several times a second in a streaming job, between batches. */
+  readonly onTick?: () => Promise<void> | undefined;
+}
+
+/** How a paused subtask stands once it has nothing to do. */
+export interface Settled {
+  readonly sent: number;
+  readonly handled: number;
+  /** Of its keyed steps. */
+  readonly watermarks: readonly number[];
+  readonly ledger: Ledger;
+}
+
+/** The part of a subtask that the job steers, on its own thread or from afar. */
+export type SubtaskControl = Pick<
+  Subtask,
+  "open" | "restore" | "run" | "resume" | "untilSourcesEnd" | "addPartition" | "settle" | "save" | "commitSources"
+>;
+
+/** One thread's part of a running job. It takes one batch at a time all the way to the sinks, or to another thread. */
+export class Subtask {
+  readonly scheduler: Scheduler;
+  readonly graph: Graph;
+  readonly setAside: DeadLetterRouter;
+  readonly transport: Transport | undefined;
+  readonly memory: Memory;
+  readonly sources: Sources;
+  private readonly follower: ClockFollower;
+  readonly driver: Driver;
+  private readonly state: SubtaskState;
+  readonly readOrder: ReadOrder;
+  private readonly stallWatches: readonly StallWatch[];
+  private readonly origins = new Float64Array(BATCH_SIZE);
+  private nextTickMs = 0;
+  private paused = false;
+  private started = false;
+  private onSourcesEnd: (() => void) | undefined;
+  private settling: { watermarks: readonly number[] | undefined; resolve: (settled: Settled) => void } | undefined;
+  private saving: Promise<SavedThread> | undefined;
+  private savedPartitions = new Map<number, SavedPartition>();
+
+  constructor(
+    private readonly plan: Plan,
+    settings: SubtaskSettings,
+    private readonly host: SubtaskHost,
+  ) {
+    const { thread, ports, clock, signal } = host;
+    const codec = new RecordCodec(host.rowFormatOf);
+    const scheduler = (this.scheduler = new Scheduler(clock, signal));
+    this.transport = ports.length > 0 ? new Transport(thread, ports, codec, scheduler.wake) : undefined;
+    this.memory = new Memory(codec, settings.memoryLimitBytes, settings.tempDir);
+    const memoryLimitBytes = plan.mode === "batch" && !this.transport ? settings.memoryLimitBytes : undefined;
+    this.sources = new Sources(plan, thread, scheduler, signal, { notify: host.notify, memoryLimitBytes });
+    this.setAside = new DeadLetterRouter(host.writeDeadLetters, this.sources, settings.onError);
+    this.follower = new ClockFollower(settings.followClockAfterMs, clock, scheduler.quietMs, this.transport);
+    this.graph = new Graph(plan, (step) => this.contextOf(step), this.follower, this.transport);
+    this.driver = new Driver(this.graph, scheduler, this.setAside, this.transport);
+    this.state = new SubtaskState(this.graph, codec, thread, ports.length || 1);
+    const waiting = plan.mode === "streaming" ? this.graph.keyed.filter((chain) => chain.usesEventTime) : [];
+    const merges = new Set(waiting.flatMap(({ entries }) => entries.map(({ merge }) => merge)));
+    this.readOrder = new ReadOrder(plan.mode, [...merges], plan.live);
+    this.stallWatches = plan.live ? waiting.map((chain) => new StallWatch(chain)) : [];
+    this.transport?.listen("place", ([number, place]: [number, Place]) => (this.sources.all[number].place = place));
+    this.pause();
+  }
+
+  open(partitions: readonly Assignment[], checkpoints: ReadContext["checkpoints"]): Promise<void> {
+    if (this.plan.live && this.graph.keyed.some(({ node }) => "join" in node)) this.memory.files.checkWritable();
+    return this.sources.open(partitions, checkpoints);
+  }
+
+  restore(dir: string, threads: readonly SavedThread[]): Promise<void> {
+    return this.state.restore(dir, threads);
+  }
+
+  /** Works until the job is stopped, and then rejects. It starts paused. */
+  async run(): Promise<never> {
+    const { driver, scheduler, transport } = this;
+    transport?.start();
+    await driver.passToAll(({ operator }) => operator.onOpen?.());
+    while (this.sources.added.length > 0) await this.openSubstream();
+    await this.state.passQueued(driver);
+    await driver.passToAll(({ operator }) => operator.onStart?.());
+    for (;;) {
+      const woken = scheduler.wakes;
+      const served = transport !== undefined && (await driver.serve());
+      const work = this.paused ? this.workWhilePaused(served) : this.work();
+      if (work) await work;
+      else if (!served && scheduler.wakes === woken) await this.rest();
+    }
+  }
+
+  resume(): void {
+    if (!this.started) this.sources.start();
+    this.started = true;
+    this.paused = false;
+    this.scheduler.unblock();
+    this.scheduler.wake();
+  }
+
+  untilSourcesEnd(): Promise<void> {
+    return new Promise((resolve) => (this.onSourcesEnd = resolve));
+  }
+
+  addPartition(assignment: Assignment): void {
+    this.sources.addLater(assignment);
+  }
+
+  /** Pauses reading and the clock. With `watermarks`, it first moves its keyed steps up to them. */
+  settle(watermarks?: readonly number[]): Promise<Settled> {
+    this.pause();
+    this.scheduler.wake();
+    return new Promise((resolve) => (this.settling = { watermarks, resolve }));
+  }
+
+  /** Call only once all threads have settled. Without `checkpoint`, it only notes the positions. */
+  async save(checkpoint?: {
+    dir: string;
+    number: number;
+  }): Promise<[Map<number, SavedPartition>, SavedThread | undefined]> {
+    this.savedPartitions = this.sources.save();
+    this.saving = checkpoint && this.state.save(checkpoint.dir, checkpoint.number);
+    return [this.savedPartitions, await this.saving];
+  }
+
+  /** The folder must stay locked while a save that was cut short still writes. */
+  async untilSaved(): Promise<void> {
+    await Promise.allSettled([this.saving]);
+  }
+
+  commitSources(): Promise<void> {
+    return this.sources.commit(this.savedPartitions);
+  }
+
+  close(): void {
+    this.sources.close();
+    this.transport?.close();
+    this.memory.files.close();
+  }
+
+  ledger(): Ledger {
+    // So that no report or checkpoint depends on how many were overdue.
+    for (const { step } of this.graph.keyed) step.logic.releaseOverdue?.();
+    return ledgerOf(this.plan, this.sources, this.graph, this.setAside);
+  }
+
+  status(): JobStatus {
+    return statusOf(this.sources, this.graph, this.readOrder.paused(), this.memory);
+  }
+
+  /** The epoch time at which a processing-time window or timer may next be due. */
+  wakeAtMs(): number {
+    let wakeAtMs = Infinity;
+    for (const { operator } of this.graph.vertices) wakeAtMs = Math.min(wakeAtMs, operator.wakeAtMs?.() ?? Infinity);
+    return wakeAtMs;
+  }
+
+  /** Makes the subtask look at the clock before it reads on. */
+  tickSoon(): void {
+    this.nextTickMs = -Infinity;
+    this.scheduler.wake();
+  }
+
+  private contextOf(step: Step): StepContext {
+    return {
+      name: step.name,
+      clock: this.host.clock,
+      signal: this.host.signal,
+      memory: this.memory,
+      quietMs: this.scheduler.quietMs,
+      partitionOf: (origin) => this.sources.splitReaderOf(origin),
+      fail: (error, record, origin) => this.setAside.fail(step.name, error, record, [origin], step.readsResults),
+      failOnResult: (error, result, origins) => this.setAside.fail(step.name, error, result, origins, true),
+      setAsideLate: (...late) => this.setAside.late(step.name, ...late),
+    };
+  }
+
+  private pause(): void {
+    if (!this.paused) this.scheduler.block();
+    this.paused = true;
+  }
+
+  private work(): Promise<void> | undefined {
+    const { sources } = this;
+    if (sources.added.length > 0) return this.openSubstream();
+    if (sources.haveEnded) this.onSourcesEnd?.();
+    if (!this.isDone && this.untilTickMs() <= 0) return this.tick();
+    const reader = this.readOrder.next(sources.reading, this.scheduler.quietMs());
+    return reader && this.read(reader);
+  }
+
+  private get isDone(): boolean {
+    return !this.transport && this.sources.haveEnded;
+  }
+
+  private workWhilePaused(mayHaveEnvelopes: boolean): Promise<void> | undefined {
+    const { settling, transport, graph } = this;
+    const owing = this.sources.reading.find((reader) => reader.owesPosition);
+    if (owing) return owing.ready ? this.read(owing) : undefined;
+    if (!settling || mayHaveEnvelopes) return undefined;
+    if (settling.watermarks) return this.raiseWatermarks(settling.watermarks);
+    this.driver.flush();
+    this.settling = undefined;
+    const watermarks = graph.keyed.map(({ step }) => step.scope.watermarkMs);
+    settling.resolve({
+      sent: transport?.sent ?? 0,
+      handled: transport?.handled ?? 0,
+      watermarks,
+      ledger: this.ledger(),
+    });
+    return undefined;
+  }
+
+  private async raiseWatermarks(watermarks: readonly number[]): Promise<void> {
+    this.settling!.watermarks = undefined;
+    for (const [at, { step, vertex }] of this.graph.keyed.entries()) {
+      if (watermarks[at] < END_OF_TIME) await this.driver.pass(vertex, step.advanceTo(watermarks[at]));
+    }
+  }
+
+  private rest(): Promise<void> {
+    this.driver.flush();
+    return this.paused || this.isDone ? this.scheduler.untilWoken() : this.scheduler.sleep(this.untilTickMs());
+  }
+
+  private openSubstream(): Promise<void> {
+    const reader = this.sources.added.shift()!;
+    this.sources.reading.push(reader);
+    return this.send(reader, { kind: "open", substream: reader.substream });
+  }
+
+  private async read(reader: SplitReader): Promise<void> {
+    const batch = reader.take(this.origins, (rejected, position) => this.setAside.reject(reader, rejected, position));
+    if (reader.placeIsNews()) this.transport?.tell("place", [reader.number, reader.place]);
+    // Before the end is passed on, for that would fire every window.
+    if (!batch) this.setAside.checkFirstRecords(reader, true);
+    await this.send(reader, batch ?? { kind: "close", substream: reader.substream });
+    this.setAside.checkFirstRecords(reader, false);
+    if (batch) reader.request();
+    else this.sources.ended(reader);
+  }
+
+  private send(reader: SplitReader, message: Message): Promise<void> {
+    return this.driver.pass(this.graph.vertexOf(this.sources.nodeOf(reader)), [message]);
+  }
+
+  private untilTickMs(): number {
+    if (this.plan.mode === "batch") return TICK_MS;
+    if (this.sources.fellBehind) return 0;
+    const { clock } = this.host;
+    return Math.min(this.nextTickMs - clock.elapsedMs(), this.wakeAtMs() - clock.nowMs());
+  }
+
+  private async tick(): Promise<void> {
+    const { scheduler } = this;
+    const { clock, notify, onTick } = this.host;
+    // Input that came while the event loop was held up needs these turns to reach its reader, and is not silence.
+    if (!this.sources.fellBehind) for (let turn = 0; turn < 3; turn++) await scheduler.turn();
+    this.sources.fellBehind = false;
+    this.nextTickMs = clock.elapsedMs() + TICK_MS;
+    this.follower.tellOtherThreads();
+    await this.driver.passToAll(({ operator }) => operator.onClock?.());
+    for (const watch of this.stallWatches) {
+      const notice = watch.check(scheduler.quietMs());
+      if (notice) notify(notice);
+    }
+    const hostWork = onTick?.();
+    if (hostWork) await scheduler.blockedOn(hostWork);
+  }
+}

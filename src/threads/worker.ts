@@ -1,0 +1,67 @@
+// The entry point of a worker thread. It builds the same plan as the first thread, and runs one subtask of it.
+import { setMaxListeners } from "node:events";
+import { inspect } from "node:util";
+import { parentPort, workerData } from "node:worker_threads";
+import { systemClock } from "../util/clock.js";
+import { UsageError } from "../util/errors.js";
+import type { DeadLetter } from "../contracts/dead-letter.js";
+import type { Question } from "../observe/explain/findings.js";
+import { ThreadWatch } from "../observe/explain/thread-watch.js";
+import { JSON_TEXT } from "../util/json.js";
+import { rowFormatOf } from "../formats/row-formats.js";
+import { Subtask } from "../runtime/subtask.js";
+import { connect, errorToSend } from "../transport/rpc.js";
+import { buildJob } from "../api/job-module.js";
+import type { SentHost, SentLetter, WorkerControl, WorkerStart } from "./workers.js";
+
+const REPORT_EVERY_MS = 200;
+
+function letterToSend(letter: DeadLetter): SentLetter {
+  const json = (letter.record as { [JSON_TEXT]?: () => string } | null)?.[JSON_TEXT]?.();
+  try {
+    return json === undefined ? structuredClone(letter) : { ...letter, record: undefined, json };
+  } catch {
+    return { ...letter, record: inspect(letter.record, { depth: 100, maxArrayLength: null, maxStringLength: null }) };
+  }
+}
+
+async function start({ job, mode, steps, settings, watching, thread, ports }: WorkerStart): Promise<void> {
+  const plan = (await buildJob(job, { mode, onNotice: () => {} })).takePlan();
+  if (JSON.stringify([...plan.steps.values()].map(({ name }) => name)) !== JSON.stringify(steps)) {
+    throw new UsageError("The job builds different steps on different threads. Let it depend on its arguments alone.");
+  }
+  const controller = new AbortController();
+  const { signal } = controller;
+  setMaxListeners(0, signal);
+  const subtask = new Subtask(plan, settings, {
+    thread,
+    ports,
+    signal,
+    rowFormatOf,
+    clock: systemClock,
+    notify: (notice) => void host.notify(notice),
+    writeDeadLetters: (letters, first) => host.writeDeadLetters(letters.map(letterToSend), first),
+  });
+  const watch = new ThreadWatch(subtask);
+  if (watching) await watch.start(plan, watching);
+  const report = (withStatus: boolean): Promise<void> =>
+    host.report(thread, subtask.ledger(), withStatus ? subtask.status() : undefined);
+  const reporting = setInterval(() => void report(false), REPORT_EVERY_MS);
+  const control: WorkerControl = Object.assign(subtask, {
+    reportStatus: () => void report(true),
+    reportFindings: (question: Question) => Promise.all([report(false), host.found(thread, watch.findings(question))]),
+    async stop(): Promise<void> {
+      controller.abort(new Error("The job has ended."));
+      clearInterval(reporting);
+      await subtask.setAside.write();
+      await subtask.untilSaved();
+      subtask.close();
+      await Promise.all([report(true), host.found(thread, watch.findings({ withEvidence: true }))]);
+    },
+  });
+  const host = connect<SentHost>(parentPort!, control);
+}
+
+await start(workerData as WorkerStart).catch((error: unknown) =>
+  connect<SentHost>(parentPort!, {}).fail(errorToSend(error)),
+);

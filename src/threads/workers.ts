@@ -1,0 +1,135 @@
+import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
+import { messageOf, printable, WatersmeetError } from "../util/errors.js";
+import { shareKeySeed } from "../data/keys.js";
+import type { DeadLetter } from "../contracts/dead-letter.js";
+import type { Findings, Question, WatchSettings } from "../observe/explain/findings.js";
+import { JSON_TEXT } from "../util/json.js";
+import type { Plan } from "../plan/plan.js";
+import type { WorkerHost, Workers } from "../runtime/job.js";
+import type { SubtaskControl, SubtaskSettings } from "../runtime/subtask.js";
+import { connect, errorReceived, type Remote, type SentError } from "../transport/rpc.js";
+
+/** How long a worker may take over its last report. */
+const LAST_WORDS_MS = 2000;
+
+/** Where each thread finds the job: a module whose default export is a job, and its arguments. */
+export interface JobAddress {
+  readonly module: string;
+  readonly args: readonly string[];
+  /** True for a module of our own, which needs no compiling. */
+  readonly isBuiltIn?: boolean;
+}
+
+export interface WorkerStart {
+  readonly job: JobAddress;
+  readonly mode: Plan["mode"];
+  /** The names of the steps, which every thread must arrive at. */
+  readonly steps: readonly string[];
+  readonly settings: SubtaskSettings;
+  readonly watching: WatchSettings | undefined;
+  readonly thread: number;
+  readonly ports: readonly (MessagePort | undefined)[];
+}
+
+export interface WorkerControl extends SubtaskControl {
+  reportStatus(): void;
+  reportFindings(question: Question): Promise<unknown>;
+  stop(): Promise<void>;
+}
+
+/** A row of the command travels as its JSON. */
+export type SentLetter = DeadLetter & { readonly json?: string };
+
+export interface SentHost extends Pick<WorkerHost, "notify" | "report"> {
+  writeDeadLetters(letters: SentLetter[], first: string): Promise<void>;
+  found(thread: number, findings: Findings): void;
+  fail(error: SentError): void;
+}
+
+function letterReceived({ json, ...letter }: SentLetter): DeadLetter {
+  return json === undefined ? letter : { ...letter, record: { [JSON_TEXT]: () => json } };
+}
+
+/** The worker threads of one job, each joined to every other. */
+export class WorkerThreads implements Workers {
+  watching: WatchSettings | undefined;
+  onFindings: SentHost["found"] = () => {};
+  private readonly lines: (MessagePort | undefined)[][];
+  private readonly started: { worker: Worker; control: Remote<WorkerControl> }[] = [];
+  private stopping = false;
+
+  constructor(
+    private readonly job: JobAddress,
+    threads: number,
+  ) {
+    this.lines = Array.from({ length: threads }, () => new Array<undefined>(threads).fill(undefined));
+    for (let a = 0; a < threads; a++) {
+      for (let b = 0; b < a; b++) ({ port1: this.lines[a][b], port2: this.lines[b][a] } = new MessageChannel());
+    }
+  }
+
+  get ports(): readonly (MessagePort | undefined)[] {
+    return this.lines[0];
+  }
+
+  start(plan: Plan, settings: SubtaskSettings, host: WorkerHost): Remote<SubtaskControl>[] {
+    const steps = [...plan.steps.values()].map(({ name }) => name);
+    // Each thread finds the same standstill.
+    const told = new Set<string>();
+    const offered: SentHost = {
+      report: host.report,
+      found: this.onFindings,
+      notify(notice: string): void {
+        if (!told.has(notice)) host.notify(notice);
+        told.add(notice);
+      },
+      writeDeadLetters: (letters, first) => host.writeDeadLetters(letters.map(letterReceived), first),
+      fail: (error) => host.fail(errorReceived(error)),
+    };
+    shareKeySeed();
+    for (let thread = 1; thread < this.lines.length; thread++) {
+      const ports = this.lines[thread];
+      const workerData: WorkerStart = {
+        job: this.job,
+        mode: plan.mode,
+        steps,
+        settings,
+        watching: this.watching,
+        thread,
+        ports,
+      };
+      const transferList = ports.filter((port) => port !== undefined);
+      const worker = new Worker(new URL("./worker.js", import.meta.url), { workerData, transferList });
+      const died = (how: string, cause?: unknown): void => {
+        if (!this.stopping) host.fail(new WatersmeetError(`Thread ${thread + 1} of the job ${how}`, { cause }));
+      };
+      worker.on("error", (error) => died(`died: ${printable(messageOf(error))}`, error));
+      worker.on("exit", (code) => died(`ended early, with exit code ${code}.`));
+      this.started.push({ worker, control: connect<WorkerControl>(worker, offered) });
+    }
+    return this.started.map(({ control }) => control);
+  }
+
+  askForStatus(): void {
+    if (!this.stopping) for (const { control } of this.started) void control.reportStatus();
+  }
+
+  askForFindings(question: Question): Promise<unknown> {
+    return Promise.all(this.stopping ? [] : this.started.map(({ control }) => control.reportFindings(question)));
+  }
+
+  async stop(): Promise<void> {
+    if (this.stopping) return;
+    this.stopping = true;
+    const stopOne = async ({ worker, control }: WorkerThreads["started"][number]): Promise<void> => {
+      await new Promise((resolve) => {
+        setTimeout(resolve, LAST_WORDS_MS).unref();
+        worker.once("exit", resolve);
+        control.stop().then(resolve, resolve);
+      });
+      await worker.terminate();
+    };
+    await Promise.all(this.started.filter(({ worker }) => worker.threadId >= 0).map(stopOne));
+    for (const port of this.lines.flat()) port?.close();
+  }
+}
