@@ -22,6 +22,7 @@ describe("the sink", () => import("./sink.suite.js").then(() => {}));
 describe("exactly once", () => import("./exactly-once.suite.js").then(() => {}));
 describe("connections", () => import("./connections.suite.js").then(() => {}));
 describe("the command", () => import("./command.suite.js").then(() => {}));
+describe("checkpoints of format 1", () => import("./format-1.suite.js").then(() => {}));
 describe("the production job", () => import("./production-job.suite.js").then(() => {}));
 describe("crashes", () => import("./crashes.suite.js").then(() => {}));
 describe("outages", () => import("./outages.suite.js").then(() => {}));
