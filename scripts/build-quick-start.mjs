@@ -10,7 +10,7 @@ const dir = "dist/quick";
 const BUNDLED = ["commander", "lossless-json", "@exodus/bytes"];
 const ENTRIES = {
   program: "dist/cli/program.js",
-  worker: "dist/threads/worker.js",
+  worker: "dist/worker/worker.js",
   "join-module": "dist/cli/join-module.js",
 };
 

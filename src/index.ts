@@ -25,7 +25,6 @@ export {
   OutputTag,
   type ProcessContext,
   type ProcessFunction,
-  type TimeWindow,
   type WindowContext,
 } from "./contracts/callbacks.js";
 export type { Duration } from "./time/duration.js";
@@ -49,10 +48,13 @@ export type { Endpoint } from "./observe/monitoring/http.js";
 export type { LogEntry } from "./observe/monitoring/log.js";
 export type { FlowMetrics, KeyedStepMetrics, Metrics, PartitionMetrics } from "./observe/monitoring/metrics.js";
 export type { HeldState } from "./operators/keyed/scope.js";
-export type { Mode } from "./plan/plan.js";
+export type { Mode, Order } from "./plan/plan.js";
 export * from "./plan/windows.js";
 export type { AwaitedInput, JobStatus, PartitionStatus, StepStatus } from "./runtime/status.js";
 export type { Size } from "./storage/memory.js";
 export type { CalendarUnit } from "./time/calendar.js";
 export type { TimeUnit } from "./time/epoch.js";
 export { parseTime, type TimeOptions } from "./time/parse-time.js";
+
+export { asText, type TextKey } from "./api/expressions.js";
+export type { TimeWindow } from "./time/window-grid.js";

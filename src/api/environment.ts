@@ -1,35 +1,35 @@
 import { tmpdir } from "node:os";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { type DeadLetterTarget, deadLetterSink } from "../connectors/file/dead-letters.js";
+import { deadLetterSink, type DeadLetterTarget } from "../connectors/file/dead-letters.js";
 import { pathOf } from "../connectors/file/input-files.js";
+import { writesToStdout } from "../connectors/file/stdout.js";
+import { type TextFileOptions, textFileSource, type TextOptions } from "../connectors/file/text-sources.js";
 import { type DataOptions, dataSource } from "../connectors/memory/iterable.js";
 import { socketTextSource } from "../connectors/socket/socket.js";
-import { writesToStdout } from "../connectors/file/stdout.js";
-import { type TextFileOptions, type TextOptions, textFileSource } from "../connectors/file/text-sources.js";
 import { validated } from "../connectors/validated.js";
-import { checkChoice, checkOptions } from "../util/arguments.js";
-import { type Clock, systemClock } from "../util/clock.js";
-import { type Duration, positiveMs } from "../time/duration.js";
-import { OutputClosed, UsageError } from "../util/errors.js";
-import type { Ledger } from "../data/ledger.js";
 import type { Source } from "../contracts/source.js";
+import type { Ledger } from "../data/ledger.js";
+import { rowFormatOf } from "../formats/row-formats.js";
 import type { Hint } from "../observe/explain/hints.js";
 import type { Explanation } from "../observe/explain/verdict.js";
-import { rowFormatOf } from "../formats/row-formats.js";
 import type { Metrics } from "../observe/monitoring/metrics.js";
+import { checkWatchOptions, notifierOf, Observer, WATCH_OPTIONS, type WatchOptions } from "../observe/observer.js";
 import type { SourceNode } from "../plan/nodes.js";
-import { makePlan, type Mode, MODES, type Plan } from "../plan/plan.js";
+import { makePlan, type Mode, MODES, type Order, ORDERS, type Plan } from "../plan/plan.js";
 import type { CheckpointSettings } from "../runtime/checkpointer.js";
-import { Job, type JobSettings } from "../runtime/job.js";
 import type { ErrorPolicy } from "../runtime/dead-letter-router.js";
+import { runUntilInterrupted } from "../runtime/interrupt.js";
+import { Job, type JobSettings } from "../runtime/job.js";
 import type { JobStatus } from "../runtime/status.js";
 import { defaultMemoryLimit, type Size, sizeBytes } from "../storage/memory.js";
-import { runUntilInterrupted } from "../runtime/interrupt.js";
-import { checkWatchOptions, notifierOf, Observer, WATCH_OPTIONS, type WatchOptions } from "../observe/observer.js";
+import { type JobAddress, WorkerThreads } from "../threads/workers.js";
+import { type Duration, positiveMs } from "../time/duration.js";
+import { checkChoice, checkOptions } from "../util/arguments.js";
+import { type Clock, systemClock } from "../util/clock.js";
+import { OutputClosed, UsageError } from "../util/errors.js";
 import { PlanBuilder } from "./plan-builder.js";
 import { StreamBuilder } from "./stream-builder.js";
 import type { DataStream, ExecuteOptions } from "./streams.js";
-import { type JobAddress, WorkerThreads } from "../threads/workers.js";
 
 export interface CheckpointOptions {
   readonly dir: string | URL;
@@ -40,6 +40,8 @@ export interface CheckpointOptions {
 export interface EnvironmentOptions extends WatchOptions {
   /** "automatic", the default, is "batch" when every source is bounded and no step uses the clock. */
   readonly mode?: Mode;
+  /** A batch join's rows come in the order of its left "input", the default, or in the "time" order of a streaming run. */
+  readonly order?: Order;
   /** A path to append JSON Lines to, a function or a sink. By default a new file in watersmeet-dead-letters/. */
   readonly deadLetters?: DeadLetterTarget;
   /** What an exception other than BadRecord does. "stop" by default. */
@@ -58,6 +60,7 @@ export interface EnvironmentOptions extends WatchOptions {
 
 const OPTIONS = [
   "mode",
+  "order",
   "deadLetters",
   "onError",
   "checkpoints",
@@ -86,8 +89,7 @@ export class Environment {
   outputClosed = false;
   /** @internal Set to run on several threads, each of which builds the job anew. */
   threads: { readonly job: JobAddress; readonly count: number } | undefined;
-  /** @internal See Plan. */
-  mayReorderKeys = false;
+
   /** @internal See CheckpointSettings. */
   signature: CheckpointSettings["signature"];
   /** @internal As given, for a cluster that runs the plan in place of `execute`. */
@@ -95,6 +97,7 @@ export class Environment {
   readonly #builder = new PlanBuilder((options) => this.execute(options));
   readonly #sources = new Map<Source<unknown>, SourceNode>();
   readonly #mode: Mode;
+  readonly #order: Order;
   readonly #watchOptions: WatchOptions;
   readonly #deadLetters: DeadLetterTarget | undefined;
   readonly #settings: Omit<JobSettings, "deadLetters" | "clock" | "workers">;
@@ -113,6 +116,7 @@ export class Environment {
     } = checkOptions(options, OPTIONS, "Environment");
     this.options = options;
     this.#mode = checkChoice(mode, MODES, "The mode");
+    this.#order = checkChoice(options.order ?? "input", ORDERS, "The order");
     this.#deadLetters = options.deadLetters;
     this.#watchOptions = checkWatchOptions(options);
     const { memoryLimit, tempDir } = options;
@@ -196,8 +200,7 @@ export class Environment {
 
   /** @internal The plan of the sinks that were added since the last call. */
   takePlan(): Plan {
-    const plan = makePlan(this.#builder.sinks.splice(0), this.#builder.uids, this.#mode);
-    return { ...plan, mayReorderKeys: this.mayReorderKeys };
+    return makePlan(this.#builder.sinks.splice(0), this.#builder.uids, this.#mode, this.#order);
   }
 
   /** The ledger so far, also after a stop or a failure. Undefined before `execute`. */

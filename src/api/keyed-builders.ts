@@ -1,69 +1,92 @@
 // The builders of keyed steps. They work on erased types; `streams.ts` gives users the exact ones.
-import { checkOptions, checkSyncFunction } from "../util/arguments.js";
 import type { AggregateFunction } from "../contracts/callbacks.js";
-import { type Duration, durationMs, nonNegativeMs } from "../time/duration.js";
-import { UsageError } from "../util/errors.js";
-import type { JoinFunction, JoinType, KeyedNode, PlanNode, ProcessNode, Selector } from "../plan/nodes.js";
+import type { Projection } from "../data/projection.js";
+import { fieldsOf, type KeyExpr } from "../plan/expr.js";
+import type {
+  JoinFunction,
+  JoinOutputSpec,
+  JoinType,
+  KeyedNode,
+  PlanNode,
+  ProcessNode,
+  TimeRuleSpec,
+  WindowRule,
+} from "../plan/nodes.js";
 import type { WindowSpec } from "../plan/windows.js";
+import { type Duration, durationMs, nonNegativeMs } from "../time/duration.js";
+import { checkOptions, checkSyncFunction } from "../util/arguments.js";
+import { UsageError } from "../util/errors.js";
+import { pairsProjection, projectionOf } from "./selection.js";
 
 /** The keyed inputs of a step, and the way to make a stream of the step once it is complete. */
 export interface KeyedInputs {
   readonly inputs: readonly PlanNode[];
-  readonly keys: readonly Selector[];
+  readonly keys: readonly KeyExpr[];
   readonly toStream: (node: KeyedNode) => unknown;
 }
 
 type Call = JoinFunction["call"];
 
-const leftRecord: Call = Object.assign((left: unknown) => left, { ignoresKey: true });
-
-function windowSettings(window: WindowSpec, lateness: Duration): { window: WindowSpec; allowedLatenessMs: number } {
+function windowRule(window: WindowSpec, lateness: Duration): WindowRule {
   if (typeof window?.kind !== "string") {
     throw new UsageError('window() needs a window, such as tumbling("5s"), sliding("5s", "1s") or session("30s").');
   }
   const allowedLatenessMs = nonNegativeMs(lateness, "allowedLateness()");
   // Nothing is late in processing time.
-  return { window, allowedLatenessMs: window.time === "event" ? allowedLatenessMs : 0 };
+  return { kind: "window", window, allowedLatenessMs: window.time === "event" ? allowedLatenessMs : 0 };
 }
 
-/** The methods that choose a join's type and finish it. */
-function joinMethods(
+function closure(takes: JoinFunction["takes"], call: Call, owner: string): JoinFunction {
+  return { kind: "closure", takes, call: checkSyncFunction(call, owner) };
+}
+
+function joined(
+  { toStream, ...inputs }: KeyedInputs,
+  rule: TimeRuleSpec,
   type: JoinType,
-  retype: (type: JoinType) => object,
-  finish: (type: JoinType, join: JoinFunction) => unknown,
-): object {
+  output: JoinOutputSpec,
+): unknown {
+  return toStream({ kind: "join", ...inputs, rule, type, output });
+}
+
+/** The methods that end any join. */
+function endings(keyed: KeyedInputs, rule: TimeRuleSpec, type: JoinType): object {
+  const from = rule.kind === "window" ? "windowPairs" : "pairs";
+  const keyFields = keyed.keys.map((key) => fieldsOf(key) ?? []);
+  const projected = (projection: Projection): unknown =>
+    joined(keyed, rule, type, { kind: "projection", projection: { ...projection, keyFields } });
+  return {
+    apply: (call: Call) => joined(keyed, rule, type, closure("pair", call, "apply()")),
+    select: (...columns: unknown[]) => projected(projectionOf(columns, from)),
+    pairs: () => projected(pairsProjection(from)),
+  };
+}
+
+/** The methods that choose a join's type. */
+function typeMethods(keyed: KeyedInputs, rule: TimeRuleSpec, retype: (type: JoinType) => object): object {
   return {
     leftOuter: () => retype("left"),
     rightOuter: () => retype("right"),
     fullOuter: () => retype("full"),
-    semi: () => finish("semi", { takes: "pair", call: leftRecord }),
-    anti: () => finish("anti", { takes: "pair", call: leftRecord }),
-    apply: (call: Call) => finish(type, { takes: "pair", call: checkSyncFunction(call, "apply()") }),
+    semi: () => joined(keyed, rule, "semi", { kind: "leftRecord" }),
+    anti: () => joined(keyed, rule, "anti", { kind: "leftRecord" }),
   };
 }
 
 export function windowJoin(keyed: KeyedInputs, window: WindowSpec, lateness: Duration, type: JoinType): object {
-  const { toStream, ...inputs } = keyed;
-  const settings = windowSettings(window, lateness);
+  const rule = windowRule(window, lateness);
   return {
     allowedLateness: (allowed: Duration) => windowJoin(keyed, window, allowed, type),
-    ...joinMethods(
-      type,
-      (other) => windowJoin(keyed, window, lateness, other),
-      (final, join) => toStream({ kind: "windowJoin", ...inputs, ...settings, type: final, join }),
-    ),
+    ...typeMethods(keyed, rule, (other) => windowJoin(keyed, window, lateness, other)),
+    ...endings(keyed, rule, type),
   };
 }
 
 export function coGroup(keyed: KeyedInputs, window: WindowSpec, lateness: Duration): object {
-  const { toStream, ...inputs } = keyed;
-  const settings = windowSettings(window, lateness);
+  const rule = windowRule(window, lateness);
   return {
     allowedLateness: (allowed: Duration) => coGroup(keyed, window, allowed),
-    apply: (call: Call) => {
-      const join = { takes: "group", call: checkSyncFunction(call, "apply()") } as const;
-      return toStream({ kind: "windowJoin", ...inputs, ...settings, type: "full", join });
-    },
+    apply: (call: Call) => joined(keyed, rule, "full", closure("group", call, "apply()")),
   };
 }
 
@@ -83,28 +106,23 @@ export function between(keyed: KeyedInputs, lower: Duration, upper: Duration): o
 }
 
 function intervalJoin(keyed: KeyedInputs, bounds: Bounds, type: JoinType): object {
-  const { toStream, ...inputs } = keyed;
   const lowerMs = bounds.lowerMs + (bounds.lowerExclusive ? 1 : 0);
   const upperMs = bounds.upperMs - (bounds.upperExclusive ? 1 : 0);
-  const finish = (final: JoinType, join: JoinFunction): unknown =>
-    toStream({ kind: "intervalJoin", ...inputs, lowerMs, upperMs, type: final, join });
+  const rule = { kind: "interval", lowerMs, upperMs } as const;
   return {
     lowerBoundExclusive: () => intervalJoin(keyed, { ...bounds, lowerExclusive: true }, type),
     upperBoundExclusive: () => intervalJoin(keyed, { ...bounds, upperExclusive: true }, type),
-    process: (call: Call) => finish(type, { takes: "pairs", call: checkSyncFunction(call, "process()") }),
-    ...joinMethods(type, (other) => intervalJoin(keyed, bounds, other), finish),
+    process: (call: Call) => joined(keyed, rule, type, closure("pairs", call, "process()")),
+    ...typeMethods(keyed, rule, (other) => intervalJoin(keyed, bounds, other)),
+    ...endings(keyed, rule, type),
   };
 }
 
 export function asofJoin(keyed: KeyedInputs, withinMs: number, type: "inner" | "left"): object {
-  const { toStream, ...inputs } = keyed;
   return {
     within: (age: Duration) => asofJoin(keyed, nonNegativeMs(age, "within()"), type),
     leftOuter: () => asofJoin(keyed, withinMs, "left"),
-    apply: (call: Call) => {
-      const join = { takes: "pair", call: checkSyncFunction(call, "apply()") } as const;
-      return toStream({ kind: "asofJoin", ...inputs, withinMs, type, join });
-    },
+    ...endings(keyed, { kind: "asof", withinMs }, type),
   };
 }
 
@@ -124,12 +142,12 @@ function reducing(
 
 export function windowed(keyed: KeyedInputs, window: WindowSpec, lateness: Duration): object {
   const { toStream, ...inputs } = keyed;
-  const settings = windowSettings(window, lateness);
+  const rule = windowRule(window, lateness);
   const finish = (aggregate: Aggregate): unknown => {
     checkOptions(aggregate, ["createAccumulator", "add", "getResult", "merge"], "aggregate()");
     const needed = ["createAccumulator", "add", "getResult", ...(window.kind === "session" ? ["merge"] : [])];
     for (const name of needed) checkSyncFunction(aggregate[name as keyof Aggregate], `The ${name} of aggregate()`);
-    return toStream({ kind: "aggregate", ...inputs, ...settings, aggregate });
+    return toStream({ kind: "aggregate", ...inputs, rule, aggregate });
   };
   return {
     allowedLateness: (allowed: Duration) => windowed(keyed, window, allowed),

@@ -1,22 +1,19 @@
 import { types } from "node:util";
 import { printSink } from "../connectors/file/print.js";
-import { checkFunction, checkOptions, checkSyncFunction } from "../util/arguments.js";
 import { OutputTag } from "../contracts/callbacks.js";
-import { type Duration, nonNegativeMs, positiveMs } from "../time/duration.js";
-import { UsageError } from "../util/errors.js";
 import type { Sink } from "../contracts/sink.js";
-import { isKeyed, type MapAsyncNode, type PlanNode, type RecordFunction, type Selector } from "../plan/nodes.js";
+import type { KeyExpr, RecordFunction } from "../plan/expr.js";
+import { isKeyed, type MapAsyncNode, type PlanNode } from "../plan/nodes.js";
 import type { WindowSpec } from "../plan/windows.js";
+import { type Duration, nonNegativeMs, positiveMs } from "../time/duration.js";
+import { checkFunction, checkOptions, checkSyncFunction } from "../util/arguments.js";
+import { UsageError } from "../util/errors.js";
 import { collect } from "./collect.js";
+import { keyExprOf, timeExprOf } from "./expressions.js";
 import * as keyed from "./keyed-builders.js";
 import type { PlanBuilder } from "./plan-builder.js";
+import { projectionOf } from "./selection.js";
 import type { ExecuteOptions, MapAsyncOptions, Named, TimestampOptions } from "./streams.js";
-
-function checkSelector(selector: unknown, owner: string): Selector {
-  const areNames = Array.isArray(selector) && selector.length > 0 && selector.every((name) => typeof name === "string");
-  if (typeof selector === "string" || typeof selector === "function" || areNames) return selector as Selector;
-  throw new UsageError(`${owner} needs a function or the name of a field.`);
-}
 
 /**
  * The one class behind every kind of stream. It only adds frozen nodes to the plan, with types erased:
@@ -26,7 +23,7 @@ export class StreamBuilder {
   constructor(
     private readonly builder: PlanBuilder,
     private readonly node: PlanNode,
-    private readonly key?: Selector,
+    private readonly key?: KeyExpr,
   ) {
     Object.freeze(node);
   }
@@ -71,15 +68,19 @@ export class StreamBuilder {
     return this.next({
       kind: "timestamps",
       inputs: [this.node],
-      timestamp: checkSelector(timestamp, "The timestamp option"),
+      timestamp: timeExprOf(timestamp),
       outOfOrdernessMs: outOfOrderness === undefined ? undefined : nonNegativeMs(outOfOrderness, "outOfOrderness"),
       idleAfterMs: idleAfter === undefined ? Infinity : positiveMs(idleAfter, "idleAfter"),
       maxClockSkewMs: maxClockSkew === Infinity ? Infinity : nonNegativeMs(maxClockSkew, "maxClockSkew"),
     });
   }
 
-  keyBy(key: Selector): StreamBuilder {
-    return new StreamBuilder(this.builder, this.node, checkSelector(key, "keyBy()"));
+  select(...columns: unknown[]): StreamBuilder {
+    return this.next({ kind: "project", inputs: [this.node], projection: projectionOf(columns, "records") });
+  }
+
+  keyBy(key: unknown, owner = "keyBy()"): StreamBuilder {
+    return new StreamBuilder(this.builder, this.node, keyExprOf(key, owner));
   }
 
   union(...others: readonly StreamBuilder[]): StreamBuilder {
@@ -94,7 +95,7 @@ export class StreamBuilder {
     return {
       map: (onLeft: RecordFunction, onRight: RecordFunction) => this.map(onLeft).union(right.map(onRight)),
       flatMap: (onLeft: RecordFunction, onRight: RecordFunction) => this.flatMap(onLeft).union(right.flatMap(onRight)),
-      keyBy: (leftKey: Selector, rightKey: Selector) => {
+      keyBy: (leftKey: unknown, rightKey: unknown) => {
         const inputs = this.keyBy(leftKey).keyedInputs("process()", right.keyBy(rightKey));
         return { process: (handlers: Record<string, unknown>) => keyed.process(inputs, handlers) };
       },
@@ -188,10 +189,10 @@ export class StreamBuilder {
   ): object {
     const right = this.partner(other, method);
     return {
-      where: (leftKey: Selector) => ({
-        equalTo: (rightKey: Selector) => {
-          const left = this.keyBy(checkSelector(leftKey, "where()"));
-          const inputs = left.keyedInputs(method, right.keyBy(checkSelector(rightKey, "equalTo()")));
+      where: (leftKey: unknown) => ({
+        equalTo: (rightKey: unknown) => {
+          const left = this.keyBy(leftKey, "where()");
+          const inputs = left.keyedInputs(method, right.keyBy(rightKey, "equalTo()"));
           return { window: (window: WindowSpec) => build(inputs, window) };
         },
       }),

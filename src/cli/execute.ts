@@ -1,10 +1,10 @@
 import { constants } from "node:os";
 import type { Environment, EnvironmentOptions } from "../api/environment.js";
 import { SET_ASIDE } from "./exit.js";
-import type { JobFlags } from "./flags.js";
-import { topicSink } from "./kafka.js";
-import { isKafka } from "./kafka-url.js";
 import { showExplanation, showHints } from "./findings-text.js";
+import type { JobFlags } from "./flags.js";
+import { isKafka } from "./kafka-url.js";
+import { topicSink } from "./kafka.js";
 import { ledgerText, writeLedger } from "./ledger-text.js";
 import { type Progress, writeJsonLine } from "./progress.js";
 import { SIGNALS, untilInterrupted } from "./until-interrupted.js";
@@ -24,11 +24,28 @@ function watchOptions({ explain, inspect, inspectPort, metrics }: WatchFlags, pr
 }
 
 export function environmentOptions(flags: JobFlags & WatchFlags, progress: Progress): EnvironmentOptions {
-  const { mode, followClockAfter, memoryLimit, tempDir, checkpointDir: dir, checkpointInterval: interval } = flags;
+  const {
+    mode,
+    order,
+    followClockAfter,
+    memoryLimit,
+    tempDir,
+    checkpointDir: dir,
+    checkpointInterval: interval,
+  } = flags;
   const deadLetters = isKafka(flags.deadLetters) ? topicSink(flags.deadLetters!, {}) : flags.deadLetters;
   const checkpoints = (dir ?? interval) === undefined ? undefined : { dir: dir!, interval };
   progress.logsJson = flags.logFormat === "json";
-  return { mode, deadLetters, followClockAfter, memoryLimit, tempDir, checkpoints, ...watchOptions(flags, progress) };
+  return {
+    mode,
+    order,
+    deadLetters,
+    followClockAfter,
+    memoryLimit,
+    tempDir,
+    checkpoints,
+    ...watchOptions(flags, progress),
+  };
 }
 
 /** Runs a job as the command does: with progress, a clean stop on a signal, the ledger and an exit status. */

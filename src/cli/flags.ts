@@ -1,13 +1,14 @@
 // The command's flags, as they are typed.
 import { type Command, Option } from "commander";
+import type { JoinType } from "../plan/nodes.js";
+import type { Mode, Order } from "../plan/plan.js";
 import { durationMs } from "../time/duration.js";
 import { UsageError } from "../util/errors.js";
-import type { JoinType } from "../plan/nodes.js";
-import type { Mode } from "../plan/plan.js";
 import { addFlinkFlags, type FlinkFlags } from "./flink-flags.js";
 
 export interface JobFlags extends FlinkFlags {
   readonly mode?: Mode;
+  readonly order?: Order;
   readonly deadLetters?: string;
   readonly followClockAfter?: string;
   readonly ledger?: string;
@@ -147,6 +148,12 @@ export function addJobFlags(command: Command): Command {
   command
     .optionsGroup("Running:")
     .addOption(new Option("--mode <mode>", "automatic is batch when every input is a file").choices(modes))
+    .addOption(
+      new Option(
+        "--order <order>",
+        "of a batch join's rows: as the left input has them (default), or as time makes them due",
+      ).choices(["input", "time"]),
+    )
     .option("--parallelism <threads>", "how many threads (default: 1, but a join of large files takes more)", Number)
     .option("--memory-limit <bytes>", "held records beyond this go to disk, such as 256MB (default: 30% of the heap)")
     .option("--temp-dir <folder>", "where they go (default: the checkpoint folder, or the system's)")

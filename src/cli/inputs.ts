@@ -10,22 +10,21 @@ import {
   withoutPositions,
 } from "../connectors/file/input-files.js";
 import { isParquet, readParquet } from "../connectors/file/parquet.js";
-import { socketSource } from "../connectors/socket/socket.js";
-import { tryTo } from "../util/system-errors.js";
 import { checkSeparator } from "../connectors/file/text-sources.js";
-import { UsageError } from "../util/errors.js";
+import { socketSource } from "../connectors/socket/socket.js";
 import type { ReadContext, Source, SourceBatch } from "../contracts/source.js";
 import { CsvReader } from "../formats/csv/csv-reader.js";
 import { type ByteReader, chosenByStart, type Decoded, type LineReader } from "../formats/decoder.js";
-import { checkEncoding } from "../formats/text/encoding.js";
 import { jsonDocument } from "../formats/json/json-document.js";
 import { JsonReader } from "../formats/json/json-reader.js";
+import { checkEncoding } from "../formats/text/encoding.js";
 import { byLine, eachLine } from "../formats/text/lines.js";
-import type { Row, RowOptions } from "../formats/text/text-chunk.js";
-import { checkTimeOptions } from "../time/parse-time.js";
+import type { RowOptions } from "../formats/text/text-chunk.js";
+import { UsageError } from "../util/errors.js";
+import { tryTo } from "../util/system-errors.js";
 import { type InputHooks, type InputSettings, rowOptionsOf } from "./input-settings.js";
-import { topicSource } from "./kafka.js";
 import { isKafka, quotedUrl, topicToRead } from "./kafka-url.js";
+import { topicSource } from "./kafka.js";
 
 const JSON_EXTENSIONS = ["json", "jsonl", "ndjson"];
 
@@ -42,14 +41,12 @@ class Readers {
     private readonly settings: InputSettings,
     private readonly hooks: InputHooks,
     private readonly isLive: boolean,
+    context: ReadContext,
   ) {
-    this.rows = rowOptionsOf(settings);
-    // Wrong options are found here, before any input is opened.
-    checkTimeOptions(settings.timeOptions);
-    checkSeparator(settings.separator);
+    this.rows = rowOptionsOf(settings, context);
   }
 
-  document(decoded: Decoded<Row>): ByteReader {
+  document(decoded: Decoded<unknown>): ByteReader {
     const extension = extensionOf(decoded.name);
     return chosenByStart((start, complete) => {
       if (!complete && /^\s*(?:[[{]\s*)?$/.test(start)) return undefined;
@@ -60,7 +57,7 @@ class Readers {
   }
 
   /** Until a line shows the format, any other is a slip of the keyboard, and is set aside as CSV. */
-  socket(decoded: Decoded<Row>): LineReader {
+  socket(decoded: Decoded<unknown>): LineReader {
     const csv = this.csv(decoded, true);
     let json: LineReader | undefined;
     return {
@@ -75,17 +72,14 @@ class Readers {
     };
   }
 
-  json(decoded: Decoded<Row>): LineReader {
-    decoded.onChunk = this.hooks.onChunk as Decoded<Row>["onChunk"];
+  json(decoded: Decoded<unknown>): LineReader {
     return new JsonReader(this.rows, decoded, this.isLive ? this.hooks.onDoubt : undefined);
   }
 
-  private csv(decoded: Decoded<Row>, lineIsRow: boolean): CsvReader {
+  private csv(decoded: Decoded<unknown>, lineIsRow: boolean): CsvReader {
     const { columns, separator } = this.settings;
-    const { selected: required, onHeader, onChunk } = this.hooks;
-    decoded.onChunk = onChunk as Decoded<Row>["onChunk"];
     const likelySeparator = separatorOf(decoded.name);
-    const settings = { rows: this.rows, required, columns, separator, likelySeparator, lineIsRow, onHeader };
+    const settings = { rows: this.rows, columns, separator, likelySeparator, lineIsRow };
     return new CsvReader(settings, decoded);
   }
 }
@@ -98,24 +92,34 @@ function tcpAddress(input: string): [host: string, port: number] {
   );
 }
 
-export function inputSource(input: string, settings: InputSettings, hooks: InputHooks): Source<Row> {
+export function inputSource(input: string, settings: InputSettings, hooks: InputHooks): Source<unknown> {
   const live = isLive(input);
   const bounded = !settings.follows && (settings.isDeclaredBounded || !live);
   const encoding = checkEncoding(settings.encoding);
-  const readers = new Readers(settings, hooks, !bounded);
+  checkSeparator(settings.separator);
+  const readers = (context: ReadContext): Readers => new Readers(settings, hooks, !bounded, context);
   if (isKafka(input)) return topicSource(input, settings, hooks);
   if (input.includes("://")) {
-    return { ...socketSource<Row>(...tcpAddress(input), { encoding }, (decoded) => readers.socket(decoded)), bounded };
+    return {
+      ...socketSource<unknown>(...tcpAddress(input), { encoding }, (decoded, context) =>
+        readers(context).socket(decoded),
+      ),
+      bounded,
+    };
   }
-  const read: FileReader<Row> = (name, bytes, context) =>
-    readDocument<Row>(name, bytes, { encoding, reader: (decoded) => readers.document(decoded) }, context);
+  const read: FileReader<unknown> = (name, bytes, context) =>
+    readDocument<unknown>(name, bytes, { encoding, reader: (decoded) => readers(context).document(decoded) }, context);
   async function* readFile(
     file: string,
     bytes: AsyncIterable<Buffer>,
     context: ReadContext,
-  ): AsyncGenerator<SourceBatch<Row>> {
+  ): AsyncGenerator<SourceBatch<unknown>> {
     yield* (await tryTo(`read ${file}`, () => isParquet(file)))
-      ? readParquet<Row>(file, { decimalsAreText: false, reader: (decoded) => readers.json(decoded) }, context)
+      ? readParquet<unknown>(
+          file,
+          { decimalsAreText: false, reader: (decoded) => readers(context).json(decoded) },
+          context,
+        )
       : read(file, bytes, context);
   }
   // The rows of any other file are copies.

@@ -1,16 +1,14 @@
 // Turns the flags of `watersmeet join` into a job.
 import type { Environment } from "../api/environment.js";
+import { asText } from "../api/expressions.js";
 import type { DataStream } from "../api/streams.js";
 import { checkChoice } from "../util/arguments.js";
 import { UsageError } from "../util/errors.js";
-import type { Row } from "../formats/text/text-chunk.js";
 import { type JoinFlags, sided } from "./flags.js";
 import type { InputSettings } from "./input-settings.js";
 import { inputSource, isLive } from "./inputs.js";
 import { joinOf } from "./join-kinds.js";
 import { writeResults } from "./outputs.js";
-import { Selection } from "./selection.js";
-import { ZoneCheck } from "./zone-check.js";
 
 type Side = "left" | "right";
 
@@ -34,7 +32,6 @@ function inputSettings(flags: JoinFlags, side: Side): InputSettings {
   return {
     key: namesIn(required(flags, side, "key")),
     time: flags.processingTime ? undefined : required(flags, side, "time"),
-    timeOptions: { format: flag("time-format"), zone: flag("time-zone"), unit: flag("time-unit") as undefined },
     columns: columns === undefined ? undefined : namesIn(columns),
     separator: separator === "tab" || separator === "\\t" ? "\t" : separator,
     encoding: flag("encoding"),
@@ -69,27 +66,31 @@ export function buildJoin(
     throw new UsageError("The left and the right key must have the same number of fields.");
   }
   checkOutOfOrderness(inputs, flags);
-  const selection = new Selection(flags.select, join);
-  const zones = new ZoneCheck();
+
   const [left, right] = sides.map((side, index) => {
-    const { key, time, timeOptions } = settings[index];
+    const { key, time } = settings[index];
     const source = inputSource(inputs[index], settings[index], {
-      selected: selection.fieldsOf(side),
-      onHeader: (header) => selection.addNames(side, header.names),
-      onChunk: (chunk) => time !== undefined && zones.see(side, chunk, time, timeOptions),
       onDoubt,
     });
     // The types of rows know no fields, so the compiler cannot check these names. The source does.
     let stream = env.fromSource(source) as unknown as DataStream<Record<string, never>>;
     if (time !== undefined) {
       stream = stream.assignTimestampsAndWatermarks({
-        timestamp: time,
+        timestamp: {
+          field: namesIn(time),
+          format: sided(flags, side, "time-format"),
+          zone: sided(flags, side, "time-zone"),
+          unit: sided(flags, side, "time-unit") ?? "auto",
+        } as never,
         outOfOrderness: sided(flags, side, "out-of-orderness"),
         idleAfter: sided(flags, side, "idle-after"),
         maxClockSkew: flags.maxClockSkew === "any" ? Infinity : flags.maxClockSkew,
       });
     }
-    return { stream: stream as unknown as DataStream<Row>, key: (key.length === 1 ? key[0] : key) as never };
+    return {
+      stream: stream as unknown as DataStream<Record<string, unknown>>,
+      key: asText(key.length === 1 ? key[0] : key) as never,
+    };
   });
-  writeResults(join.build(left, right), flags, selection, { left: settings[0].key, right: settings[1].key }, onDoubt);
+  writeResults(join(left, right), flags);
 }

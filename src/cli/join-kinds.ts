@@ -1,30 +1,19 @@
-import type { Applies, DataStream, Filters, IntervalJoin, WindowJoin } from "../api/streams.js";
-import type { JoinContext, TimeWindow } from "../contracts/callbacks.js";
-import { durationMs, nonNegativeMs } from "../time/duration.js";
-import { quoted, UsageError } from "../util/errors.js";
-import type { Row } from "../formats/text/text-chunk.js";
-import { givesLeftRecords, type JoinType } from "../plan/nodes.js";
+import type { DataStream, IntervalJoin, WindowJoin } from "../api/streams.js";
 import { calendar, session, sliding, tumbling, type WindowSpec } from "../plan/windows.js";
 import type { CalendarUnit } from "../time/calendar.js";
+import { durationMs, nonNegativeMs } from "../time/duration.js";
+import { quoted, UsageError } from "../util/errors.js";
 import { type JoinFlags, sided } from "./flags.js";
 
-export interface Result {
-  readonly left: Row | null;
-  readonly right: Row | null;
-  readonly window: TimeWindow | undefined;
-}
+type Row = Record<string, unknown>;
 
 interface KeyedInput {
   readonly stream: DataStream<Row>;
   readonly key: (row: Row) => unknown;
 }
 
-/** The join that the flags ask for. */
-export interface CommandJoin {
-  readonly hasWindows: boolean;
-  readonly givesLeftRecords: boolean;
-  readonly build: (left: KeyedInput, right: KeyedInput) => DataStream<Result>;
-}
+/** Builds the join that the flags ask for. */
+export type JoinBuilder = (left: KeyedInput, right: KeyedInput) => DataStream<unknown>;
 
 const WINDOWS = ["tumbling", "sliding", "session", "calendar"] as const;
 const KINDS = [...WINDOWS, "between", "asof"] as const;
@@ -47,7 +36,7 @@ function twoParts(text: string, separator: string, flag: string, example: string
   return [first, second];
 }
 
-function windowOf(kind: (typeof WINDOWS)[number], flags: JoinFlags): WindowSpec {
+function windowFrom(kind: (typeof WINDOWS)[number], flags: JoinFlags): WindowSpec {
   const { offset } = flags;
   const text = flags[kind]!;
   const time = flags.processingTime ? "processing" : "event";
@@ -62,26 +51,40 @@ function windowOf(kind: (typeof WINDOWS)[number], flags: JoinFlags): WindowSpec 
   return calendar(text as CalendarUnit, { zone, time });
 }
 
-function pair(left: Row | null, right: Row | null, context: JoinContext<unknown> & { window?: TimeWindow }): Result {
-  return { left, right, window: context.window };
+interface Selects {
+  select(...columns: unknown[]): DataStream<unknown>;
+  pairs(): DataStream<unknown>;
 }
 
-pair.ignoresKey = true;
+function columnsOf(select: string): [name: string | undefined, path: string][] {
+  return select.split(",").map((item) => /^\s*(?:([^=]+?)\s*=)?\s*(.*?)\s*$/s.exec(item)!.slice(1) as [string, string]);
+}
 
-type Pairs = Applies<Row, Row, JoinContext<unknown>, null, null>;
-type Typable = Pairs & Filters<Row, Row> & Record<`${"left" | "right" | "full"}Outer`, () => Pairs>;
+function ended(join: object, { select }: JoinFlags): DataStream<unknown> {
+  if (select === undefined) return (join as Selects).pairs();
+  return (join as Selects).select(...columnsOf(select).map(([name, path]) => (name ? { [name]: path } : path)));
+}
+
+/** A semi or anti join gives left records, whose fields may still be named as `left.id`. */
+function leftColumns(select: string): object[] {
+  return columnsOf(select).map(([name, path]) => {
+    if (/^(?:right|window)\./.test(path)) {
+      throw new UsageError(`--select cannot give ${quoted(path)}: a semi or anti join gives left records alone.`);
+    }
+    return { [name ?? path]: path.replace(/^left\./, "") };
+  });
+}
 
 function ofType(
   join: WindowJoin<Row, Row, unknown> | IntervalJoin<Row, Row, unknown>,
-  type: JoinType,
-): DataStream<Result> {
-  const typable: Typable = join;
-  if (type === "semi" || type === "anti")
-    return typable[type]().map((left): Result => ({ left, right: null, window: undefined }));
-  return (type === "inner" ? typable : typable[`${type}Outer`]()).apply(pair);
+  flags: JoinFlags,
+): DataStream<unknown> {
+  const { type, select = "*" } = flags;
+  if (type === "semi" || type === "anti") return (join[type]() as unknown as Selects).select(...leftColumns(select));
+  return ended(type === "inner" ? join : join[`${type}Outer`](), flags);
 }
 
-function builderOf(kind: Kind, flags: JoinFlags): CommandJoin["build"] {
+function builderOf(kind: Kind, flags: JoinFlags): JoinBuilder {
   const { type } = flags;
   if (kind === "between") {
     const bounds = twoParts(flags.between!, "..", "--between", "lower..upper, such as -2s..2s");
@@ -91,7 +94,7 @@ function builderOf(kind: Kind, flags: JoinFlags): CommandJoin["build"] {
         .intervalJoin(right.stream.keyBy(right.key))
         .between(...bounds);
       if (flags.lowerExclusive) join = join.lowerBoundExclusive();
-      return ofType(flags.upperExclusive ? join.upperBoundExclusive() : join, type);
+      return ofType(flags.upperExclusive ? join.upperBoundExclusive() : join, flags);
     };
   }
   if (kind === "asof") {
@@ -100,17 +103,17 @@ function builderOf(kind: Kind, flags: JoinFlags): CommandJoin["build"] {
     return (left, right) => {
       let join = left.stream.keyBy(left.key).asofJoin(right.stream.keyBy(right.key));
       if (withinMs !== undefined) join = join.within(withinMs);
-      return type === "left" ? join.leftOuter().apply(pair) : join.apply(pair);
+      return ended(type === "left" ? join.leftOuter() : join, flags);
     };
   }
-  const window = windowOf(kind, flags);
+  const window = windowFrom(kind, flags);
   return (left, right) => {
     const join = left.stream.join(right.stream).where(left.key).equalTo(right.key).window(window);
-    return ofType(join.allowedLateness(flags.allowedLateness ?? 0), type);
+    return ofType(join.allowedLateness(flags.allowedLateness ?? 0), flags);
   };
 }
 
-export function joinOf(flags: JoinFlags): CommandJoin {
+export function joinOf(flags: JoinFlags): JoinBuilder {
   const [kind, second] = KINDS.filter((name) => flags[name] !== undefined);
   if (!kind) {
     throw new UsageError(
@@ -122,10 +125,5 @@ export function joinOf(flags: JoinFlags): CommandJoin {
     if (flags[name] === undefined || kinds.includes(kind)) continue;
     throw new UsageError(`${flag} goes with --${kinds.join(" or --")}, not with --${kind}.`);
   }
-  const isFilter = givesLeftRecords(flags.type);
-  return {
-    hasWindows: !isFilter && kind !== "between" && kind !== "asof",
-    givesLeftRecords: isFilter,
-    build: builderOf(kind, flags),
-  };
+  return builderOf(kind, flags);
 }

@@ -24,7 +24,7 @@ export async function join(inputs: readonly string[], flags: JoinFlags): Promise
   const args = [JSON.stringify([inputs, flags])];
   buildJoin(env, inputs, flags, (doubt) => progress.say(`watersmeet: ${doubt}`));
   const choice = isLocal && flags.parallelism === undefined ? await chooseThreads(inputs, flags) : undefined;
-  env.mayReorderKeys = choice?.isLarge ?? false;
+
   env.threads = threadsFor(
     { module: new URL("./join-module.js", import.meta.url).href, args, isBuiltIn: true },
     choice?.threads ?? flags.parallelism ?? 1,

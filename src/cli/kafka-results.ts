@@ -1,9 +1,6 @@
-import { ByteWriter } from "../util/byte-writer.js";
-import type { Result } from "./join-kinds.js";
-import { jsonResults } from "./json-results.js";
-import type { Selection } from "./selection.js";
-
-export type KeyFields = Readonly<Record<"left" | "right", readonly string[]>>;
+import type { Chunk, Rows } from "../data/chunk.js";
+import type { ProjectedChunk } from "../data/projected-chunk.js";
+import { fieldNamed } from "../data/schema.js";
 
 /** Plain data, so that any thread can make it. */
 export interface ResultMessage {
@@ -11,20 +8,20 @@ export interface ResultMessage {
   readonly value: string;
 }
 
-function keyOf({ left, right }: Result, keys: KeyFields): string | null {
-  const { chunk, number } = (left ?? right)!;
-  const parts = (left ? keys.left : keys.right).map((name) => chunk.field(number, name) as string | null);
-  if (parts.includes(null)) return null;
-  return parts.length === 1 ? parts[0] : JSON.stringify(parts);
+export function messagesOfResults({ values, rows }: Rows): ResultMessage[] {
+  return values.map((value, at) => ({
+    key: keyOfResult(value as ProjectedChunk, rows[at]),
+    value: (value as Chunk).json(rows[at]),
+  }));
 }
 
-/** A result's message is its line of JSON, under its join key. */
-export function messageMaker(selection: Selection, keys: KeyFields): (result: Result) => ResultMessage {
-  const format = jsonResults(selection);
-  const out = new ByteWriter();
-  return (result) => {
-    format.render([result], out);
-    const line = out.take();
-    return { key: keyOf(result, keys), value: line.toString("utf8", 0, line.length - 1) };
-  };
+function keyOfResult({ sides, projection }: ProjectedChunk, row: number): string | null {
+  const side = sides[0].chunks[row] ? 0 : 1;
+  const parts = projection.keyFields![side].map((name) => {
+    const vector = sides[side].chunks[row]!.vector(fieldNamed(name));
+    const text = vector.text(sides[side].rows[row]) ?? null;
+    return text !== null && vector.meansMissing(text) ? null : text;
+  });
+  if (parts.includes(null)) return null;
+  return parts.length === 1 ? parts[0] : JSON.stringify(parts);
 }

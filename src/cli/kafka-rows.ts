@@ -1,11 +1,5 @@
 // A topic as rows that stay bytes. One message is one row.
 import { isUtf8 } from "node:buffer";
-import { BadInput } from "../util/errors.js";
-import { ChunkBatch } from "../data/chunk.js";
-import type { Rejected, SourceBatch } from "../contracts/source.js";
-import { Decoded } from "../formats/decoder.js";
-import { askForEncoding, checkEncoding, strictDecoder } from "../formats/text/encoding.js";
-import type { Row, TextChunk } from "../formats/text/text-chunk.js";
 import {
   type KafkaMessage,
   type KafkaReadOptions,
@@ -14,7 +8,13 @@ import {
   rawKafkaSource,
   rejectionOf,
 } from "../connectors/kafka/index.js";
-import type { InputHooks, InputSettings } from "./input-settings.js";
+import type { MessageReader } from "../connectors/kafka/raw-source.js";
+import { ChunkBatch } from "../contracts/chunk-batch.js";
+import type { ReadContext, Rejected, SourceBatch } from "../contracts/source.js";
+import { Decoded } from "../formats/decoder.js";
+import { askForEncoding, checkEncoding, strictDecoder } from "../formats/text/encoding.js";
+import { BadInput } from "../util/errors.js";
+import { type InputHooks, type InputSettings, rowOptionsOf } from "./input-settings.js";
 import { csvValues, jsonValues } from "./kafka-values.js";
 
 /** A row gains such a field if a flag names it. */
@@ -40,18 +40,29 @@ function utf8Maker(encoding = "utf-8"): (value: Buffer) => Buffer {
   };
 }
 
-export function rowSource(options: KafkaReadOptions, settings: InputSettings, hooks: InputHooks): KafkaSource<Row> {
-  const named = [...settings.key, settings.time, ...hooks.selected];
+function rowReader(
+  topic: string,
+  settings: InputSettings,
+  hooks: InputHooks,
+  context: ReadContext,
+): MessageReader<unknown> {
+  const named = [...context.fields, ...(context.selected ?? [])];
   const added = Object.keys(MESSAGE_FIELDS).filter((name) => named.includes(name));
-  const decoded = new Decoded<Row>(`kafka:${options.topic}`);
-  const format = (settings.columns ? csvValues : jsonValues)(settings, hooks, added, decoded);
+  const decoded = new Decoded<unknown>(`kafka:${topic}`, context.preview);
+  const format = (settings.columns ? csvValues : jsonValues)(
+    rowOptionsOf(settings, context),
+    settings,
+    hooks,
+    added,
+    decoded,
+  );
   const utf8Of = utf8Maker(checkEncoding(settings.encoding));
 
   function cellsOf(message: KafkaMessage): (string | number | null)[] {
     return added.map((name) => MESSAGE_FIELDS[name](message));
   }
 
-  function read(messages: Messages): Omit<SourceBatch<Row>, "position"> {
+  function read(messages: Messages): Omit<SourceBatch<unknown>, "position"> {
     const { buffers, valueStarts, valueEnds } = messages;
     const pieces: Buffer[] = [];
     const rows: number[] = [];
@@ -73,14 +84,14 @@ export function rowSource(options: KafkaReadOptions, settings: InputSettings, ho
     for (const [row, reason] of unread) rejected.push(rejectionOf(messages, row, reason));
     if (!(batches[0] instanceof ChunkBatch)) return { records: [], rejected };
     const { chunk } = batches[0];
-    // The first rows are a check of the flags. After a restart they are just any rows, and a bad one must stop nothing.
-    if (!decoded.trustsFields) hooks.onChunk(chunk as TextChunk);
     const offsets = rows.filter((row) => !unread.has(row)).map((row) => messages.offsets[row]);
-    return Object.assign(new ChunkBatch<Row>(chunk, undefined, offsets), { rejected });
+    return Object.assign(new ChunkBatch<unknown>(chunk, undefined, offsets), { rejected });
   }
 
-  return rawKafkaSource(options, ({ hadProgress = false }) => {
-    decoded.trustsFields ||= hadProgress;
-    return read;
-  });
+  decoded.trustsFields = context.hadProgress ?? false;
+  return read;
+}
+
+export function rowSource(options: KafkaReadOptions, settings: InputSettings, hooks: InputHooks): KafkaSource<unknown> {
+  return rawKafkaSource(options, (context) => rowReader(options.topic, settings, hooks, context));
 }

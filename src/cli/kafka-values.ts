@@ -1,13 +1,13 @@
 // Lets the readers of files read messages, by making each value one row of their input.
-import { BadInput } from "../util/errors.js";
+import { CsvFormat } from "../formats/csv/csv-chunk.js";
 import { type CsvHeader, headerOf, missingColumns, unknownField } from "../formats/csv/csv-header.js";
 import { quoteCell } from "../formats/csv/csv-quoting.js";
 import { CsvRows } from "../formats/csv/csv-rows.js";
-import { CsvFormat } from "../formats/csv/csv-chunk.js";
 import { type Decoded, LINE_FEED, RETURN, SPACE, TAB } from "../formats/decoder.js";
 import { JsonReader } from "../formats/json/json-reader.js";
-import type { Row } from "../formats/text/text-chunk.js";
-import { type InputHooks, type InputSettings, rowOptionsOf } from "./input-settings.js";
+import type { RowOptions } from "../formats/text/text-chunk.js";
+import { BadInput } from "../util/errors.js";
+import type { InputHooks, InputSettings } from "./input-settings.js";
 
 const [OPEN_BRACE, CLOSE_BRACE] = Buffer.from("{}");
 const LINE_END = Buffer.of(LINE_FEED);
@@ -28,12 +28,13 @@ function lastSignAt(value: Buffer, before: number): number {
 }
 
 export function jsonValues(
-  settings: InputSettings,
+  rows: RowOptions,
+  _settings: InputSettings,
   hooks: InputHooks,
   added: readonly string[],
-  decoded: Decoded<Row>,
+  decoded: Decoded<unknown>,
 ): ValueFormat {
-  const reader = new JsonReader(rowOptionsOf(settings), decoded, hooks.onDoubt);
+  const reader = new JsonReader(rows, decoded, hooks.onDoubt);
   return {
     add(given, cells, pieces): void {
       // JSON allows a carriage return in just the places where it allows a line feed.
@@ -54,19 +55,20 @@ export function jsonValues(
 
 /** The separator is not guessed, since a bad message could then decide it. */
 export function csvValues(
+  named: RowOptions,
   settings: InputSettings,
-  hooks: InputHooks,
+  _hooks: InputHooks,
   added: readonly string[],
-  decoded: Decoded<Row>,
+  decoded: Decoded<unknown>,
 ): ValueFormat {
   const { columns = [], separator = "," } = settings;
   // Where a message ends is known, so a quoted line break must not stop the job with a question.
-  const options = { ...rowOptionsOf(settings), quotes: settings.quotes ?? true };
+  const options = { ...named, quotes: settings.quotes ?? true };
   const dialect = { separator, skipsSpaces: false, hasNoQuotes: !options.quotes };
   const header: CsvHeader = headerOf([...columns, ...added], dialect);
-  const [missing] = missingColumns(header.names, [...options.fields, ...hooks.selected]);
+  const [missing] = missingColumns(header.names, [...options.fields, ...(options.selected ?? [])]);
   if (missing) throw unknownField(decoded.name, "column", missing, columns);
-  hooks.onHeader(header);
+
   const format = new CsvFormat(header, options);
   const rows = new CsvRows(format, Buffer.alloc(0), decoded);
   const { scanner } = format;

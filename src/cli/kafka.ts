@@ -1,18 +1,17 @@
 // The command's topics. The connector is loaded only when one is opened. As on its own, `kafka` tells Flink of them.
-import type { Sink, SinkContext } from "../contracts/sink.js";
-import type { Row } from "../formats/text/text-chunk.js";
 import type { KafkaSinkOptions, KafkaSource } from "../connectors/kafka/types.js";
+import type { Sink, SinkContext } from "../contracts/sink.js";
 import type { InputHooks, InputSettings } from "./input-settings.js";
 import { topicToRead, topicToWrite } from "./kafka-url.js";
 
 type Topic = { readonly kafka: object };
 
-export function topicSource(url: string, settings: InputSettings, hooks: InputHooks): KafkaSource<Row> {
+export function topicSource(url: string, settings: InputSettings, hooks: InputHooks): KafkaSource<unknown> {
   const given = topicToRead(url);
   const options = { ...given, stopAtEnd: given.stopAtEnd || settings.isDeclaredBounded };
-  let loading: Promise<KafkaSource<Row>> | undefined;
-  let source: KafkaSource<Row> | undefined;
-  const loaded = (): Promise<KafkaSource<Row>> =>
+  let loading: Promise<KafkaSource<unknown>> | undefined;
+  let source: KafkaSource<unknown> | undefined;
+  const loaded = (): Promise<KafkaSource<unknown>> =>
     (loading ??= import("./kafka-rows.js").then(({ rowSource }) => (source = rowSource(options, settings, hooks))));
   return {
     kafka: options,

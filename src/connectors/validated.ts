@@ -1,6 +1,6 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { UsageError } from "../util/errors.js";
 import type { ReadContext, Rejected, Source, SourceBatch, SourceBatches } from "../contracts/source.js";
+import { UsageError } from "../util/errors.js";
 
 function describe({ path = [], message }: StandardSchemaV1.Issue): string {
   const place = path.map((step) => String(typeof step === "object" ? step.key : step)).join(".");
@@ -47,7 +47,10 @@ export function validated<T>(source: Source<unknown>, schema: StandardSchemaV1<u
   }
   // The job's field names are those of the schema's output, which need not be the input's.
   const read = async (context: ReadContext): Promise<SourceBatches<T>> =>
-    validate(await source.read({ ...context, fields: [] }), schema);
+    validate(
+      await source.read({ ...context, fields: [], selected: [], columns: undefined, preview: () => {} }),
+      schema,
+    );
   // The source's other members may be methods that need it as `this`.
   return new Proxy(source, {
     get(target: Source<unknown>, name: keyof Source<unknown>): unknown {

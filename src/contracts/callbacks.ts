@@ -1,10 +1,5 @@
 // What the user's functions receive, shared by the builders that type them and the operators that call them.
-
-/** The span `[start, end)` in epoch milliseconds. */
-export interface TimeWindow {
-  readonly start: number;
-  readonly end: number;
-}
+import type { TimeWindow } from "../time/window-grid.js";
 
 export interface JoinContext<K> {
   readonly key: K;

@@ -1,3 +1,6 @@
+import type { Rows } from "../data/chunk.js";
+import type { Schema } from "../data/schema.js";
+
 /** Where results go. Only `write` is required. The job awaits each call before it makes the next. */
 export interface Sink<T, Prepared = unknown> {
   /** Names the sink in the ledger and in messages. */
@@ -8,8 +11,14 @@ export interface Sink<T, Prepared = unknown> {
   open?(context: SinkContext<Prepared>): void | Promise<void>;
   /** Takes some results, in order. A slow write slows the sources. */
   write(records: readonly T[]): void | Promise<void>;
-  /** @internal `write` in two halves, so that the thread that made the results also turns them into bytes. */
-  readonly rendering?: { render(records: readonly T[]): Rendered; write(rendered: Rendered): Promise<void> };
+  /** Is called in place of `write`, with results that may still be rows of chunks, so that no object need be made. */
+  writeRows?(results: Rows): void | Promise<void>;
+  /** `writeRows` in two halves, for a sink of lines. The thread that made the results then also turns them into bytes. */
+  readonly encoding?: {
+    /** If asked, it notes in `ends` where each result's bytes end. */
+    encode(results: Rows, ends?: Int32Array): Encoded;
+    write(encoded: Encoded): Promise<void>;
+  };
   /** @internal For a cluster, which writes the file's lines itself. `csv` is set where it has a header. */
   readonly file?: { path: string; csv?: { separator: string; headerLine(columns: readonly string[]): string } };
   /** Makes all that was written durable, but not yet visible. Returns plain data that `commit` needs. */
@@ -29,6 +38,8 @@ export interface SinkContext<Prepared = unknown> {
   readonly checkpoints?: SinkCheckpoints<Prepared>;
   /** Aborted when the job is stopped or fails. */
   readonly signal: AbortSignal;
+  /** The columns of the results, as far as the inputs have shown them so far. */
+  readonly schema: () => Schema;
   /** Adds to one of the sink's own counts in the ledger. */
   readonly count: (name: string, amount: number) => void;
   /** Adds to the job's notices. Keep record contents out of it. */
@@ -46,8 +57,8 @@ export interface SinkCheckpoints<Prepared = unknown> {
   readonly restored: Prepared | undefined;
 }
 
-/** @internal Results as the lines of an output. The bytes hold until more are rendered. */
-export interface Rendered {
+/** Results as the lines of an output. The bytes hold until more are encoded. */
+export interface Encoded {
   readonly records: number;
   readonly bytes: Uint8Array;
   readonly columns: readonly string[] | undefined;

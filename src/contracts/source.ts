@@ -1,3 +1,5 @@
+import type { Chunk } from "../data/chunk.js";
+
 /** Where records come from. Only `read` is required. */
 export interface Source<T, Position = unknown> {
   /** Names the source in the ledger, in messages and in dead letters. */
@@ -63,6 +65,15 @@ export interface ReadContext<Position = unknown> {
   readonly mode: "streaming" | "batch";
   /** The fields that the job uses by name as key or timestamp of these records. */
   readonly fields: readonly string[];
+  /** The other fields that it names in `select`, with "*" if it takes them all as columns. */
+  readonly selected?: readonly string[];
+  /** All the fields that it uses, so that no others need be read. Undefined if it needs whole records. */
+  readonly columns?: readonly string[];
+  /**
+   * Shows the job a partition's columns or first rows as soon as they are known, even as a chunk with no rows. The output
+   * then has those columns whatever the results, and a mistake is found before any output is touched.
+   */
+  readonly preview?: (chunk: Chunk) => void;
   /** Aborted when the job ends, for whatever reason. Release connections and files on it. */
   readonly signal: AbortSignal;
   /** Pass false while disconnected or behind, so that the silence is not taken for idleness. It starts as true. */

@@ -1,6 +1,6 @@
 // How hints, `explain` and the inspector learn what the engine did. A watcher only reads, and never throws.
 import type { Batch } from "../data/batch.js";
-import type { TimeWindow } from "./callbacks.js";
+import type { TimeWindow } from "../time/window-grid.js";
 
 /** Watches a keyed step. It is always on, so it is called once for a batch, and for late records. */
 export interface StepWatcher {

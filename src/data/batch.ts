@@ -1,6 +1,6 @@
+import { type Chunk, MAX_CHUNK_ROWS, NO_ROW, recordsOf, reportedRecord, type Rows } from "./chunk.js";
 import { textOfWords } from "./key-words.js";
 import type { Substream } from "./substream.js";
-import { MAX_CHUNK_ROWS, recordOf, type RowChunk, NO_ROW } from "./chunk.js";
 
 /** The most records in one batch. It is a power of two. */
 export const BATCH_SIZE = 1024;
@@ -27,12 +27,10 @@ export interface Progress {
  * progress alone. No receiver changes a batch, so steps share the columns that they leave alone. The typed columns are
  * only lent, until their owner's next emission: making one costs as much as joining a hundred records.
  */
-export interface Batch extends Progress {
+export interface Batch extends Progress, Rows {
   readonly kind: "batch";
-  /** A record, or the chunk that holds it. */
-  readonly values: readonly unknown[];
-  /** A record's row in its chunk, or NO_ROW. */
-  readonly rows: Int16Array;
+  /** Set if the records are consecutive rows of this one chunk. */
+  readonly chunk: Chunk | undefined;
   readonly origins: Float64Array;
   readonly times: Float64Array;
   /** The watermark in force before each record. One batch spans many, so ordered input needs no smaller batches. */
@@ -43,8 +41,7 @@ export interface Batch extends Progress {
   readonly keys: readonly unknown[];
   /** For each key in words, where in this same array its words are. */
   readonly keyWords: Int32Array;
-  /** Makes a key that is undefined, by default from its words. */
-  readonly makeKey: (batch: Batch, index: number) => unknown;
+
   readonly hashes: Int32Array;
 }
 
@@ -52,8 +49,7 @@ export interface Batch extends Progress {
 export const SIDE_COLUMNS = [new Uint8Array(BATCH_SIZE), new Uint8Array(BATCH_SIZE).fill(RIGHT)] as const;
 export const NO_TIMES = new Float64Array(BATCH_SIZE).fill(-Infinity);
 const NO_ROWS = new Int16Array(BATCH_SIZE).fill(NO_ROW);
-/** A batch whose `rows` are a view of this says by it that it is all of one chunk, and that its rows follow each other. */
-export const ROWS_IN_ORDER = new Int16Array(MAX_CHUNK_ROWS).map((_, row) => row);
+const ROW_NUMBERS = new Int16Array(MAX_CHUNK_ROWS).map((_, row) => row);
 const NO_HASHES = new Int32Array(BATCH_SIZE);
 
 /** The typed columns that an operator owns and lends. */
@@ -78,73 +74,66 @@ export function batchOf(progress: Progress, columns: Partial<Batch> = {}): Batch
     idle: progress.idle,
     values: columns.values ?? [],
     rows: columns.rows ?? NO_ROWS,
+    chunk: columns.chunk,
     origins: columns.origins ?? NO_TIMES,
     times: columns.times ?? NO_TIMES,
     watermarks: columns.watermarks ?? NO_TIMES,
     sides: columns.sides ?? SIDE_COLUMNS[LEFT],
     keys: columns.keys ?? [],
     keyWords: columns.keyWords ?? NO_HASHES,
-    makeKey: columns.makeKey ?? keyFromWords,
+
     hashes: columns.hashes ?? NO_HASHES,
   };
 }
 
-export function recordAt(batch: Batch, index: number): unknown {
-  return recordOf(batch.values[index], batch.rows[index]);
+/** The rows of a chunk from one up to another, as the columns of a batch. */
+export function rowsOfChunk(chunk: Chunk, from: number, to: number): Pick<Batch, "values" | "rows" | "chunk"> {
+  return { values: new Array<unknown>(to - from).fill(chunk), rows: ROW_NUMBERS.subarray(from), chunk };
 }
 
-function keyFromWords({ keyWords }: Batch, index: number): string {
-  return textOfWords(keyWords, keyWords[index]);
+/** For a dead letter, a late record or a verdict. */
+export function recordAt(batch: Batch, index: number): unknown {
+  return reportedRecord(batch.values[index], batch.rows[index]);
 }
 
 export function keyAt(batch: Batch, index: number): unknown {
-  return batch.keys[index] === undefined ? batch.makeKey(batch, index) : batch.keys[index];
+  return batch.keys[index] === undefined ? textOfWords(batch.keyWords, batch.keyWords[index]) : batch.keys[index];
 }
 
-export function areInOrder(rows: Int16Array): boolean {
-  return rows.buffer === ROWS_IN_ORDER.buffer;
-}
-
-/** The one chunk that holds all of a batch, if it is of an input's rows. */
-export function chunkOf({ values, rows }: Batch): RowChunk | undefined {
-  const chunk = values[0] as RowChunk;
-  if (values.length === 0 || rows[0] === NO_ROW || !chunk.format) return undefined;
-  if (areInOrder(rows)) return chunk;
-  for (let index = 1; index < values.length; index++) if (values[index] !== chunk) return undefined;
-  return chunk;
-}
-
-/** The batch with each packed record made. */
+/** The batch with each row of a chunk made into an object. */
 export function materialized(batch: Batch): Batch {
   const { values, rows } = batch;
   let first = rows === NO_ROWS ? values.length : 0;
   while (first < values.length && rows[first] === NO_ROW) first++;
   if (first === values.length) return batch;
-  return batchOf(batch, {
-    ...batch,
-    values: values.map((value, index) => recordOf(value, rows[index])),
-    rows: NO_ROWS,
-  });
+  return batchOf(batch, { ...batch, values: recordsOf(batch), rows: NO_ROWS, chunk: undefined });
 }
 
-/** The batch without the records at the given ascending indexes. `into` may hold columns of the batch itself. */
-export function without(batch: Batch, dropped: readonly number[], into: Columns): Batch {
-  if (dropped.length === 0) return batch;
-  const values: unknown[] = [];
+/** The records at the given indexes. If those ascend, `into` may hold columns of the batch itself. */
+export function take(batch: Batch, indexes: ArrayLike<number>, into: Columns): Batch {
+  const values = new Array<unknown>(indexes.length);
   const keys: unknown[] = [];
-  for (let index = 0, next = 0; index < batch.values.length; index++) {
-    if (next < dropped.length && dropped[next] === index) {
-      next++;
-      continue;
-    }
-    const to = values.push(batch.values[index]) - 1;
-    if (batch.keys.length > 0) keys.push(keyAt(batch, index));
-    into.rows[to] = batch.rows[index];
-    into.origins[to] = batch.origins[index];
-    into.times[to] = batch.times[index];
-    into.watermarks[to] = batch.watermarks[index];
-    into.sides[to] = batch.sides[index];
-    into.hashes[to] = batch.hashes[index];
+  for (let to = 0; to < indexes.length; to++) {
+    const from = indexes[to];
+    if (batch.keys.length > 0) keys.push(keyAt(batch, from));
+    values[to] = batch.values[from];
+    into.rows[to] = batch.rows[from];
+    into.origins[to] = batch.origins[from];
+    into.times[to] = batch.times[from];
+    into.watermarks[to] = batch.watermarks[from];
+    into.sides[to] = batch.sides[from];
+    into.hashes[to] = batch.hashes[from];
   }
   return batchOf(batch, { ...into, values, keys });
+}
+
+/** The batch without the records at the given ascending indexes. */
+export function without(batch: Batch, dropped: readonly number[], into: Columns): Batch {
+  if (dropped.length === 0) return batch;
+  const kept: number[] = [];
+  for (let index = 0, next = 0; index < batch.values.length; index++) {
+    if (dropped[next] === index) next++;
+    else kept.push(index);
+  }
+  return take(batch, kept, into);
 }

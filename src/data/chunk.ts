@@ -1,97 +1,167 @@
-import type { SourceBatch } from "../contracts/source.js";
+import { ByteWriter } from "../util/byte-writer.js";
+import { heapBytes } from "../util/heap-bytes.js";
+import { JSON_TEXT, leavesOf, toJson } from "../util/json.js";
+import { fieldAt, isPlainObject } from "../util/plain-data.js";
+import { type Field, OPEN_SCHEMA, type Schema } from "./schema.js";
+import { Vector } from "./vector.js";
 
-/** The most rows in a chunk. A large one saves a source many small answers. */
+/** The most rows in a chunk. Large chunks save a source many small answers. */
 export const MAX_CHUNK_ROWS = 2 ** 14;
 
-/** What a chunk needs of a ByteWriter. */
-export interface ByteSink {
-  readonly length: number;
-  byte(byte: number): void;
-  int32(value: number): void;
-  raw(bytes: Uint8Array): void;
-  copy(from: DataView, start: number, end: number): void;
-  copyText(from: DataView, start: number, end: number): void;
+/** The row number of a record that is a JavaScript value, and lies in no chunk. */
+export const NO_ROW = -1;
+
+/** Some records, by reference. Each is a chunk and a row of it, or a value of its own with NO_ROW. */
+export interface Rows {
+  readonly values: readonly unknown[];
+  /** It may be longer than `values`. */
+  readonly rows: Int16Array;
 }
 
-/** How the rows of one input are laid out. With it, their bytes and their index make a chunk again. */
+/** A row's values under paths such as `user.id`. `isJson` tells whether each is JSON or plain text. */
+export interface Cells {
+  readonly names: readonly string[];
+  readonly values: readonly string[];
+  readonly isJson: boolean;
+}
+
+/** Turns records into bytes and back, for the disk, checkpoints and other threads. */
+export interface Codec {
+  write(value: unknown, row: number, out: ByteWriter): void;
+  /** Reads up to a batch of records that `write` wrote at these places. The rows among them keep the bytes. */
+  read(bytes: Buffer, starts: Int32Array): Rows;
+}
+
+/** How the rows of one kind of chunk are stored. Stored rows name their format by the checksum of its `spec`. */
 export interface RowFormat {
-  /** Plain data from which the format can be made again, as text too, and that text's checksum. */
+  /** Plain data from which formats/row-formats.ts makes the format again. */
   readonly spec: unknown;
-  readonly specText: string;
-  readonly id: number;
-  /** How many integers the index has for each row. The first is where the row starts. */
-  readonly stride: number;
-  /** For one of the fields that the source was told of. */
-  fieldNumber(name: string): number;
-  chunkOf(bytes: Buffer, index: Int32Array): Chunk;
+  /** Makes a chunk of the rows that `Chunk.store` wrote at these places. */
+  load(bytes: Buffer, starts: Int32Array, codec: Codec): Chunk;
 }
 
 /**
- * Up to MAX_CHUNK_ROWS records that are still the bytes that they were read as. In a batch, such a record is its chunk and
- * its row. The engine reads named fields from the bytes, and makes the record only when the user's code needs it.
+ * Up to MAX_CHUNK_ROWS records in the form in which they were read or joined. Steps that name fields read them through
+ * vectors, which are made on demand. A row becomes an object only for a function of the user's.
  */
-export interface Chunk {
-  readonly size: number;
-  /** Whether making a record costs enough that it should be kept once made. */
-  readonly isCostly: boolean;
-  record(row: number): unknown;
-  /** `name` is one of the fields that the source was told of. */
-  field(row: number, name: string): unknown;
-  /** Writes a field as key-words.ts has it. False if it is missing, or not of that kind. */
-  copyKey(row: number, name: string, words: Int32Array, at: number): boolean;
-  /** Reads some bytes of the row, to bring it into the cache. */
-  touch?(row: number): number;
-  /** Throws BadRecord. */
-  timeMs(row: number, name: string): number;
-  byteLength(row: number): number;
+export abstract class Chunk {
+  abstract readonly size: number;
   /** How much memory the chunk keeps from being freed. */
-  readonly pinnedBytes: number;
-  /** Writes the record as storage/records.ts reads it. A chunk with a format leaves out the tag and the format's id. */
-  store(row: number, out: ByteSink): void;
-  /** Set for a RowChunk. */
-  readonly format?: RowFormat;
+  abstract readonly pinnedBytes: number;
+  /** Without one, a row is stored as its record. */
+  declare readonly format?: RowFormat;
+  private readonly vectors: (Vector | undefined)[] = [];
+
+  get schema(): Schema {
+    return OPEN_SCHEMA;
+  }
+
+  abstract record(row: number): unknown;
+  /** About how much memory the row takes. */
+  abstract byteLength(row: number): number;
+  /** Writes the row as its `format` loads it, or without a format as `Codec.write` writes its record. */
+  abstract store(row: number, out: ByteWriter, codec: Codec): void;
+
+  vector(field: Field): Vector {
+    return (this.vectors[field.id] ??= this.newVector(field.name));
+  }
+
+  /** Writes the row as one line of JSON, without its end. */
+  writeJson(row: number, out: ByteWriter): void {
+    out.text(this.json(row));
+  }
+
+  json(row: number): string {
+    return toJson(this.record(row));
+  }
+
+  cells(row: number): Cells {
+    const leaves = leavesOf(this.json(row));
+    return { names: [...leaves.keys()], values: [...leaves.values()], isJson: true };
+  }
+
+  /** Whether text in `cells` stands for null. */
+  isNullText(_text: string): boolean {
+    return false;
+  }
+
+  /** Reads a little of the row, to bring it into the processor's cache. The result means nothing. */
+  touch(_row: number): number {
+    return 0;
+  }
+
+  /** `json` for a chunk that overrides `writeJson`. */
+  protected writtenJson(row: number): string {
+    const out = new ByteWriter(256);
+    this.writeJson(row, out);
+    return out.take().toString();
+  }
+
+  protected newVector(name: string): Vector {
+    return new RecordVector(this, name);
+  }
 }
 
-/** Rows as an input had them. */
-export interface RowChunk extends Chunk {
-  readonly format: RowFormat;
-  touch(row: number): number;
-  /** Copies the first `count` of the rows, and writes their entries to `index` from `at` on. */
-  copyRows(rows: Int16Array, count: number, out: ByteSink, index: Int32Array, at: number): void;
-  /** For the first `count` of the rows: the time if it has a common form. Otherwise NaN, and `timeMs` must be asked. True if all have. */
-  readTimes(name: string, rows: Int16Array, count: number, times: Float64Array): boolean;
-  /** For each row: the hash of a field that is plain ASCII text, or else NO_HASH. */
-  hashesOf(field: number, rows: Int16Array): Int32Array;
-  /** True only if both fields are text, and written alike. */
-  hasSameBytes(row: number, field: number, other: RowChunk, otherRow: number, otherField: number): boolean;
+class RecordVector extends Vector {
+  constructor(
+    private readonly chunk: Chunk,
+    private readonly name: string,
+  ) {
+    super();
+  }
+
+  value(row: number): unknown {
+    return fieldAt(this.chunk.record(row), this.name);
+  }
 }
 
-/** The row of a record that is a value of its own. */
-export const NO_ROW = -1;
+/** JavaScript values, for the steps that read all their input through vectors. */
+export class ObjectChunk extends Chunk {
+  readonly size: number;
+  readonly pinnedBytes = 0;
+
+  constructor(private readonly records: readonly unknown[]) {
+    super();
+    this.size = records.length;
+  }
+
+  record(row: number): unknown {
+    return this.records[row];
+  }
+
+  byteLength(row: number): number {
+    return heapBytes(this.records[row]);
+  }
+
+  store(row: number, out: ByteWriter, codec: Codec): void {
+    codec.write(this.records[row], NO_ROW, out);
+  }
+}
 
 export function recordOf(value: unknown, row: number): unknown {
   return row === NO_ROW ? value : (value as Chunk).record(row);
 }
 
-/** The runtime takes the chunk. Any other reader of the source sees ordinary records. */
-export class ChunkBatch<T> implements SourceBatch<T> {
-  private unpacked: T[] | undefined;
-  private counted: number[] | undefined;
+export function recordsOf({ values, rows }: Rows): unknown[] {
+  return values.map((value, index) => recordOf(value, rows[index]));
+}
 
-  constructor(
-    readonly chunk: Chunk,
-    /** Or only the first, where each row is on the line after the one before. */
-    readonly lineNumbers: readonly number[] | number | undefined,
-    readonly offsets?: readonly number[],
-  ) {}
+export function rowsOfRecords(records: readonly unknown[]): Rows {
+  return { values: records, rows: new Int16Array(records.length).fill(NO_ROW) };
+}
 
-  get lines(): readonly number[] | undefined {
-    const { lineNumbers: numbers } = this;
-    if (typeof numbers !== "number") return numbers;
-    return (this.counted ??= Array.from({ length: this.chunk.size }, (_, row) => numbers + row));
-  }
-
-  get records(): readonly T[] {
-    return (this.unpacked ??= Array.from({ length: this.chunk.size }, (_, row) => this.chunk.record(row) as T));
-  }
+/**
+ * The record for a dead letter or a verdict. Its numbers may have lost digits, so as JSON it is what the input had, for
+ * as long as nobody changes it.
+ */
+export function reportedRecord(value: unknown, row: number): unknown {
+  const record = recordOf(value, row);
+  if (row === NO_ROW || !isPlainObject(record)) return record;
+  const asMade = toJson(record);
+  const asWritten = (value as Chunk).json(row);
+  const json = (): string => {
+    const now = toJson({ ...record });
+    return now === asMade ? asWritten : now;
+  };
+  return asMade === asWritten ? record : Object.defineProperty(record, JSON_TEXT, { value: json });
 }

@@ -1,4 +1,4 @@
-// A key that is ASCII in a packed row is copied as 32-bit words, and becomes a string only if someone asks for it.
+// A key that is ASCII in a row of a chunk is copied as 32-bit words, and becomes a string only if someone asks for it.
 // Making the strings, and collecting them, was a fifth of the time of a join of files.
 // In an array of words, a key is its length and then its bytes, padded with zeros.
 
@@ -10,7 +10,7 @@ export function wordCount(words: Int32Array, at: number): number {
 }
 
 /** Four bytes, with zeros for those past the `length` that are left. */
-export function wordAt(bytes: DataView, at: number, length: number): number {
+function wordAt(bytes: DataView, at: number, length: number): number {
   const word = bytes.getInt32(at, true);
   return length >= 4 ? word : word & ((1 << (8 * length)) - 1);
 }
@@ -25,14 +25,6 @@ export function copyAsWords(bytes: DataView, from: number, length: number, words
     all |= words[to++] = wordAt(bytes, from + offset, length - offset);
   }
   return (all & 0x80808080) === 0;
-}
-
-/** It reads up to three bytes past each. */
-export function haveSameWords(a: DataView, aAt: number, b: DataView, bAt: number, length: number): boolean {
-  for (let offset = 0; offset < length; offset += 4) {
-    if (wordAt(a, aAt + offset, length - offset) !== wordAt(b, bAt + offset, length - offset)) return false;
-  }
-  return true;
 }
 
 export function wordsEqual(a: Int32Array, aAt: number, b: Int32Array, bAt: number): boolean {

@@ -2,7 +2,6 @@
 import { types } from "node:util";
 import { getEnvironmentData, setEnvironmentData } from "node:worker_threads";
 import { BadInput } from "../util/errors.js";
-import { wordAt } from "./key-words.js";
 import { classNameOf, isPlainObject } from "../util/plain-data.js";
 
 // Differs between runs, so that nobody can prepare keys that collide. No result depends on it.
@@ -55,26 +54,6 @@ export function hashWords(words: Int32Array, at: number): number {
   return hash;
 }
 
-/** Stands for a hash that is not known, or for that of a missing key. */
-export const NO_HASH = 0;
-
-/** As `hashText` does, or NO_HASH if the bytes are not ASCII. It reads up to three bytes past them. */
-export function hashAscii(bytes: DataView, from: number, length: number): number {
-  let hash = mix(SEED, length);
-  let all = 0;
-  for (let offset = 0; offset < length; offset += 4) {
-    const word = wordAt(bytes, from + offset, length - offset);
-    all |= word;
-    hash = mixWord(hash, word);
-  }
-  return (all & 0x80808080) === 0 ? hash : NO_HASH;
-}
-
-/** Adds a part to the hash of an array. */
-export function hashWithPart(hash: number | undefined, partHash: number): number {
-  return mix(hash ?? SEED, partHash);
-}
-
 function hashNumber(value: number): number {
   float[0] = value + 0; // -0 equals 0.
   return mix(mix(mix(SEED, floatWords[1]), floatWords[0]), 0);
@@ -86,7 +65,7 @@ export function hashKey(key: unknown): number {
   // Neighbouring 64-bit ids round to one number, so they need all their digits.
   if (typeof key === "bigint" && !Number.isSafeInteger(Number(key))) return hashText(key.toString(32));
   if (typeof key !== "object" || types.isDate(key)) return hashNumber(Number(key));
-  if (Array.isArray(key)) return key.reduce((hash: number, part: unknown) => hashWithPart(hash, hashKey(part)), SEED);
+  if (Array.isArray(key)) return key.reduce((hash: number, part: unknown) => mix(hash, hashKey(part)), SEED);
   let hash = 0;
   // A sum, because the order of the fields doesn't count.
   for (const [name, part] of Object.entries(key as object)) hash = (hash + mix(hashText(name), hashKey(part))) | 0;

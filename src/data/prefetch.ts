@@ -31,7 +31,7 @@ export function prefetchKeys(keys: readonly unknown[]): void {
 export function prefetchRows(values: readonly unknown[], rows: Int16Array): void {
   let sum = 0;
   for (let index = 0; index < values.length; index++) {
-    if (rows[index] !== NO_ROW) sum += (values[index] as Chunk).touch?.(rows[index]) ?? 0;
+    if (rows[index] !== NO_ROW) sum += (values[index] as Chunk).touch(rows[index]);
   }
   keepLoads(sum);
 }

@@ -1,10 +1,17 @@
 // The plan as the bridge reads it: JobPlan.java has the same fields.
 import { createHash } from "node:crypto";
 import type { Sink } from "../contracts/sink.js";
-import { type KeyedNode, type PlanNode, type SourceNode, stepsBefore } from "../plan/nodes.js";
+import {
+  isCoGroup,
+  isJoin,
+  type KeyedNode,
+  type PlanNode,
+  type SourceNode,
+  stepsBefore,
+  type WindowRule,
+} from "../plan/nodes.js";
 import type { Plan } from "../plan/plan.js";
 import { stepSignatures } from "../plan/signatures.js";
-import type { WindowSpec } from "../plan/windows.js";
 import { fixedOffsetMs } from "../time/zone.js";
 import type { Configuration } from "./configuration.js";
 import { type BridgeKafka, kafkaToRead, kafkaToWrite } from "./kafka-settings.js";
@@ -65,13 +72,14 @@ function javaZone(zone: string): string {
   return (offsetMs < 0 ? "-" : "+") + new Date(Math.abs(offsetMs)).toISOString().slice(11, 19);
 }
 
-function windowOf({ time, ...window }: WindowSpec, allowedLatenessMs: number): object {
+function bridgeWindow({ window: { time, ...window }, allowedLatenessMs }: WindowRule): object {
   const zone = "zone" in window ? javaZone(window.zone) : undefined;
   return { ...window, zone, byClock: time === "processing", allowedLatenessMs };
 }
 
 function keyedOf(node: KeyedNode, plan: Plan, signatures: ReadonlyMap<string, string>, jobSignature: unknown): object {
   const { name, bounded } = plan.steps.get(node)!;
+  const rule = node.kind === "process" ? undefined : node.rule;
   // Only keyed steps check a savepoint, so each does it for all that feeds it.
   const fitted = [node, ...stepsBefore(node)].flatMap((step) => signatures.get(plan.steps.get(step)!.name) ?? []);
   return {
@@ -80,12 +88,12 @@ function keyedOf(node: KeyedNode, plan: Plan, signatures: ReadonlyMap<string, st
     signature: createHash("sha256")
       .update(JSON.stringify([fitted, jobSignature]))
       .digest("hex"),
-    kind: node.kind,
-    type: "type" in node ? node.type : "inner",
-    keepsOrder: !("join" in node) || node.join.takes === "group",
-    ...("window" in node && { window: windowOf(node.window, node.allowedLatenessMs) }),
-    ...(node.kind === "intervalJoin" && { lowerMs: node.lowerMs, upperMs: node.upperMs }),
-    ...(node.kind === "asofJoin" && node.withinMs < Infinity && { withinMs: node.withinMs }),
+    kind: isJoin(node) ? `${node.rule.kind}Join` : node.kind,
+    type: isJoin(node) ? node.type : "inner",
+    keepsOrder: !isJoin(node) || isCoGroup(node),
+    ...(rule?.kind === "window" && { window: bridgeWindow(rule) }),
+    ...(rule?.kind === "interval" && { lowerMs: rule.lowerMs, upperMs: rule.upperMs }),
+    ...(rule?.kind === "asof" && rule.withinMs < Infinity && { withinMs: rule.withinMs }),
   };
 }
 

@@ -13,8 +13,6 @@ export interface Launch {
   readonly library: string;
   readonly variables: Readonly<Record<string, string>>;
   readonly letters: LettersPlace;
-  /** Whether the output depends on the inputs' first rows, as the command's columns do. */
-  readonly previewsInputs: boolean;
 }
 
 export type LettersPlace =

@@ -1,5 +1,6 @@
 // The ledger from Flink's accumulators. Each is named by its path in the ledger, as a JSON array.
 import { emptySideLedger, type Ledger } from "../data/ledger.js";
+import { isJoin } from "../plan/nodes.js";
 import type { Plan } from "../plan/plan.js";
 
 export interface Accumulator {
@@ -40,7 +41,7 @@ export function ledgerOf(accumulators: readonly Accumulator[], plan?: Plan): Led
   };
   for (const [node, { name }] of plan?.steps ?? []) {
     if (node.kind === "source") ledger.sources.push(NEW_ENTRY.sources(name));
-    else if ("join" in node) ledger.joins.push(NEW_ENTRY.joins(name));
+    else if (isJoin(node)) ledger.joins.push(NEW_ENTRY.joins(name));
     else if (node.kind === "aggregate") ledger.windows.push(NEW_ENTRY.windows(name));
     else if (node.kind === "sink" || node.kind === "forEach") ledger.sinks.push(NEW_ENTRY.sinks(name));
   }

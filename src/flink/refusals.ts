@@ -1,13 +1,13 @@
 // What cannot run on a cluster, found before anything is submitted.
 import type { EnvironmentOptions } from "../api/environment.js";
-import { quoted, UsageError } from "../util/errors.js";
 import type { Sink } from "../contracts/sink.js";
 import { isKeyed, type PlanNode, stepsBefore } from "../plan/nodes.js";
 import { type Plan, usesProcessingTime } from "../plan/plan.js";
+import { quoted, UsageError } from "../util/errors.js";
 import { topicOfSink, topicOfSource } from "./stages.js";
 
 function isWritable(sink: Sink<never>): boolean {
-  return !!(sink.rendering ?? topicOfSink(sink));
+  return !!(sink.encoding ?? topicOfSink(sink));
 }
 
 /**

@@ -5,14 +5,14 @@ import { fileURLToPath } from "node:url";
 import type { CheckpointOptions, Environment, EnvironmentOptions } from "../api/environment.js";
 import { DEFAULT_FOLDER } from "../connectors/file/dead-letters.js";
 import { pathOf } from "../connectors/file/input-files.js";
-import { printable, UsageError } from "../util/errors.js";
 import type { Sink } from "../contracts/sink.js";
+import { printable, UsageError } from "../util/errors.js";
+import { packageFile } from "../util/package-files.js";
 import { bridgePlanOf, topicsIn } from "./bridge-plan.js";
 import { bundleJob } from "./bundle.js";
 import { checkpointFolderIn, type Configuration, configurationOf } from "./configuration.js";
 import { holdsSecret, kafkaVariables } from "./kafka-settings.js";
 import type { Launch, LettersPlace } from "./launch.js";
-import { packageFile } from "../util/package-files.js";
 import { flinkPath, isUrl } from "./paths.js";
 import { checkBridge, MAIN_CLASS, programJar } from "./program-jar.js";
 import { refuseWhatCannotRun } from "./refusals.js";
@@ -111,7 +111,6 @@ export async function submit(env: Environment, rest: Rest, options: SubmitOption
     library: packageFile("dist/"),
     variables: topics.length > 0 ? kafkaVariables() : {},
     letters: letters.place,
-    previewsInputs: !!address.isBuiltIn,
   };
   const jar = programJar(bridgePlan, await bundleJob(module, launch));
   const jobId = await rest.run(jar, { entryClass: MAIN_CLASS, savepointPath: savepoint && flinkPath(savepoint) });

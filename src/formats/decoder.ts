@@ -1,6 +1,6 @@
-import { printable, WatersmeetError } from "../util/errors.js";
-import type { Chunk } from "../data/chunk.js";
 import type { Rejected, SourceBatch } from "../contracts/source.js";
+import type { Chunk } from "../data/chunk.js";
+import { printable, WatersmeetError } from "../util/errors.js";
 
 /** The most bytes in one line, CSV row or JSON record. */
 export const LONGEST_RECORD = 16 * 2 ** 20;
@@ -20,13 +20,15 @@ export class Decoded<T> {
   skims = false;
   /** True once an earlier run has shown that the named fields exist, so that a stretch without one stops nothing. */
   trustsFields = false;
-  /** Sees each chunk before the job does. */
-  onChunk: ((chunk: Chunk) => void) | undefined;
   private batches: SourceBatch<T>[] = [];
   private rejected: Rejected[] = [];
 
-  /** `name` is what messages call the input. */
-  constructor(readonly name: string) {}
+  constructor(
+    /** What messages call the input. */
+    readonly name: string,
+    /** Sees the header and each chunk before the job does. */
+    readonly preview: (chunk: Chunk) => void = () => {},
+  ) {}
 
   add(batch: SourceBatch<T>): void {
     this.batches.push(batch);

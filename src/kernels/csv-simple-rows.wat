@@ -1,4 +1,4 @@
-;; The inner loop of csv-simple-rows.ts. It shares the memory of mark-stops.wat, which has marked the text.
+;; The inner loop of csv-simple-rows.ts. It shares the memory of structural-index.wat, which has marked the text.
 (module
   (import "stops" "memory" (memory 3))
 
@@ -9,7 +9,7 @@
   (global $field_columns (export "fieldColumns") i32 (i32.const 0x13000))
   ;; For each cell of the current row, its span.
   (global $spans i32 (i32.const 0x18000))
-  ;; The result: an entry of a table's index for each row, and the start of the first row that was left.
+  ;; The result: an entry of a chunk's index for each row, and the start of the first row that was left.
   (global $entries (export "entries") i32 (i32.const 0x20000))
   (global $next (export "next") (mut i32) (i32.const 0))
 
@@ -26,7 +26,7 @@
     (i32.const 0))
 
   ;; Indexes up to $most rows from $start on, and returns how many. The text ends in a line feed at $length.
-  ;; $base is where it lies in the table's bytes.
+  ;; $base is where it lies in the chunk's bytes.
   (func (export "index")
     (param $start i32) (param $length i32) (param $base i32) (param $most i32)
     (param $separator i32) (param $quote i32) (param $columns i32) (param $fields i32) (param $header_length i32)

@@ -1,7 +1,6 @@
 // The WebAssembly that speeds up the readers. It works on one page of text at a time, which is copied to its memory.
 import { readFileSync } from "node:fs";
 import { packageFile } from "../util/package-files.js";
-import { MAY_START_FORMULA } from "../formats/csv/csv-quoting.js";
 
 /** The part of WebAssembly that is used here. TypeScript declares it only for browsers. */
 declare const WebAssembly: {
@@ -25,7 +24,8 @@ export interface Kernels {
   /** A bit for each byte of the text. */
   readonly marks: Int32Array;
   readonly mark: StructuralIndexExports["mark"];
-  readonly csv: Pick<CsvExports, "index" | "next"> & Readonly<Record<"fieldColumns" | "entries", Int32Array>>;
+  readonly csv: Pick<CsvExports, "index" | "next"> &
+    Readonly<Record<"fieldColumns" | "entries", Int32Array> & { formulaStarts: Uint8Array }>;
 }
 
 export const PAGE_BYTES = 2 ** 16;
@@ -57,7 +57,7 @@ function load(): Kernels | null {
   }
   const { buffer } = stops.memory;
   const { index, next, formulaStarts, fieldColumns, entries } = start(csvCode, { stops }) as CsvExports;
-  new Uint8Array(buffer).set(MAY_START_FORMULA, formulaStarts.value);
+
   return {
     text: new Uint8Array(buffer, 0, PAGE_BYTES),
     marks: new Int32Array(buffer, PAGE_BYTES, PAGE_BYTES / 32),
@@ -65,6 +65,7 @@ function load(): Kernels | null {
     csv: {
       index,
       next,
+      formulaStarts: new Uint8Array(buffer, formulaStarts.value, 256),
       fieldColumns: new Int32Array(buffer, fieldColumns.value, MOST_COLUMNS),
       entries: new Int32Array(buffer, entries.value),
     },

@@ -1,4 +1,4 @@
-;; The inner loop of stops.ts. The first page of memory takes the text, and the second has a bit for each byte.
+;; The inner loop of structural-index.ts. The first page of memory takes the text, and the second has a bit for each byte.
 (module
   (memory (export "memory") 3 3)
 

@@ -1,10 +1,12 @@
 // Starts and ends all that watches a job. Each part is loaded only if its option is given.
+import { isCompleteKey } from "../data/keys.js";
+import type { Plan } from "../plan/plan.js";
+import type { Job } from "../runtime/job.js";
 import { checkFunction, checkOptions } from "../util/arguments.js";
 import { messageOf, OutputClosed, UsageError } from "../util/errors.js";
-import { isCompleteKey } from "../data/keys.js";
 import type { Explainer } from "./explain/explainer.js";
 import { mayDrawHints } from "./explain/few-matches.js";
-import type { WatchSettings } from "./explain/findings.js";
+import type { Findings, Question, WatchSettings } from "./explain/findings.js";
 import type { Hint } from "./explain/hints.js";
 import { JobWatch, type Outcome } from "./explain/job-watch.js";
 import { ThreadWatch } from "./explain/thread-watch.js";
@@ -14,9 +16,6 @@ import type { Endpoint } from "./monitoring/http.js";
 import type { JobLog } from "./monitoring/job-log.js";
 import { type LogEntry, logEntry } from "./monitoring/log.js";
 import type { Metrics } from "./monitoring/metrics.js";
-import type { Plan } from "../plan/plan.js";
-import type { Job } from "../runtime/job.js";
-import type { WorkerThreads } from "../threads/workers.js";
 
 const TICK_MS = 250;
 
@@ -89,6 +88,13 @@ export function notifierOf(
   };
 }
 
+/** What the observer needs of a job's other threads. */
+export interface WatchedThreads {
+  watching: WatchSettings | undefined;
+  onFindings: (thread: number, findings: Findings) => void;
+  askForFindings(question: Question): Promise<unknown>;
+}
+
 export class Observer {
   /** Set while the page is up. */
   inspector: Endpoint | undefined;
@@ -112,7 +118,7 @@ export class Observer {
   }
 
   /** `run` runs the job. */
-  async during(run: () => Promise<void>, workers: WorkerThreads | undefined, signal?: AbortSignal): Promise<void> {
+  async during(run: () => Promise<void>, workers: WatchedThreads | undefined, signal?: AbortSignal): Promise<void> {
     const { explain, inspect, metrics, onLog } = this.options;
     if (workers) {
       workers.onFindings = (thread, findings) => this.watch.hear(thread, findings);
@@ -156,7 +162,7 @@ export class Observer {
     this.log?.end(error);
   }
 
-  private async startParts(workers: WorkerThreads | undefined): Promise<void> {
+  private async startParts(workers: WatchedThreads | undefined): Promise<void> {
     const { watch } = this;
     const { explain, inspect, metrics, onLog } = this.options;
     const key = explain === undefined ? undefined : (await import("./explain/key-text.js")).keyText(explain);

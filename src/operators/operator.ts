@@ -1,9 +1,11 @@
-import type { Message } from "../data/batch.js";
-import type { Clock } from "../util/clock.js";
-import type { Partition } from "../data/substream.js";
 import type { Lateness } from "../contracts/dead-letter.js";
+import type { Message } from "../data/batch.js";
+import type { Schema } from "../data/schema.js";
+import type { Partition } from "../data/substream.js";
 import type { Memory } from "../storage/memory.js";
 import type { Envelope } from "../transport/transport.js";
+import type { Clock } from "../util/clock.js";
+import type { ZoneCheck } from "./time/zone-check.js";
 
 /** A message for the next steps, one for the side output, a promise to await, or a channel to wait for room on. */
 export type Emission =
@@ -19,7 +21,7 @@ export type Emission =
  * are all opened before the first record.
  */
 export interface Operator {
-  /** True if it can work on records that are still packed. Otherwise the runtime makes them first. */
+  /** True if it can work on rows of chunks. Otherwise the runtime makes them into objects first. */
   readonly takesChunks?: boolean;
   /** True if one message can make it give all that it holds. */
   readonly runsLong?: boolean;
@@ -30,6 +32,7 @@ export interface Operator {
   receive(message: Message, input: number): Iterable<Emission>;
   /** Called between messages in a streaming job, several times a second and at `wakeAtMs`. */
   onClock?(): Iterable<Emission>;
+
   /** The epoch time at which `onClock` next has work, or Infinity. */
   wakeAtMs?(): number;
   /** What checkpoints call its state within its step. Every operator that has `save` has one, and keeps it. */
@@ -55,6 +58,10 @@ export interface StepContext {
   /** Aborted when the job ends. */
   readonly signal: AbortSignal;
   readonly memory: Memory;
+  readonly zones: ZoneCheck;
+  /** The schema of each input, as far as it is known. It is the same array for as long as nothing new is. */
+  inputSchemas(): readonly Schema[];
+  notify(notice: string): void;
   /** A clock that stands still while the job waits for a sink or a look-up. Silence is measured on it. */
   quietMs(): number;
   partitionOf(origin: number): Partition;

@@ -1,9 +1,10 @@
 // The operators at the end of a stream.
-import type { Batch, Message } from "../data/batch.js";
-import { BadInput } from "../util/errors.js";
-import type { SinkLedger } from "../data/ledger.js";
 import type { SinkContext } from "../contracts/sink.js";
-import type { RecordFunction } from "../plan/nodes.js";
+import { type Batch, type Message, recordAt } from "../data/batch.js";
+import type { Rows } from "../data/chunk.js";
+import type { SinkLedger } from "../data/ledger.js";
+import type { RecordFunction } from "../plan/expr.js";
+import { BadInput } from "../util/errors.js";
 import type { Emission, Operator, StepContext } from "./operator.js";
 
 function isPromise(value: unknown): value is PromiseLike<unknown> {
@@ -11,16 +12,16 @@ function isPromise(value: unknown): value is PromiseLike<unknown> {
 }
 
 export function sinkOperator(
-  write: (records: unknown[], setAside: SinkContext["setAside"]) => Promise<void>,
+  write: (results: Rows, setAside: SinkContext["setAside"]) => Promise<void>,
   context: StepContext,
 ): Operator {
   return {
+    takesChunks: true,
     *receive(message: Message): Generator<Emission> {
       if (message.kind !== "batch" || message.values.length === 0) return;
       const setAside = (index: number, reason: string): void =>
-        context.fail(new BadInput(reason), message.values[index], message.origins[index]);
-      // A copy, because other steps may read the same batch.
-      yield { kind: "wait", promise: write(message.values.slice(), setAside) };
+        context.fail(new BadInput(reason), recordAt(message, index), message.origins[index]);
+      yield { kind: "wait", promise: write(message, setAside) };
     },
   };
 }

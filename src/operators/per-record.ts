@@ -1,6 +1,6 @@
 // The operators that keep nothing from one record to the next.
-import { type Batch, batchOf, type Columns, newColumns, type Message, without } from "../data/batch.js";
-import type { RecordFunction } from "../plan/nodes.js";
+import { type Batch, batchOf, type Columns, type Message, newColumns, without } from "../data/batch.js";
+import type { RecordFunction } from "../plan/expr.js";
 import type { Emission, Operator, StepContext } from "./operator.js";
 import { Results } from "./results.js";
 

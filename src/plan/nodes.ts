@@ -8,22 +8,30 @@ import type {
 } from "../contracts/callbacks.js";
 import type { Sink } from "../contracts/sink.js";
 import type { Source } from "../contracts/source.js";
+import type { Projection } from "../data/projection.js";
+import type { KeyExpr, RecordFunction, TimeExpr } from "./expr.js";
 import type { WindowSpec } from "./windows.js";
-
-export type RecordFunction<Out = unknown> = (record: unknown) => Out;
-
-/** A function, or the names of fields. Names let a source check its columns at once, and its rows stay bytes. */
-export type Selector = string | readonly string[] | RecordFunction;
 
 export type JoinType = "inner" | "left" | "right" | "full" | "semi" | "anti";
 
-/** How a join turns matches into results. */
+export type WindowRule = Readonly<{ kind: "window"; window: WindowSpec; allowedLatenessMs: number }>;
+/** Both bounds are inclusive. */
+export type IntervalRule = Readonly<{ kind: "interval"; lowerMs: number; upperMs: number }>;
+export type AsofRule = Readonly<{ kind: "asof"; withinMs: number }>;
+/** Which times belong together. TimeRule says what follows from each. */
+export type TimeRuleSpec = WindowRule | IntervalRule | AsofRule;
+
+/** The user's function for a join's matches. */
 export type JoinFunction = Readonly<{
+  kind: "closure";
   /** "pair" gives one result for each pair, "pairs" any number for each pair, "group" any number for each group. */
   takes: "pair" | "pairs" | "group";
-  /** A function of our own may say that it never reads `context.key`, which then need not be made. */
-  call: ((left: unknown, right: unknown, context: unknown) => unknown) & { readonly ignoresKey?: boolean };
+  call: (left: unknown, right: unknown, context: unknown) => unknown;
 }>;
+
+/** How a join turns matches into results. A semi or anti join gives each left record itself. */
+export type JoinOutputSpec =
+  JoinFunction | Readonly<{ kind: "projection"; projection: Projection } | { kind: "leftRecord" }>;
 
 interface WithInputs {
   readonly inputs: readonly PlanNode[];
@@ -32,13 +40,12 @@ interface WithInputs {
 type Node<Kind extends string, Fields> = WithInputs & Readonly<{ kind: Kind } & Fields>;
 
 /** A keyed step has one key, and where it has them one function, for each of its inputs. */
-type Keyed = { keys: readonly Selector[] };
-type Windowed = Keyed & { window: WindowSpec; allowedLatenessMs: number };
-type Joined = Keyed & { type: JoinType; join: JoinFunction };
+type Keyed = { keys: readonly KeyExpr[] };
 
 export type SourceNode = Node<"source", { source: Source<unknown> }>;
 export type MapNode = Node<"map" | "flatMap", { call: RecordFunction }>;
 export type FilterNode = Node<"filter", { keep: RecordFunction }>;
+export type ProjectNode = Node<"project", { projection: Projection }>;
 export type UnionNode = Node<"union", object>;
 export type MapAsyncNode = Node<
   "mapAsync",
@@ -46,13 +53,13 @@ export type MapAsyncNode = Node<
 >;
 export type TimestampsNode = Node<
   "timestamps",
-  { timestamp: Selector; outOfOrdernessMs: number | undefined; idleAfterMs: number; maxClockSkewMs: number }
+  { timestamp: TimeExpr; outOfOrdernessMs: number | undefined; idleAfterMs: number; maxClockSkewMs: number }
 >;
-export type WindowJoinNode = Node<"windowJoin", Windowed & Joined>;
-/** Both bounds are inclusive. */
-export type IntervalJoinNode = Node<"intervalJoin", Joined & { lowerMs: number; upperMs: number }>;
-export type AsofJoinNode = Node<"asofJoin", Joined & { withinMs: number }>;
-export type AggregateNode = Node<"aggregate", Windowed & { aggregate: AggregateFunction<unknown, unknown, unknown> }>;
+export type JoinNode = Node<"join", Keyed & { rule: TimeRuleSpec; type: JoinType; output: JoinOutputSpec }>;
+export type AggregateNode = Node<
+  "aggregate",
+  Keyed & { rule: WindowRule; aggregate: AggregateFunction<unknown, unknown, unknown> }
+>;
 export type ProcessNode = Node<
   "process",
   Keyed &
@@ -65,12 +72,12 @@ export type SideOutputNode = Node<"sideOutput", { tag: string }>;
 export type ForEachNode = Node<"forEach", { call: RecordFunction }>;
 export type SinkNode = Node<"sink", { sink: Sink<unknown> }>;
 
-export type JoinNode = WindowJoinNode | IntervalJoinNode | AsofJoinNode;
 export type KeyedNode = JoinNode | AggregateNode | ProcessNode;
 export type PlanNode =
   | SourceNode
   | MapNode
   | FilterNode
+  | ProjectNode
   | UnionNode
   | MapAsyncNode
   | TimestampsNode
@@ -85,7 +92,22 @@ export function stepsBefore(node: PlanNode): PlanNode[] {
 }
 
 export function isKeyed(node: PlanNode): node is KeyedNode {
-  return "keys" in node;
+  return node.kind === "join" || node.kind === "aggregate" || node.kind === "process";
+}
+
+export function isJoin(node: PlanNode): node is JoinNode {
+  return node.kind === "join";
+}
+
+export function isCoGroup({ output }: JoinNode): boolean {
+  return output.kind === "closure" && output.takes === "group";
+}
+
+/** Undefined for a step that has no windows. */
+export function windowOf(node: PlanNode): WindowSpec | undefined {
+  return (node.kind === "join" || node.kind === "aggregate") && node.rule.kind === "window"
+    ? node.rule.window
+    : undefined;
 }
 
 /** Whether the join gives a row for a record of this side that has no partner. */

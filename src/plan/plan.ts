@@ -1,8 +1,11 @@
 import { quoted, UsageError } from "../util/errors.js";
-import { isKeyed, type PlanNode, type SourceNode } from "./nodes.js";
+import { isCoGroup, isKeyed, type PlanNode, windowOf } from "./nodes.js";
 
 export type Mode = "automatic" | "streaming" | "batch";
 export const MODES: readonly Mode[] = ["automatic", "streaming", "batch"];
+
+export type Order = "input" | "time";
+export const ORDERS: readonly Order[] = ["input", "time"];
 
 export interface Step {
   readonly name: string;
@@ -22,29 +25,43 @@ export interface Plan {
   /** Whether any source may never end. */
   readonly live: boolean;
   readonly steps: ReadonlyMap<PlanNode, Step>;
-  /** Whether results of different keys may come in any order even on one thread, as they do on several. */
-  readonly mayReorderKeys?: boolean;
+  /** The order of a batch join's rows. */
+  readonly order: Order;
 }
 
-// Checkpoints know a step by its name, so these never change.
-const SPOKEN_KINDS: Partial<Record<PlanNode["kind"], string>> = {
-  windowJoin: "window join",
-  intervalJoin: "interval join",
-  asofJoin: "as-of join",
-  aggregate: "window",
-  lateRecords: "late records",
-  sideOutput: "side output",
-};
+const JOIN_NAMES = { window: "window join", interval: "interval join", asof: "as-of join" };
 
+/** Checkpoints know a step by its name, so these never change. */
 function baseName(node: PlanNode): string {
-  if (node.kind === "source") return node.source.name ?? "source";
-  if (node.kind === "sink") return node.sink.name ?? "sink";
-  if (node.kind === "windowJoin" && node.join.takes === "group") return "coGroup";
-  return SPOKEN_KINDS[node.kind] ?? node.kind;
+  switch (node.kind) {
+    case "source":
+      return node.source.name ?? "source";
+    case "sink":
+      return node.sink.name ?? "sink";
+    case "join":
+      return isCoGroup(node) ? "coGroup" : JOIN_NAMES[node.rule.kind];
+    case "aggregate":
+      return "window";
+    case "project":
+      return "select";
+    case "lateRecords":
+      return "late records";
+    case "sideOutput":
+      return "side output";
+    case "map":
+    case "flatMap":
+    case "filter":
+    case "mapAsync":
+    case "union":
+    case "timestamps":
+    case "process":
+    case "forEach":
+      return node.kind;
+  }
 }
 
 export function usesProcessingTime(node: PlanNode): boolean {
-  return "window" in node ? node.window.time === "processing" : node.kind === "process" && !!node.onProcessingTimer;
+  return node.kind === "process" ? !!node.onProcessingTimer : windowOf(node)?.time === "processing";
 }
 
 function needsTimestamps(node: PlanNode): boolean {
@@ -53,7 +70,7 @@ function needsTimestamps(node: PlanNode): boolean {
 
 function isTimed(node: PlanNode, inputs: readonly Step[]): boolean {
   if (node.kind === "source" || node.kind === "lateRecords") return false;
-  return node.kind === "timestamps" || "window" in node || inputs.every((input) => input.timed);
+  return node.kind === "timestamps" || windowOf(node) !== undefined || inputs.every((input) => input.timed);
 }
 
 function inputsFirst(outputs: readonly PlanNode[]): PlanNode[] {
@@ -123,29 +140,19 @@ function chooseMode(requested: Mode, steps: ReadonlyMap<PlanNode, Step>): Plan["
 }
 
 /** Checks the steps that lead to the given sinks, names them, and settles the mode. */
-export function makePlan(sinks: readonly PlanNode[], uids: ReadonlyMap<PlanNode, string>, mode: Mode): Plan {
+export function makePlan(
+  sinks: readonly PlanNode[],
+  uids: ReadonlyMap<PlanNode, string>,
+  mode: Mode,
+  order: Order,
+): Plan {
   if (sinks.length === 0) {
     throw new UsageError(
       "The job has no sink, so it would do nothing. End a stream in print(), forEach() or sinkTo().",
     );
   }
   const steps = describeSteps(inputsFirst(sinks), uids);
-  return { mode: chooseMode(mode, steps), live: [...steps.values()].some((step) => !step.bounded), steps };
-}
-
-/** The fields that later steps name as key or timestamp while the records are still the source's own. */
-export function fieldsNamed(plan: Plan, source: SourceNode): string[] {
-  const unchanged = new Set<PlanNode>([source]);
-  const fields = new Set<string>();
-  for (const node of plan.steps.keys()) {
-    const selectors = node.kind === "timestamps" ? [node.timestamp] : isKeyed(node) ? node.keys : [];
-    for (const [index, input] of node.inputs.entries()) {
-      if (!unchanged.has(input)) continue;
-      for (const name of [selectors[index]].flat()) if (typeof name === "string") fields.add(name);
-      if (node.kind === "filter" || node.kind === "timestamps" || node.kind === "union") unchanged.add(node);
-    }
-  }
-  return [...fields];
+  return { mode: chooseMode(mode, steps), live: [...steps.values()].some((step) => !step.bounded), steps, order };
 }
 
 /** Whether an event-time session window takes its watermark from this step, with no keyed step between them. */
@@ -153,12 +160,7 @@ export function feedsSession(plan: Plan, node: PlanNode): boolean {
   return [...plan.steps.keys()].some((next) => {
     if (!next.inputs.includes(node) || next.kind === "timestamps") return false;
     if (!isKeyed(next)) return feedsSession(plan, next);
-    return "window" in next && next.window.kind === "session" && next.window.time === "event";
+    const window = windowOf(next);
+    return window?.kind === "session" && window.time === "event";
   });
-}
-
-export function feedsKeyedStep(plan: Plan, node: PlanNode): boolean {
-  return [...plan.steps.keys()].some(
-    (next) => next.inputs.includes(node) && (isKeyed(next) || feedsKeyedStep(plan, next)),
-  );
 }

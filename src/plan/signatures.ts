@@ -1,51 +1,69 @@
 import { quoted, UsageError } from "../util/errors.js";
-import { isKeyed, type PlanNode, type Selector } from "./nodes.js";
+import { fieldsOf, type KeyExpr } from "./expr.js";
+import { isCoGroup, isKeyed, type JoinNode, type PlanNode, type WindowRule } from "./nodes.js";
 import type { Plan } from "./plan.js";
-import type { WindowSpec } from "./windows.js";
 
-function hasState(node: PlanNode): boolean {
-  return node.kind === "source" || node.kind === "timestamps" || isKeyed(node);
+function keySignature(key: KeyExpr): unknown {
+  if (key.kind === "closure") return "function";
+  return key.kind === "field" ? key.name : fieldsOf(key);
 }
 
-function fieldsOf(selector: Selector): unknown {
-  return typeof selector === "function" ? "function" : selector;
-}
-
-function windowOf(window: WindowSpec): unknown[] {
+function windowSignature({ window, allowedLatenessMs }: WindowRule): unknown[] {
   const { kind, time } = window;
-  if (kind === "sliding") return [kind, time, window.sizeMs, window.slideMs, window.offsetMs];
-  return kind === "session" ? [kind, time, window.gapMs] : [kind, time, window.unit, window.zone];
+  if (kind === "sliding") return [[kind, time, window.sizeMs, window.slideMs, window.offsetMs], allowedLatenessMs];
+  return [kind === "session" ? [kind, time, window.gapMs] : [kind, time, window.unit, window.zone], allowedLatenessMs];
 }
 
-/** The bodies of functions are left out, since they may change between runs. */
-function settingsOf(node: PlanNode): unknown[] {
+type Signature = [kind: string, settings: unknown[]];
+
+function joinSignature(node: JoinNode): Signature {
+  const { rule, type } = node;
+  switch (rule.kind) {
+    case "window":
+      return ["windowJoin", [type, isCoGroup(node), ...windowSignature(rule)]];
+    case "interval":
+      return ["intervalJoin", [type, rule.lowerMs, rule.upperMs]];
+    case "asof":
+      return ["asofJoin", [type, String(rule.withinMs)]];
+  }
+}
+
+/** Undefined for a step without state. The bodies of functions are left out, since they may change between runs. */
+function signatureOf(node: PlanNode): Signature | undefined {
   switch (node.kind) {
+    case "source":
+      return [node.kind, []];
     case "timestamps":
-      return [fieldsOf(node.timestamp)];
-    case "windowJoin":
-      return [node.type, node.join.takes === "group", windowOf(node.window), node.allowedLatenessMs];
+      return [node.kind, [fieldsOf(node.timestamp)?.join(",") ?? "function"]];
+    case "join":
+      return joinSignature(node);
     case "aggregate":
-      return [windowOf(node.window), node.allowedLatenessMs];
-    case "intervalJoin":
-      return [node.type, node.lowerMs, node.upperMs];
-    case "asofJoin":
-      return [node.type, String(node.withinMs)];
+      return [node.kind, windowSignature(node.rule)];
     case "process":
-      return [!!node.onTimer, !!node.onProcessingTimer];
-    default:
-      return [];
+      return [node.kind, [!!node.onTimer, !!node.onProcessingTimer]];
+    case "map":
+    case "flatMap":
+    case "filter":
+    case "mapAsync":
+    case "project":
+    case "union":
+    case "lateRecords":
+    case "sideOutput":
+    case "forEach":
+    case "sink":
+      return undefined;
   }
 }
 
 /** For each step that has state, by name, all that the state depends on. Checkpoints store these, so they never change. */
 export function stepSignatures({ steps }: Plan): Map<string, string> {
   const feeding = (node: PlanNode): string[] =>
-    hasState(node) ? [steps.get(node)!.name] : node.inputs.flatMap(feeding);
+    signatureOf(node) ? [steps.get(node)!.name] : node.inputs.flatMap(feeding);
   const signatures = new Map<string, string>();
   for (const [node, { name }] of steps) {
-    const keys = isKeyed(node) ? node.keys.map(fieldsOf) : [];
-    if (hasState(node))
-      signatures.set(name, JSON.stringify([node.kind, node.inputs.map(feeding), keys, settingsOf(node)]));
+    const keys = isKeyed(node) ? node.keys.map(keySignature) : [];
+    const [kind, settings] = signatureOf(node) ?? [];
+    if (kind) signatures.set(name, JSON.stringify([kind, node.inputs.map(feeding), keys, settings]));
   }
   return signatures;
 }

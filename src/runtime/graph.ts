@@ -1,17 +1,18 @@
 import type { SinkLedger } from "../data/ledger.js";
-import type { ClockFollower } from "../operators/time/clock-follower.js";
-import { KeyExchange } from "../operators/exchange/key-exchange.js";
 import { Gather, GatherLines } from "../operators/exchange/gather.js";
-import type { Tagged } from "../operators/process/process-context.js";
+import { KeyExchange } from "../operators/exchange/key-exchange.js";
 import { MapAsync } from "../operators/map-async.js";
 import { Merge } from "../operators/merge.js";
 import type { Exchange, Operator, StepContext } from "../operators/operator.js";
 import { ForEach, sinkOperator } from "../operators/outputs.js";
 import { filterOperator, FlatMap, mapOperator } from "../operators/per-record.js";
+import type { Tagged } from "../operators/process/process-context.js";
+import { Project } from "../operators/project.js";
+import type { ClockFollower } from "../operators/time/clock-follower.js";
 import { Timestamps } from "../operators/time/timestamps.js";
 import { Union } from "../operators/union.js";
 import { type ForEachNode, isKeyed, type KeyedNode, type PlanNode, type SinkNode } from "../plan/nodes.js";
-import type { Plan, Step } from "../plan/plan.js";
+import type { Plan } from "../plan/plan.js";
 import type { Transport } from "../transport/transport.js";
 import { type KeyedChain, keyedChain } from "./keyed-chain.js";
 import { ManagedSink } from "./sinks.js";
@@ -59,13 +60,13 @@ export class Graph {
 
   constructor(
     private readonly plan: Plan,
-    contextOf: (step: Step) => StepContext,
+    contextOf: (node: PlanNode) => StepContext,
     private readonly follower: ClockFollower,
     private readonly transport: Transport | undefined,
   ) {
-    for (const [node, step] of plan.steps) {
+    for (const node of plan.steps.keys()) {
       const inputs = node.inputs.map((input) => this.vertexOf(input)[readsSideOutput(node) ? "sideNext" : "next"]);
-      const context = contextOf(step);
+      const context = contextOf(node);
       if (isKeyed(node)) this.addKeyed(node, inputs, context);
       else if (node.kind === "sink" || node.kind === "forEach") this.addSink(node, inputs, context);
       else this.addChain(this.operatorsOf(node, context), inputs, context);
@@ -134,13 +135,13 @@ export class Graph {
       this.sinkLedgers.push({ name, written: 0, counts: {} });
       operator = new ForEach(node.call, this.sinkLedgers.at(-1)!, context);
     } else {
-      const sink = new ManagedSink(name, node.sink);
-      const { rendering } = node.sink;
+      const sink = new ManagedSink(name, node.sink, () => context.inputSchemas()[0]);
+      const { encoding } = node.sink;
       this.sinks.push(sink);
       this.sinkLedgers.push(sink.ledger);
-      operator = sinkOperator((records, setAside) => sink.write(records, setAside), context);
-      if (transport && rendering)
-        exchange = new GatherLines(transport, channel, { ...rendering, name, write: sink.writeRendered.bind(sink) });
+      operator = sinkOperator((results, setAside) => sink.write(results, setAside), context);
+      if (transport && encoding)
+        exchange = new GatherLines(transport, channel, { ...encoding, name, write: sink.writeEncoded.bind(sink) });
     }
     this.addChain([operator], [exchange ? this.addChannel(exchange, input, context) : input], context, true);
   }
@@ -161,6 +162,8 @@ export class Graph {
         return [new FlatMap(node.call, context)];
       case "mapAsync":
         return [new MapAsync(node, context)];
+      case "project":
+        return [new Project(node.projection, context)];
       case "union":
         return [new Union()];
       case "timestamps":

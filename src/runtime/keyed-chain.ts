@@ -1,22 +1,21 @@
 import type { Batch } from "../data/batch.js";
-import { bulkJoinFor } from "../operators/bulk/bulk-join.js";
-import { ProcessingTime } from "../operators/time/processing-time.js";
-import { KeyBy } from "../operators/keyed/key-by.js";
-import { AsofJoin } from "../operators/join/asof-join.js";
 import { GridAggregate } from "../operators/aggregate/grid-aggregate.js";
+import { SessionAggregate } from "../operators/aggregate/session-aggregate.js";
+import { AsofJoin } from "../operators/join/asof-join.js";
 import { GridWindowJoin } from "../operators/join/grid-window-join.js";
 import { IntervalJoin } from "../operators/join/interval-join.js";
-import { KeyedStep } from "../operators/keyed/keyed-step.js";
-import { Process } from "../operators/process/process.js";
-import { type KeyedLogic, KeyedScope } from "../operators/keyed/scope.js";
-import { SessionAggregate } from "../operators/aggregate/session-aggregate.js";
 import { SessionJoin } from "../operators/join/session-join.js";
+import { KeyBy } from "../operators/keyed/key-by.js";
+import { KeyedStep } from "../operators/keyed/keyed-step.js";
+import { type KeyedLogic, KeyedScope } from "../operators/keyed/scope.js";
 import { Merge } from "../operators/merge.js";
 import type { Operator, StepContext } from "../operators/operator.js";
+import { Process } from "../operators/process/process.js";
 import { ReplayMerge } from "../operators/replay-merge.js";
 import { Sort } from "../operators/sort/sort.js";
-import type { KeyedNode } from "../plan/nodes.js";
-import { feedsKeyedStep, feedsSession, type Plan } from "../plan/plan.js";
+import { ProcessingTime } from "../operators/time/processing-time.js";
+import { isJoin, type JoinNode, type KeyedNode, windowOf } from "../plan/nodes.js";
+import { feedsSession, type Plan } from "../plan/plan.js";
 import type { WindowSpec } from "../plan/windows.js";
 import { KeyTable } from "../state/key-table.js";
 import { calendarGrid, slidingGrid, type WindowGrid } from "../time/window-grid.js";
@@ -36,18 +35,28 @@ function gridOf(window: Exclude<WindowSpec, { kind: "session" }>): WindowGrid {
   return slidingGrid(window.sizeMs, window.slideMs, window.offsetMs);
 }
 
+function joinLogicOf(node: JoinNode, scope: KeyedScope): KeyedLogic {
+  const { rule } = node;
+  switch (rule.kind) {
+    case "window":
+      if (rule.window.kind === "session") return new SessionJoin(node, rule, rule.window.gapMs, scope);
+      return new GridWindowJoin(node, rule, gridOf(rule.window), scope);
+    case "interval":
+      return new IntervalJoin(node, rule, scope);
+    case "asof":
+      return new AsofJoin(node, rule, scope);
+  }
+}
+
 function logicOf(node: KeyedNode, scope: KeyedScope): KeyedLogic {
   switch (node.kind) {
-    case "windowJoin":
-      if (node.window.kind === "session") return new SessionJoin(node, node.window.gapMs, scope);
-      return new GridWindowJoin(node, gridOf(node.window), scope);
-    case "aggregate":
-      if (node.window.kind === "session") return new SessionAggregate(node, node.window.gapMs, scope);
-      return new GridAggregate(node, gridOf(node.window), scope);
-    case "intervalJoin":
-      return new IntervalJoin(node, scope);
-    case "asofJoin":
-      return new AsofJoin(node, scope);
+    case "join":
+      return joinLogicOf(node, scope);
+    case "aggregate": {
+      const { window } = node.rule;
+      if (window.kind === "session") return new SessionAggregate(node, window.gapMs, scope);
+      return new GridAggregate(node, gridOf(window), scope);
+    }
     case "process":
       return new Process(node, scope);
   }
@@ -60,7 +69,7 @@ export function keyedChain(
   sideIsRead: boolean,
   isShared: boolean,
 ): KeyedChain {
-  const window = "window" in node ? node.window : undefined;
+  const window = windowOf(node);
   const { timed, bounded } = plan.steps.get(node)!;
   const usesEventTime = timed && window?.time !== "processing";
   const keys = new KeyTable(
@@ -69,32 +78,22 @@ export function keyedChain(
   );
   const scope = new KeyedScope(context, keys, node.inputs.length, sideIsRead);
   const isSorted = usesEventTime && plan.mode === "batch";
-  const isOrderFree = (isShared || plan.mayReorderKeys) && !feedsKeyedStep(plan, node);
-  const bulk = isSorted && isOrderFree ? bulkJoinFor(node, scope) : undefined;
   const step: KeyedStep = new KeyedStep(
     scope,
     logicOf(node, scope),
     node.kind === "process",
-    "join" in node,
+    isJoin(node),
     feedsSession(plan, node),
-    bulk,
   );
   const merge =
     usesEventTime && bounded && plan.mode === "streaming" && !isShared
       ? new ReplayMerge(context.memory.codec)
       : new Merge();
   const operators: Operator[] = [merge];
-  const keyBy = new KeyBy(node.keys, context, "join" in node);
+  const keyBy = new KeyBy(node.keys, context, isJoin(node));
   // A record at a session's very end still merges with it, so the session must not fire 1 ms before that record.
   const lagMs = window?.kind === "session" ? 2 : 1;
-  // The order of equal times changes only the order of a join's pairs, unless another step sees that.
-  const givesPairs = "join" in node && node.kind !== "asofJoin" && node.join.takes !== "group";
-  const sort = {
-    lagMs,
-    ordersTies: !givesPairs || feedsKeyedStep(plan, node),
-    preview: (batch: Batch) => keyBy.preview(batch, isShared),
-    bulk,
-  };
+  const sort = { lagMs, preview: (batch: Batch) => keyBy.preview(batch, isShared) };
   if (isSorted) operators.push(new Sort(sort, context.memory));
   operators.push(keyBy);
   if (window?.time === "processing") operators.push(new ProcessingTime(context.clock, () => scope.dueMs));

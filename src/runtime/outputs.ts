@@ -1,6 +1,7 @@
-import { printable } from "../util/errors.js";
 import type { DeadLetter } from "../contracts/dead-letter.js";
 import type { Sink, SinkContext } from "../contracts/sink.js";
+import { rowsOfRecords } from "../data/chunk.js";
+import { printable } from "../util/errors.js";
 import type { Checkpointer } from "./checkpointer.js";
 import { type AnySink, ManagedSink } from "./sinks.js";
 
@@ -40,7 +41,7 @@ export class Outputs {
     this.onDeadLetters?.(letters);
     return this.inTurn(async () => {
       const hadFile = this.deadLetters.path !== undefined;
-      await this.letters.write(letters);
+      await this.letters.write(rowsOfRecords(letters));
       const { path } = this.deadLetters;
       if (!hadFile && path !== undefined)
         this.notify(`Records are being set aside in ${printable(path)}, starting with ${first}`);

@@ -1,8 +1,8 @@
 import type { SavedPartition } from "../checkpoints/manifest.js";
-import { inStep, quoted, WatersmeetError } from "../util/errors.js";
 import { MAX_PARTITIONS } from "../data/origin.js";
 import type { SourceNode } from "../plan/nodes.js";
-import { fieldsNamed, type Plan } from "../plan/plan.js";
+import type { Plan } from "../plan/plan.js";
+import { inStep, quoted, WatersmeetError } from "../util/errors.js";
 
 /** A partition and who reads it. Its place in the job's list is its number. */
 export interface Assignment {
@@ -38,7 +38,6 @@ export class Partitions {
     for (const partition of saved) this.note(partition.source, partition.id, partition);
     for (const [source, ids] of listed) for (const id of ids) this.note(source, id);
     await this.deal(this.all.filter(({ source, id, saved }) => !saved?.ended || listed.get(source)!.has(id)));
-    if (this.threads > 1) for (const [source, [first]] of listed) await this.sample(source, first);
   }
 
   /** Starts to pass on the partitions that appear later. */
@@ -92,30 +91,6 @@ export class Partitions {
       const byLoad = [...loads.keys()].sort((a, b) => loads[a] - loads[b] || b - a);
       partition.threads.push(...(isFree ? byLoad.slice(0, shares) : [0]));
       for (const thread of partition.threads) loads[thread] += bytes / shares;
-    }
-  }
-
-  /** The thread with the sinks opens the first file of each source, whoever reads it, to learn its columns. */
-  private async sample(name: string, partition: string): Promise<void> {
-    const node = this.nodes.get(name)!;
-    if (!node.source.sizeOf || !node.source.bounded || !node.source.anyThread) return;
-    const done = new AbortController();
-    const ignore = (): void => {};
-    const context = { partition, fields: fieldsNamed(this.plan, node), position: undefined, signal: done.signal };
-    try {
-      await inStep(name, () =>
-        node.source.read({
-          ...context,
-          mode: "streaming",
-          checkpoints: "off",
-          addedLater: false,
-          notify: ignore,
-          startAt: ignore,
-          setCaughtUp: ignore,
-        }),
-      );
-    } finally {
-      done.abort();
     }
   }
 }

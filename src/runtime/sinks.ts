@@ -1,6 +1,8 @@
-import { inStep } from "../util/errors.js";
+import type { Encoded, Sink, SinkContext } from "../contracts/sink.js";
+import { recordsOf, type Rows } from "../data/chunk.js";
 import type { SinkLedger } from "../data/ledger.js";
-import type { Rendered, Sink, SinkContext } from "../contracts/sink.js";
+import { OPEN_SCHEMA } from "../data/schema.js";
+import { inStep } from "../util/errors.js";
 
 /** Holds one sink to its contract: calls in order, one at a time, with failures that name it. */
 export class ManagedSink<T> {
@@ -16,6 +18,7 @@ export class ManagedSink<T> {
   constructor(
     readonly name: string,
     private readonly sink: Sink<T>,
+    private readonly schema: SinkContext["schema"] = () => OPEN_SCHEMA,
   ) {
     this.ledger = { name, written: 0, counts: {} };
   }
@@ -29,27 +32,31 @@ export class ManagedSink<T> {
   }
 
   /** What a checkpoint had prepared is then due for `commit`. */
-  async open(context: Omit<SinkContext, "count" | "setAside">, maySetAside: boolean): Promise<void> {
+  async open(context: Omit<SinkContext, "schema" | "count" | "setAside">, maySetAside: boolean): Promise<void> {
     const { counts } = this.ledger;
     const count = (name: string, amount: number): void => void (counts[name] = (counts[name] ?? 0) + amount);
     const setAside = (index: number, reason: string): void => {
       this.setAside!(index, reason);
       this.ledger.written--;
     };
-    await this.call(() => this.sink.open?.({ ...context, count, setAside: maySetAside ? setAside : undefined }));
+    await this.call(() =>
+      this.sink.open?.({ ...context, schema: this.schema, count, setAside: maySetAside ? setAside : undefined }),
+    );
     this.opened = true;
     if (context.checkpoints?.restored !== undefined) this.prepared = { value: context.checkpoints.restored };
     // A stop does not wait for `open`, so the job may have asked to close already.
     if (this.closeAsked) await this.close();
   }
 
-  write(records: readonly T[], setAside?: SinkContext["setAside"]): Promise<void> {
+  write(results: Rows, setAside?: SinkContext["setAside"]): Promise<void> {
     this.setAside = setAside;
-    return this.writing(records.length, () => this.sink.write(records));
+    const { sink } = this;
+    const write = (): unknown => (sink.writeRows ? sink.writeRows(results) : sink.write(recordsOf(results) as T[]));
+    return this.writing(results.values.length, write);
   }
 
-  writeRendered(rendered: Rendered): Promise<void> {
-    return this.writing(rendered.records, () => this.sink.rendering!.write(rendered));
+  writeEncoded(encoded: Encoded): Promise<void> {
+    return this.writing(encoded.records, () => this.sink.encoding!.write(encoded));
   }
 
   async prepare(isLast: boolean): Promise<unknown> {

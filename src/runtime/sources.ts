@@ -1,13 +1,16 @@
 import type { SavedPartition } from "../checkpoints/manifest.js";
-import { inStep, quoted, WatersmeetError } from "../util/errors.js";
+import type { ReadContext } from "../contracts/source.js";
+import type { Chunk } from "../data/chunk.js";
 import type { SourceLedger } from "../data/ledger.js";
 import { partitionIndexOf } from "../data/origin.js";
-import type { ReadContext } from "../contracts/source.js";
 import type { SourceNode } from "../plan/nodes.js";
-import { fieldsNamed, type Plan } from "../plan/plan.js";
-import { SplitReader } from "./split-reader.js";
-import type { Scheduler } from "./scheduler.js";
+import type { Plan } from "../plan/plan.js";
+import { columnsUsed } from "../planner/columns.js";
+import { inStep, quoted, WatersmeetError } from "../util/errors.js";
+import type { InputPreviews } from "./input-previews.js";
 import type { Assignment } from "./partitions.js";
+import type { Scheduler } from "./scheduler.js";
+import { SplitReader } from "./split-reader.js";
 
 /** In batch mode, how many partitions of a source are read at a time. A folder may hold thousands of files. */
 const READ_AT_ONCE = 2;
@@ -15,7 +18,7 @@ const READ_AT_ONCE = 2;
 interface SourceState {
   readonly node: SourceNode;
   readonly ledger: SourceLedger;
-  readonly fields: readonly string[];
+  readonly used: ReturnType<typeof columnsUsed>;
   readonly own: SplitReader[];
   /** How many of them have been asked for records. */
   started: number;
@@ -39,12 +42,13 @@ export class Sources {
     private readonly thread: number,
     private readonly scheduler: Scheduler,
     private readonly signal: AbortSignal,
+    private readonly previews: InputPreviews,
     private readonly common: Pick<ReadContext, "notify" | "memoryLimitBytes">,
   ) {
     for (const [node, { name }] of plan.steps) {
       if (node.kind !== "source") continue;
       const ledger = { name, read: 0, rejected: 0, aheadOfClock: 0 };
-      this.sources.set(name, { node, ledger, fields: fieldsNamed(plan, node), own: [], started: 0 });
+      this.sources.set(name, { node, ledger, used: columnsUsed(plan, node), own: [], started: 0 });
     }
   }
 
@@ -115,14 +119,22 @@ export class Sources {
   }
 
   private async add({ source, id, threads, saved }: Assignment, addedLater = false): Promise<void> {
-    const { node, ledger, fields, own } = this.sources.get(source)!;
+    const { node, ledger, used, own } = this.sources.get(source)!;
     const reader = new SplitReader(node.source, id, this.all.length, ledger, this.scheduler, saved);
     this.all.push(reader);
     if (!threads.includes(this.thread)) return;
     own.push(reader);
     this.added.push(reader);
     const share = { number: threads.indexOf(this.thread), of: threads.length };
-    const context = { fields, mode: this.plan.mode, signal: this.signal, checkpoints: this.checkpoints, share };
+    const preview = (chunk: Chunk): void => this.previews.see(node, reader.number, chunk);
+    const context = {
+      ...used,
+      preview,
+      mode: this.plan.mode,
+      signal: this.signal,
+      checkpoints: this.checkpoints,
+      share,
+    };
     await reader.open({ ...context, ...this.common, addedLater }, () => (this.fellBehind = true));
   }
 }

@@ -1,12 +1,12 @@
 import type { SavedPartition } from "../checkpoints/manifest.js";
-import { type Batch, BATCH_SIZE, batchOf, END_OF_TIME, ROWS_IN_ORDER } from "../data/batch.js";
-import { failureIn, inStep, quoted, WatersmeetError } from "../util/errors.js";
-import { Substream, type Partition } from "../data/substream.js";
-import type { SourceLedger } from "../data/ledger.js";
-import { fillInLine, OFFSET_SPAN, offsetOf, originOf } from "../data/origin.js";
-import { ChunkBatch } from "../data/chunk.js";
+import { ChunkBatch } from "../contracts/chunk-batch.js";
 import type { SourcePosition } from "../contracts/dead-letter.js";
 import type { ReadContext, Rejected, Source, SourceBatch } from "../contracts/source.js";
+import { type Batch, BATCH_SIZE, batchOf, END_OF_TIME, rowsOfChunk } from "../data/batch.js";
+import type { SourceLedger } from "../data/ledger.js";
+import { fillInLine, OFFSET_SPAN, offsetOf, originOf } from "../data/origin.js";
+import { type Partition, Substream } from "../data/substream.js";
+import { failureIn, inStep, quoted, WatersmeetError } from "../util/errors.js";
 import type { Scheduler } from "./scheduler.js";
 
 type Next = IteratorResult<SourceBatch<unknown>>;
@@ -178,15 +178,10 @@ export class SplitReader implements Partition {
       if (position !== undefined) this.isPastPosition = false;
     }
     const watermarkMs = this.taken === 0 && watermark !== undefined ? Math.floor(watermark) : -Infinity;
-    const values = chunk
-      ? new Array<unknown>(to - from).fill(chunk)
-      : to - from === size
-        ? records
-        : records.slice(from, to);
-    return batchOf(
-      { substream: this.substream, watermarkMs, idle: false },
-      { values, origins, rows: chunk && ROWS_IN_ORDER.subarray(from) },
-    );
+    const taken = chunk
+      ? rowsOfChunk(chunk, from, to)
+      : { values: to - from === size ? records : records.slice(from, to) };
+    return batchOf({ substream: this.substream, watermarkMs, idle: false }, { ...taken, origins });
   }
 
   positionOf(origin: number): SourcePosition {

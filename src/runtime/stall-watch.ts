@@ -1,5 +1,5 @@
-import { printable, quoted } from "../util/errors.js";
 import { isoTime } from "../time/iso-time.js";
+import { printable, quoted } from "../util/errors.js";
 import type { KeyedChain } from "./keyed-chain.js";
 import { type AwaitedInput, awaitedInputs } from "./status.js";
 

@@ -1,12 +1,13 @@
 import { END_OF_TIME, SIDE_NAMES } from "../data/batch.js";
-import type { Partition } from "../data/substream.js";
 import type { Ledger } from "../data/ledger.js";
+import type { Partition } from "../data/substream.js";
 import type { HeldState } from "../operators/keyed/scope.js";
+import { isJoin } from "../plan/nodes.js";
 import type { Plan } from "../plan/plan.js";
 import type { Memory } from "../storage/memory.js";
+import type { DeadLetterRouter } from "./dead-letter-router.js";
 import type { Graph } from "./graph.js";
 import type { KeyedChain } from "./keyed-chain.js";
-import type { DeadLetterRouter } from "./dead-letter-router.js";
 import type { Sources } from "./sources.js";
 
 /** Where a job stands in event time. */
@@ -120,7 +121,7 @@ export function ledgerOf(plan: Plan, sources: Sources, graph: Graph, setAside: D
     const { name } = step.scope.context;
     const [left, right] = step.scope.ledgers;
     const { received, late, partlyLate } = left;
-    if ("join" in node) ledger.joins.push({ name, left, right });
+    if (isJoin(node)) ledger.joins.push({ name, left, right });
     else if (node.kind === "aggregate") ledger.windows.push({ name, received, late, partlyLate });
   }
   return ledger;

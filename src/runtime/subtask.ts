@@ -1,28 +1,30 @@
 import type { MessagePort } from "node:worker_threads";
 import type { SavedPartition, SavedThread } from "../checkpoints/manifest.js";
-import { BATCH_SIZE, END_OF_TIME, type Message } from "../data/batch.js";
-import type { Clock } from "../util/clock.js";
-import type { Ledger } from "../data/ledger.js";
-import type { RowFormat } from "../data/chunk.js";
 import type { DeadLetter } from "../contracts/dead-letter.js";
 import type { ReadContext } from "../contracts/source.js";
-import { ClockFollower } from "../operators/time/clock-follower.js";
+import { BATCH_SIZE, END_OF_TIME, type Message } from "../data/batch.js";
+import type { RowFormat } from "../data/chunk.js";
+import type { Ledger } from "../data/ledger.js";
 import type { StepContext } from "../operators/operator.js";
-import type { Plan, Step } from "../plan/plan.js";
+import { ClockFollower } from "../operators/time/clock-follower.js";
+import { isJoin, type PlanNode } from "../plan/nodes.js";
+import type { Plan } from "../plan/plan.js";
 import { Memory } from "../storage/memory.js";
 import { RecordCodec } from "../storage/records.js";
 import { Transport } from "../transport/transport.js";
-import type { SplitReader, Place } from "./split-reader.js";
-import { Graph } from "./graph.js";
-import { Scheduler } from "./scheduler.js";
-import type { Assignment } from "./partitions.js";
+import type { Clock } from "../util/clock.js";
+import { DeadLetterRouter, type ErrorPolicy } from "./dead-letter-router.js";
 import { Driver } from "./driver.js";
+import { Graph } from "./graph.js";
+import { InputPreviews } from "./input-previews.js";
+import type { Assignment } from "./partitions.js";
 import { ReadOrder } from "./read-order.js";
-import { type ErrorPolicy, DeadLetterRouter } from "./dead-letter-router.js";
-import { SubtaskState } from "./subtask-state.js";
+import { Scheduler } from "./scheduler.js";
 import { Sources } from "./sources.js";
+import type { Place, SplitReader } from "./split-reader.js";
 import { StallWatch } from "./stall-watch.js";
 import { type JobStatus, ledgerOf, statusOf } from "./status.js";
+import { SubtaskState } from "./subtask-state.js";
 
 const TICK_MS = 100;
 
@@ -73,6 +75,7 @@ export class Subtask {
   readonly transport: Transport | undefined;
   readonly memory: Memory;
   readonly sources: Sources;
+  private readonly previews: InputPreviews;
   private readonly follower: ClockFollower;
   readonly driver: Driver;
   private readonly state: SubtaskState;
@@ -98,10 +101,14 @@ export class Subtask {
     this.transport = ports.length > 0 ? new Transport(thread, ports, codec, scheduler.wake) : undefined;
     this.memory = new Memory(codec, settings.memoryLimitBytes, settings.tempDir);
     const memoryLimitBytes = plan.mode === "batch" && !this.transport ? settings.memoryLimitBytes : undefined;
-    this.sources = new Sources(plan, thread, scheduler, signal, { notify: host.notify, memoryLimitBytes });
+    this.previews = new InputPreviews(plan, this.transport);
+    this.sources = new Sources(plan, thread, scheduler, signal, this.previews, {
+      notify: host.notify,
+      memoryLimitBytes,
+    });
     this.setAside = new DeadLetterRouter(host.writeDeadLetters, this.sources, settings.onError);
     this.follower = new ClockFollower(settings.followClockAfterMs, clock, scheduler.quietMs, this.transport);
-    this.graph = new Graph(plan, (step) => this.contextOf(step), this.follower, this.transport);
+    this.graph = new Graph(plan, (node) => this.contextOf(node), this.follower, this.transport);
     this.driver = new Driver(this.graph, scheduler, this.setAside, this.transport);
     this.state = new SubtaskState(this.graph, codec, thread, ports.length || 1);
     const waiting = plan.mode === "streaming" ? this.graph.keyed.filter((chain) => chain.usesEventTime) : [];
@@ -113,7 +120,8 @@ export class Subtask {
   }
 
   open(partitions: readonly Assignment[], checkpoints: ReadContext["checkpoints"]): Promise<void> {
-    if (this.plan.live && this.graph.keyed.some(({ node }) => "join" in node)) this.memory.files.checkWritable();
+    if (this.plan.live && this.graph.keyed.some(({ node }) => isJoin(node))) this.memory.files.checkWritable();
+    if (checkpoints === "resumed") this.previews.zones.skip();
     return this.sources.open(partitions, checkpoints);
   }
 
@@ -209,12 +217,17 @@ export class Subtask {
     this.scheduler.wake();
   }
 
-  private contextOf(step: Step): StepContext {
+  private contextOf(node: PlanNode): StepContext {
+    const step = this.plan.steps.get(node)!;
     return {
       name: step.name,
       clock: this.host.clock,
       signal: this.host.signal,
       memory: this.memory,
+      zones: this.previews.zones,
+      inputSchemas: () => this.previews.inputsOf(node),
+      // Every thread runs the step, and would say the same.
+      notify: (notice) => (this.host.thread === 0 ? this.host.notify(notice) : undefined),
       quietMs: this.scheduler.quietMs,
       partitionOf: (origin) => this.sources.splitReaderOf(origin),
       fail: (error, record, origin) => this.setAside.fail(step.name, error, record, [origin], step.readsResults),

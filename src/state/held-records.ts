@@ -1,10 +1,10 @@
-import { type Batch, BATCH_SIZE } from "../data/batch.js";
-import type { SideLedger } from "../data/ledger.js";
-import { type Chunk, recordOf, NO_ROW } from "../data/chunk.js";
 import type { RecordWatcher } from "../contracts/watch.js";
+import { type Batch, BATCH_SIZE } from "../data/batch.js";
+import { type Chunk, NO_ROW, recordOf } from "../data/chunk.js";
+import type { SideLedger } from "../data/ledger.js";
 import { SpilledChunk } from "../storage/spilled-chunk.js";
-import { Arrivals } from "./arrivals.js";
 import { grown, IntList } from "../util/growable.js";
+import { Arrivals } from "./arrivals.js";
 
 /** Each key has a list of records for each side, numbered so that `list ^ 1` is the other side's. */
 export const listOf = (keyId: number, side: number): number => keyId * 2 + side;
@@ -47,7 +47,11 @@ export class HeldRecords {
   private lastSlot = 0;
   private readonly released = new IntList();
 
-  constructor(private readonly ledgers: readonly SideLedger[]) {}
+  constructor(
+    private readonly ledgers: readonly SideLedger[],
+    /** True where the user's function gets the records, so that a row is replaced by its object once that is made. */
+    readonly keepsObjects = false,
+  ) {}
 
   get size(): number {
     return this.used - this.released.length;
@@ -59,17 +63,17 @@ export class HeldRecords {
     const { values, rows, times, origins, lists, states } = this;
     const { values: givenValues, rows: givenRows, times: givenTimes, origins: givenOrigins, sides } = batch;
     for (let index = 0; index < length; index++) values[slots[index]] = givenValues[index];
-    let unpacked = NO_ROW;
+    let rowBits = NO_ROW;
     for (let index = 0; index < length; index++) {
       const slot = slots[index];
       const side = sides[index];
-      unpacked &= rows[slot] = givenRows[index];
+      rowBits &= rows[slot] = givenRows[index];
       times[slot] = givenTimes[index];
       origins[slot] = givenOrigins[index];
       lists[slot] = keyIds[index] * 2 + side;
       states[slot] = TAKEN | (side * IS_RIGHT) | UNMATCHED;
     }
-    this.hasHadChunks ||= unpacked !== NO_ROW;
+    this.hasHadChunks ||= rowBits !== NO_ROW;
     this.arrivals.addAll(slots, length, values.length);
   }
 
@@ -118,9 +122,23 @@ export class HeldRecords {
     for (let at = 0; at < length; at++) {
       if (gatheredRows[at] === NO_ROW) continue;
       const chunk = records[at] as Chunk;
-      records[at] = chunk.isCostly ? this.materializeForGood(slots[at]) : chunk.record(gatheredRows[at]);
+      // A spilled record that was kept once made would be back in memory.
+      records[at] = chunk instanceof SpilledChunk ? chunk.record(gatheredRows[at]) : this.materializeForGood(slots[at]);
     }
     return records;
+  }
+
+  /** The same records, with rows left in their chunks. */
+  rowsIn(slots: Int32Array, length: number): { values: unknown[]; rows: Int16Array } {
+    const values = new Array<unknown>(length);
+    const rows = new Int16Array(length);
+    for (let at = 0; at < length; at++) values[at] = this.values[slots[at]];
+    for (let at = 0; at < length; at++) rows[at] = this.rows[slots[at]];
+    for (let at = 0; at < length && this.onDisk > 0; at++) {
+      const chunk = values[at];
+      if (chunk instanceof SpilledChunk) [values[at], rows[at]] = chunk.inMemory(rows[at]);
+    }
+    return { values, rows };
   }
 
   isMatched(slot: number): boolean {
@@ -194,7 +212,7 @@ export class HeldRecords {
     this.onDisk--;
   }
 
-  /** The slot may have been unpacked already, as a member of an earlier group. */
+  /** The slot may have its object already, as a member of an earlier group. */
   private materializeForGood(slot: number): unknown {
     const record = (this.values[slot] = recordOf(this.values[slot], this.rows[slot]));
     this.rows[slot] = NO_ROW;

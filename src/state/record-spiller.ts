@@ -3,8 +3,8 @@ import { type Chunk, NO_ROW } from "../data/chunk.js";
 import { BlockBuilder } from "../storage/block-builder.js";
 import { meanRecordBytes, type Memory } from "../storage/memory.js";
 import { SpilledChunk } from "../storage/spilled-chunk.js";
-import type { Mark } from "./arrivals.js";
 import { NONE } from "../util/growable.js";
+import type { Mark } from "./arrivals.js";
 import type { HeldRecords } from "./held-records.js";
 
 /** What stays in memory for each held record, wherever its value is: its slot, its timer and its share of a key. */
@@ -32,7 +32,7 @@ export class RecordSpiller {
     const { records } = this;
     const inMemory = (): number => records.size - records.onDisk;
     const weight = Math.min(1, batch.values.length / Math.max(1, inMemory()));
-    this.meanBytes += (meanRecordBytes(batch, true) - this.meanBytes) * weight;
+    this.meanBytes += (meanRecordBytes(batch, records.keepsObjects) - this.meanBytes) * weight;
     if (records.arrivals.length > 3 * records.size + 4 * BATCH_SIZE) this.closeGaps();
     const indexBytes = records.size * INDEX_BYTES;
     const allowance = this.memory.allowance(this, indexBytes + inMemory() * this.meanBytes);

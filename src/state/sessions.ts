@@ -1,6 +1,6 @@
 import { BATCH_SIZE } from "../data/batch.js";
-import type { TimeWindow } from "../contracts/callbacks.js";
 import { keepLoads } from "../data/prefetch.js";
+import type { TimeWindow } from "../time/window-grid.js";
 import { firstIndexWhere } from "../util/growable.js";
 import { Timers } from "./timers.js";
 
@@ -174,6 +174,6 @@ export class Sessions<Contents> {
   }
 }
 
-export function windowOf({ start, end }: TimeWindow): TimeWindow {
+export function spanOfSession({ start, end }: TimeWindow): TimeWindow {
   return { start, end };
 }

@@ -1,5 +1,5 @@
 import { BATCH_SIZE } from "../data/batch.js";
-import type { TimeWindow } from "../contracts/callbacks.js";
+import type { TimeWindow } from "../time/window-grid.js";
 import { grown, NONE } from "../util/growable.js";
 
 /** Groups of left and right slots that belong together. An empty side is written as the one slot NONE. */
@@ -24,22 +24,25 @@ export class SlotGroups {
     this.slots[at + 1] = right;
   }
 
-  /** Copies the lefts from `start`, and the rights from `firstRight` up to `end`. */
-  addWindow(
-    from: Int32Array,
-    start: number,
-    firstRight: number,
-    end: number,
+  /** Copies a range of left slots and a range of right ones. */
+  add(
+    lefts: Int32Array,
+    leftStart: number,
+    leftEnd: number,
+    rights: Int32Array,
+    rightStart: number,
+    rightEnd: number,
     keyId: number,
     watermarkMs: number,
-    window: TimeWindow,
+    window: TimeWindow | undefined,
   ): void {
-    this.windows[this.size] = window;
-    let to = this.open(firstRight - start || 1, end - firstRight || 1, keyId, watermarkMs);
+    if (window) this.windows[this.size] = window;
+    let to = this.open(leftEnd - leftStart || 1, rightEnd - rightStart || 1, keyId, watermarkMs);
     const { slots } = this;
-    if (start === firstRight) slots[to++] = NONE;
-    for (let at = start; at < end; at++) slots[to++] = from[at];
-    if (firstRight === end) slots[to] = NONE;
+    if (leftStart === leftEnd) slots[to++] = NONE;
+    for (let at = leftStart; at < leftEnd; at++) slots[to++] = lefts[at];
+    for (let at = rightStart; at < rightEnd; at++) slots[to++] = rights[at];
+    if (rightStart === rightEnd) slots[to] = NONE;
   }
 
   /** Returns the new group's start. */

@@ -1,6 +1,6 @@
 import { BATCH_SIZE } from "../data/batch.js";
 import { ByteWriter } from "../util/byte-writer.js";
-import type { Loaded, RecordCodec } from "./records.js";
+import type { RecordCodec } from "./records.js";
 
 const FULL_BYTES = 256 * 1024;
 
@@ -34,7 +34,7 @@ export class BlockBuilder {
   }
 
   /** Empties the builder into chunks in memory. */
-  load(): Loaded {
+  load(): ReturnType<RecordCodec["load"]> {
     const { bytes, starts } = this.take();
     return this.codec.load(Buffer.from(bytes), starts);
   }

@@ -1,8 +1,8 @@
 import { totalmem } from "node:os";
 import { getHeapStatistics } from "node:v8";
-import type { Batch } from "../data/batch.js";
+import { type Chunk, NO_ROW, type Rows } from "../data/chunk.js";
 import { quoted, UsageError } from "../util/errors.js";
-import { type Chunk, NO_ROW } from "../data/chunk.js";
+import { heapBytes } from "../util/heap-bytes.js";
 import type { RecordCodec } from "./records.js";
 import { SpillFiles } from "./spill-files.js";
 import { ChunkCache } from "./spilled-chunk.js";
@@ -25,27 +25,14 @@ export function defaultMemoryLimit(): number {
   return Math.min(getHeapStatistics().heap_size_limit, totalmem(), container) * 0.3;
 }
 
-/** Roughly what V8 spends on a value. */
-function heapBytes(value: unknown, seen: Set<object>): number {
-  if (typeof value === "string") return 24 + value.length * (/[^\0-\xff]/.test(value.slice(0, 32)) ? 2 : 1);
-  if (typeof value !== "object" || value === null) return typeof value === "number" && (value | 0) !== value ? 16 : 0;
-  if (ArrayBuffer.isView(value) || value instanceof ArrayBuffer) return 200 + value.byteLength;
-  if (seen.has(value)) return 0;
-  seen.add(value);
-  let bytes = 32;
-  const isCollection = Array.isArray(value) || value instanceof Map || value instanceof Set;
-  for (const part of isCollection ? value : Object.values(value)) bytes += 8 + heapBytes(part, seen);
-  return bytes;
-}
-
-/** The mean size of a batch's records, from a sample. `onceMade` counts a packed one as the object that it may become. */
-export function meanRecordBytes({ values, rows }: Batch, onceMade: boolean): number {
+/** The mean size of a batch's records, from a sample. `onceMade` counts a row of a chunk as the object that it may become. */
+export function meanRecordBytes({ values, rows }: Rows, onceMade: boolean): number {
   let total = 0;
   let count = 0;
   for (let index = 0; index < values.length; index += SAMPLE_EVERY, count++) {
     const chunk = values[index] as Chunk;
-    if (rows[index] === NO_ROW) total += heapBytes(values[index], new Set());
-    else total += (chunk.byteLength(rows[index]) + 16) * (onceMade && chunk.isCostly ? 4 : 1);
+    if (rows[index] === NO_ROW) total += heapBytes(values[index]);
+    else total += (chunk.byteLength(rows[index]) + 16) * (onceMade ? 4 : 1);
   }
   return count > 0 ? total / count : 0;
 }

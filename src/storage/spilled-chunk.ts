@@ -1,5 +1,6 @@
-import type { ByteSink } from "../data/chunk.js";
-import { type Loaded, type RecordCodec, StoredChunk } from "./records.js";
+import { Chunk, recordOf, type Rows } from "../data/chunk.js";
+import type { ByteWriter } from "../util/byte-writer.js";
+import type { RecordCodec } from "./records.js";
 import type { Extent } from "./spill-files.js";
 
 // A chunk is read whole once this many of its records were asked for within this many reads of any.
@@ -30,12 +31,11 @@ export class ChunkCache {
 }
 
 /** Records on disk. They are read singly where the reads are scattered, and as a block where they are not. */
-export class SpilledChunk extends StoredChunk {
+export class SpilledChunk extends Chunk {
   readonly size: number;
-  /** A record that was kept once made would be back in memory. */
-  readonly isCostly = false;
+
   readonly pinnedBytes = 0;
-  whole: { bytes: Buffer; loaded?: Loaded } | undefined;
+  whole: { bytes: Buffer; loaded?: Rows } | undefined;
   private misses = 0;
   private firstMissAt = -Infinity;
 
@@ -49,18 +49,25 @@ export class SpilledChunk extends StoredChunk {
   }
 
   record(row: number): unknown {
+    const [value, itsRow] = this.inMemory(row);
+    return recordOf(value, itsRow);
+  }
+
+  /** A copy of the record: an object, or a chunk and its row. */
+  inMemory(row: number): [value: unknown, row: number] {
     const { codec } = this.cache;
     const whole = this.wholeIfWanted();
-    if (!whole) return codec.loadOne(this.extent.read(this.starts[row], this.starts[row + 1]));
-    const { values, rows } = (whole.loaded ??= codec.load(whole.bytes, this.starts));
-    return values[row].record(rows[row]);
+    const { values, rows } = whole
+      ? (whole.loaded ??= codec.load(whole.bytes, this.starts))
+      : codec.read(this.extent.read(this.starts[row], this.starts[row + 1]), Int32Array.of(0));
+    return whole ? [values[row], rows[row]] : [values[0], rows[0]];
   }
 
   byteLength(row: number): number {
     return this.starts[row + 1] - this.starts[row];
   }
 
-  store(row: number, out: ByteSink): void {
+  store(row: number, out: ByteWriter): void {
     const [from, to] = [this.starts[row], this.starts[row + 1]];
     out.raw(this.wholeIfWanted()?.bytes.subarray(from, to) ?? this.extent.read(from, to));
   }

@@ -1,14 +1,19 @@
 import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
-import { messageOf, printable, WatersmeetError } from "../util/errors.js";
-import { shareKeySeed } from "../data/keys.js";
 import type { DeadLetter } from "../contracts/dead-letter.js";
+import { shareKeySeed } from "../data/keys.js";
 import type { Findings, Question, WatchSettings } from "../observe/explain/findings.js";
-import { JSON_TEXT } from "../util/json.js";
 import type { Plan } from "../plan/plan.js";
 import type { WorkerHost, Workers } from "../runtime/job.js";
 import type { SubtaskControl, SubtaskSettings } from "../runtime/subtask.js";
 import { connect, errorReceived, type Remote, type SentError } from "../transport/rpc.js";
+import { messageOf, printable, WatersmeetError } from "../util/errors.js";
+import { JSON_TEXT } from "../util/json.js";
 
+/** In the command's bundle, the workers' entry point lies beside this code. */
+const WORKER = new URL(
+  import.meta.url.endsWith("/workers.js") ? "../worker/worker.js" : "./worker.js",
+  import.meta.url,
+);
 /** How long a worker may take over its last report. */
 const LAST_WORDS_MS = 2000;
 
@@ -23,6 +28,7 @@ export interface JobAddress {
 export interface WorkerStart {
   readonly job: JobAddress;
   readonly mode: Plan["mode"];
+  readonly order: Plan["order"];
   /** The names of the steps, which every thread must arrive at. */
   readonly steps: readonly string[];
   readonly settings: SubtaskSettings;
@@ -92,6 +98,7 @@ export class WorkerThreads implements Workers {
       const workerData: WorkerStart = {
         job: this.job,
         mode: plan.mode,
+        order: plan.order,
         steps,
         settings,
         watching: this.watching,
@@ -99,7 +106,7 @@ export class WorkerThreads implements Workers {
         ports,
       };
       const transferList = ports.filter((port) => port !== undefined);
-      const worker = new Worker(new URL("./worker.js", import.meta.url), { workerData, transferList });
+      const worker = new Worker(WORKER, { workerData, transferList });
       const died = (how: string, cause?: unknown): void => {
         if (!this.stopping) host.fail(new WatersmeetError(`Thread ${thread + 1} of the job ${how}`, { cause }));
       };

@@ -13,8 +13,8 @@ export interface TimeOptions {
   readonly format?: string;
   /** The zone of times that name none: an IANA name or an offset. UTC by default, never the machine's zone. */
   readonly zone?: string;
-  /** The unit of epoch numbers. */
-  readonly unit?: TimeUnit;
+  /** The unit of epoch numbers. With "auto" their size must show it, so a small number is bad data and not milliseconds. */
+  readonly unit?: TimeUnit | "auto";
 }
 
 const OPTIONS: readonly (keyof TimeOptions)[] = ["format", "zone", "unit"];
@@ -29,13 +29,18 @@ const scratch = new DataView(new ArrayBuffer(35));
 export class TimeReader {
   /** Whether the last time that was written as a date named its zone. */
   lastHadZone: boolean | undefined;
+  /** The nanoseconds by which the last time that was read lies after its whole millisecond. */
+  nanos = 0;
+  private readonly takesSmallNumbers: boolean;
   private readonly iso = new IsoReader();
   private readonly zone: Zone | undefined;
   private readonly unit: TimeUnit | undefined;
   private readonly pattern: ((text: string) => TimeFields | undefined) | undefined;
 
   constructor(options: TimeOptions) {
-    const { format, zone, unit } = checkOptions(options, OPTIONS, "parseTime()");
+    const { format, zone } = checkOptions(options, OPTIONS, "parseTime()");
+    const unit = options.unit === "auto" ? undefined : options.unit;
+    this.takesSmallNumbers = options.unit === undefined && format === undefined;
     if (format !== undefined && unit !== undefined) {
       throw new UsageError("A time has a format or a unit, not both. Give the unit for epoch numbers alone.");
     }
@@ -52,8 +57,17 @@ export class TimeReader {
     if (typeof time === "number" || typeof time === "bigint") return this.readAnyForm(String(time));
     if (types.isDate(time) && !Number.isNaN(time.getTime())) return time.getTime();
     throw new BadInput(
-      time === null || time === undefined ? "The time is missing." : "The time is not text or a number.",
+      time === null || time === undefined ? "The timestamp is missing." : "The time is not text or a number.",
     );
+  }
+
+  /** For a field that is a number, given as that or as its digits. One whose size shows no unit is milliseconds. */
+  readNumber(number: number | bigint | string): number {
+    const value = Number(number);
+    const isSmall = this.takesSmallNumbers && ![1e3, 1e-3, 1e-6].some((factor) => showsUnit(value * factor));
+    if (!isSmall) return this.read(number);
+    if (Math.abs(value) <= 8.64e15) return Math.floor(value);
+    throw new BadInput("The time is out of range. Check its unit.");
   }
 
   /** Reads ISO 8601 with seconds, and epoch seconds or milliseconds, with no regular expression. NaN for the rest. */
@@ -104,7 +118,8 @@ export class TimeReader {
     throw new BadInput(`The time is in no known form. ${ASK_FOR_FORMAT} "yyyy-MM-dd HH:mm:ss".`);
   }
 
-  private instantOf(readingMs: number, offsetMs: number | undefined): number {
+  /** For a clock's reading, as if it were UTC, and the offset that was given with it. */
+  instantOf(readingMs: number, offsetMs: number | undefined): number {
     this.lastHadZone = offsetMs !== undefined;
     if (offsetMs !== undefined) return readingMs - offsetMs;
     if (!this.zone) return readingMs;

@@ -1,6 +1,11 @@
-import type { TimeWindow } from "../contracts/callbacks.js";
 import { type CalendarUnit, localStartOf, meanLengthMs } from "./calendar.js";
 import { zoneNamed } from "./zone.js";
+
+/** The span `[start, end)` in epoch milliseconds. */
+export interface TimeWindow {
+  readonly start: number;
+  readonly end: number;
+}
 
 /** Windows that are the same for every key, numbered in time order. */
 export interface WindowGrid {

@@ -46,7 +46,7 @@ test.each([
   inputs.job.collect(joinOf(inputs).apply(pair));
   const lefts = events(5, 60_000, 999);
   await inputs.job.settle();
-  const [{ step }] = (inputs.job.env as any).job.shard.graph.keyed;
+  const [{ step }] = (inputs.job.env as any).job.subtask.graph.keyed;
   const pauses = vi.spyOn(step, "pause");
   for (let from = 0; from < lefts.length; from += 1000) await inputs.left.send(...lefts.slice(from, from + 1000));
   if (name === "a window fires") pauses.mockClear();

@@ -48,7 +48,11 @@ export async function play(join: Join, arrivals: string, options: EnvironmentOpt
 export async function run(join: Join, sides: Row[][], options: EnvironmentOptions = {}, outOfOrderness: any = 0) {
   const env = new Environment({ deadLetters: () => {}, onVerdict: () => {}, ...options });
   const [left, right] = sides.map((rows) =>
-    env.fromData(rows).assignTimestampsAndWatermarks({ timestamp: "time", outOfOrderness, maxClockSkew: Infinity }),
+    env.fromData(rows).assignTimestampsAndWatermarks({
+      timestamp: { field: "time", unit: "ms" } as any,
+      outOfOrderness,
+      maxClockSkew: Infinity,
+    }),
   );
   resultsOf(join(left, right)).forEach(() => {});
   await env.execute();

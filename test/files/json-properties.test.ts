@@ -2,9 +2,10 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { WatersmeetError } from "watersmeet";
 import { fieldAt } from "../../dist/util/plain-data.js";
+import { fieldNamed } from "../../dist/data/schema.js";
 import { Decoded } from "../../dist/formats/decoder.js";
 import { JsonReader } from "../../dist/formats/json/json-reader.js";
-import { toJson } from "../../dist/util/json.js";
+
 import { everyCut, json, readPieces } from "./pieces.js";
 
 const text = fc.string({ unit: fc.constantFrom(...'a"\\\n{}[],: é水'.split(""), "😀"), maxLength: 4 });
@@ -64,8 +65,8 @@ test("takes just the lines that JSON.parse takes, finds their key, and keeps the
         expect(batches.flatMap((batch) => batch.rejected ?? [])).toMatchObject([{ record: line.trim() }]);
         return;
       }
-      expect(batches[0].chunk.field(1, "k")).toEqual(expected[0]?.k);
-      expect(batches[0].chunk.text(1)).toBe(line.trim());
+      expect(batches[0].chunk.vector(fieldNamed("k")).value(1)).toEqual(expected[0]?.k);
+      expect(batches[0].chunk.line(1)).toBe(line.trim());
     }),
     { seed: 5, numRuns: 4000 },
   );
@@ -96,7 +97,7 @@ test("finds paths where they lie in the parsed record, among repeated and dotted
   const rows = (decoded.take() as any[]).flatMap(({ chunk }) =>
     Array.from({ length: chunk?.size ?? 0 }, (_, row) => ({ chunk, row })),
   );
-  expect(rows.map(({ chunk, row }) => PATHS.map((path) => chunk.field(row, path)))).toEqual(
+  expect(rows.map(({ chunk, row }) => PATHS.map((path) => chunk.vector(fieldNamed(path)).value(row)))).toEqual(
     valid.map((line) => PATHS.map((path) => fieldAt(JSON.parse(line), path))),
   );
   const place = { from: 0, to: 0, isNumber: false };
@@ -109,23 +110,30 @@ test("finds a key that comes after hundreds of other members", () => {
   const decoded = new Decoded<any>("input");
   new JsonReader({ fields: ["k"] }, decoded).lines(Buffer.from(`${lines.join("\n")}\n`));
   const [{ chunk }]: any[] = decoded.take();
-  expect(lines.map((_, row) => chunk.field(row, "k"))).toEqual(["k300", "k300", "k255", "k256", "k2"]);
+  expect(lines.map((_, row) => chunk.vector(fieldNamed("k")).value(row))).toEqual([
+    "k300",
+    "k300",
+    "k255",
+    "k256",
+    "k2",
+  ]);
 });
 
 test("a damaged array is read, set aside or refused, and none of it is lost", () => {
+  const jsonOfRows = ({ chunk }: any) => Array.from({ length: chunk?.size ?? 0 }, (_, row) => chunk.json(row));
   const content = (source: string) => Array.from(source.replace(/[\s[\],]/g, "")).sort();
   fc.assert(
     fc.property(damaged(records.map((all) => JSON.stringify(all, null, 1).slice(2))), (rest) => {
       const source = `[\n${rest}`;
       let read;
       try {
-        read = readPieces(json({ fields: [], raw: { time: {} } }), [Buffer.from(source)]);
+        read = readPieces(json({ fields: [] }), [Buffer.from(source)], jsonOfRows);
       } catch (error) {
         expect(error).toBeInstanceOf(WatersmeetError);
         expect(parsed(source)).toBeUndefined();
         return;
       }
-      const kept = read.records.map(toJson);
+      const kept = read.records;
       expect(content([...kept, ...read.rejected.map(({ record }) => record)].join(""))).toEqual(content(source));
       if (parsed(source)) expect(kept.map((each) => JSON.parse(each))).toEqual(JSON.parse(source));
     }),

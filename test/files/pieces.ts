@@ -15,14 +15,15 @@ export const json =
   (decoded) =>
     jsonDocument(new JsonReader(rows, decoded), decoded, mayBeLinesOfArrays);
 
-export function readPieces(readerOf, pieces: readonly Uint8Array[]) {
+export function readPieces(readerOf, pieces: readonly Uint8Array[], recordsOf = (batch: any): any[] => batch.records) {
   const decoded = new Decoded<any>("input");
   const reader = readerOf(decoded);
   for (const piece of pieces) reader.push(Buffer.from(piece));
   reader.end();
   const batches = decoded.take();
   return {
-    records: batches.flatMap((batch) => batch.records),
+    records: batches.flatMap(recordsOf),
+
     lines: batches.flatMap((batch) => Array.from(batch.lines ?? [])),
     rejected: batches.flatMap((batch) => batch.rejected ?? []),
   };

@@ -1,8 +1,8 @@
-import { printable, quoted, WatersmeetError } from "../../util/errors.js";
-import type { Rendered } from "../../contracts/sink.js";
+import type { Encoded } from "../../contracts/sink.js";
 import { type CsvStyle, quoteCell } from "../../formats/csv/csv-quoting.js";
 import { CsvScanner } from "../../formats/csv/csv-scanner.js";
 import type { ByteWriter } from "../../util/byte-writer.js";
+import { printable, quoted, WatersmeetError } from "../../util/errors.js";
 import { unzipped } from "./document.js";
 import { bytesOfFile } from "./file-bytes.js";
 import type { Output } from "./output-file.js";
@@ -34,9 +34,9 @@ export class CsvColumns {
     public header: readonly string[],
   ) {}
 
-  async write({ bytes, columns = [] }: Rendered, expected: readonly string[]): Promise<void> {
+  async write({ bytes, columns = [] }: Encoded): Promise<void> {
     const before = this.header;
-    const header = merged(merged(before, expected), columns);
+    const header = merged(before, columns);
     if (header.length > before.length) {
       this.header = header;
       // Only the new names are counted, for a header may be written many times.

@@ -1,9 +1,7 @@
-import { types } from "node:util";
-import { checkOptions } from "../../util/arguments.js";
 import type { Sink } from "../../contracts/sink.js";
+import { CsvEncoder } from "../../formats/csv/csv-encoder.js";
 import { CsvStyle } from "../../formats/csv/csv-quoting.js";
-import type { ByteWriter } from "../../util/byte-writer.js";
-import { textOfValue, toJson } from "../../util/json.js";
+import { checkOptions } from "../../util/arguments.js";
 import { fileSink } from "./file-sink.js";
 import { pathOf, separatorOf } from "./input-files.js";
 import { checkSeparator } from "./text-sources.js";
@@ -17,29 +15,9 @@ export interface CsvSinkOptions {
   readonly columns?: readonly string[];
 }
 
-function textOf(value: unknown): string {
-  return typeof value === "string" ? value : (textOfValue(toJson(value)) ?? "");
-}
-
-function hasFields(record: unknown): record is Record<string, unknown> {
-  return typeof record === "object" && record !== null && !(Symbol.iterator in record) && !types.isDate(record);
-}
-
 /** Writes objects under a header, and arrays as rows. Nested values are JSON. An existing file is replaced. */
 export function csvSink<T = unknown>(path: string | URL, options: CsvSinkOptions = {}): Sink<T> {
   checkSeparator(checkOptions(options, ["columns", "separator", "escapeFormulas"], "csvSink()").separator);
   const csv = new CsvStyle(options.separator ?? separatorOf(pathOf(path)), options.escapeFormulas ?? true);
-  const known = new Set(options.columns);
-  const render = (records: readonly unknown[], out: ByteWriter): string[] => {
-    if (!options.columns) for (const record of records.filter(hasFields)) for (const name in record) known.add(name);
-    const columns = [...known];
-    const valuesOf = (record: unknown): unknown[] => {
-      if (!hasFields(record)) return Array.isArray(record) ? record : [record];
-      return columns.map((name) => (Object.hasOwn(record, name) ? record[name] : undefined));
-    };
-    // An empty line would be no row at all.
-    for (const record of records) out.text(`${csv.join(valuesOf(record).map(textOf)) || '""'}\n`);
-    return columns;
-  };
-  return fileSink(pathOf(path), { render, csv });
+  return fileSink(pathOf(path), new CsvEncoder(csv, options.columns));
 }

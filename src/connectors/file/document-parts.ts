@@ -1,8 +1,8 @@
 // Which parts of a document a reader gives: not what a checkpoint has behind it, and not another thread's share.
 import { crc32 } from "node:zlib";
-import { printable, WatersmeetError } from "../../util/errors.js";
 import type { ReadContext, SourceBatch } from "../../contracts/source.js";
 import type { ByteReader, Decoded } from "../../formats/decoder.js";
+import { printable, WatersmeetError } from "../../util/errors.js";
 
 /** Threads that share a document take turns at stripes of this size. */
 export const STRIPE_BYTES = 2 ** 20;
@@ -19,7 +19,7 @@ export interface EndForNow {
   check?: () => void;
 }
 
-export type PartsContext = Partial<Pick<ReadContext, "position" | "checkpoints" | "mode" | "share">> & {
+export type PartsContext = Partial<Pick<ReadContext, "position" | "checkpoints" | "mode" | "share" | "preview">> & {
   readonly endForNow?: EndForNow;
 };
 

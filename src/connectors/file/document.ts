@@ -1,13 +1,13 @@
 // From the bytes of a file or a pipe to records.
 import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
-import { printable, WatersmeetError } from "../../util/errors.js";
 import type { SourceBatch } from "../../contracts/source.js";
-import { describeBinary, isGzip } from "../../formats/text/binary.js";
 import { type ByteReader, Decoded } from "../../formats/decoder.js";
+import { describeBinary, isGzip } from "../../formats/text/binary.js";
 import { askForEncoding, strictDecoder } from "../../formats/text/encoding.js";
-import { type PartsContext, readParts } from "./document-parts.js";
+import { printable, WatersmeetError } from "../../util/errors.js";
 import { cannot } from "../../util/system-errors.js";
+import { type PartsContext, readParts } from "./document-parts.js";
 
 export const CHUNK_BYTES = 64 * 1024;
 
@@ -85,7 +85,7 @@ export async function* readDocument<T>(
   format: DocumentFormat<T>,
   context: PartsContext = {},
 ): AsyncGenerator<SourceBatch<T>> {
-  const decoded = new Decoded<T>(name);
+  const decoded = new Decoded<T>(name, context.preview);
   try {
     yield* readParts(utf8Of(name, bytes, format.encoding), format.reader(decoded), decoded, context);
   } catch (error) {

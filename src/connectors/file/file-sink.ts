@@ -1,9 +1,10 @@
 import { resolve } from "node:path";
-import { printable, UsageError } from "../../util/errors.js";
 import type { Sink, SinkContext } from "../../contracts/sink.js";
-import { toJson } from "../../util/json.js";
-import { type Format, Formatter, linesFormat } from "./line-output.js";
+import type { Encoder } from "../../formats/encoder.js";
+import { jsonEncoder } from "../../formats/json/json-encoder.js";
+import { printable, UsageError } from "../../util/errors.js";
 import { pathOf } from "./input-files.js";
+import { LineOutput } from "./line-output.js";
 import { OutputFile, type PreparedFile } from "./output-file.js";
 
 /** The files that this process is writing. */
@@ -19,14 +20,14 @@ interface Prepared {
  * In batch mode the file appears whole or not at all. In streaming mode each result is in it at once, and a job that
  * resumes first cuts it back to its checkpoint.
  */
-export function fileSink<T>(path: string, format: Format<T>): Sink<T> {
-  const formatter = new Formatter(format);
+export function fileSink<T>(path: string, encoder: Encoder): Sink<T> {
+  const lines = new LineOutput(encoder);
   let file: OutputFile;
   const sink: Sink<T, Prepared> = {
     name: path,
     canRewind: true,
-    file: { path, csv: format.csv },
-    ...formatter.writing,
+    file: { path, csv: encoder.csv },
+    ...lines.writing<T>(),
     async open(context: SinkContext<Prepared>): Promise<void> {
       const { checkpoints, mode } = context;
       const place = resolve(path);
@@ -41,11 +42,11 @@ export function fileSink<T>(path: string, format: Format<T>): Sink<T> {
         checkpoints && { ...checkpoints, restored: checkpoints.restored?.file },
       );
       inUse.add(place);
-      formatter.open(file, context, checkpoints?.restored?.header);
+      lines.open(file, context, checkpoints?.restored?.header);
     },
     async prepare(isLast: boolean): Promise<Prepared> {
-      if (isLast) await formatter.finish();
-      return { file: await file.prepare(isLast), header: formatter.header };
+      if (isLast) await lines.finish();
+      return { file: await file.prepare(isLast), header: lines.header };
     },
     commit: (prepared) => file.commit(prepared.file),
     close: () => file.close().finally(() => inUse.delete(resolve(path))),
@@ -55,5 +56,5 @@ export function fileSink<T>(path: string, format: Format<T>): Sink<T> {
 
 /** Writes each record as one line of JSON, gzipped if the path ends in .gz. An existing file is replaced. */
 export function jsonSink<T = unknown>(path: string | URL): Sink<T> {
-  return fileSink(pathOf(path), linesFormat(toJson));
+  return fileSink(pathOf(path), jsonEncoder());
 }

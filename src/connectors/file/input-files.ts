@@ -2,15 +2,16 @@ import { type BigIntStats, fstatSync, statSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { printable, UsageError, WatersmeetError } from "../../util/errors.js";
 import type { ReadContext, Source, SourceBatch } from "../../contracts/source.js";
+import { ALL_FIELDS } from "../../data/projection.js";
 import { RECORDS_TO_SEARCH } from "../../formats/json/json-reader.js";
-import { peek } from "./document.js";
+import { printable, UsageError, WatersmeetError } from "../../util/errors.js";
+import { tryTo } from "../../util/system-errors.js";
 import { STRIPE_BYTES } from "./document-parts.js";
+import { peek } from "./document.js";
 import { bytesOfFile, bytesOfHeldFile } from "./file-bytes.js";
 import { fingerprintOf } from "./file-fingerprint.js";
 import { followFile } from "./follow.js";
-import { tryTo } from "../../util/system-errors.js";
 
 const MOST_BATCHES_AHEAD = 64;
 
@@ -78,6 +79,14 @@ export type FileReader<T> = (
   context: ReadContext,
 ) => AsyncIterable<SourceBatch<T>>;
 
+async function previewStart(file: string, read: FileReader<unknown>, context: ReadContext): Promise<void> {
+  const batches = read(file, bytesOfFile(file, { signal: context.signal }), {
+    ...withoutPositions(context),
+    share: undefined,
+  });
+  for await (const _ of batches) break;
+}
+
 export interface FileUse {
   readonly follows?: boolean;
   /** True if the records are the file's own bytes, and the job drops none of them. */
@@ -88,6 +97,8 @@ export interface FileUse {
 export function fileSource<T>(path: string, read: FileReader<T>, { follows, holdsBytes }: FileUse = {}): Source<T> {
   const isFromPipe = isPipe(path);
   let first: string | undefined;
+  /** Headers are looked at one after another, since a folder may hold more files than can be open at once. */
+  let lookingAtHeader: Promise<unknown> = Promise.resolve();
   return {
     name: path,
     bounded: !isFromPipe && !follows,
@@ -108,6 +119,10 @@ export function fileSource<T>(path: string, read: FileReader<T>, { follows, hold
       if (!isFile) return read(file, bytesOfFile(file, context), withoutPositions(context));
       const following = { ...context, endForNow: {} };
       if (follows) return read(file, followFile(file, context, following.endForNow), following);
+      // Batch mode starts on a folder's later files only as results go out, and by then the output's header may have gone.
+      if (context.mode === "batch" && context.partition !== first && context.selected?.includes(ALL_FIELDS)) {
+        await (lookingAtHeader = lookingAtHeader.then(() => previewStart(file, read, context)));
+      }
       const batches = read(file, (holdsBytes ? bytesOfHeldFile : bytesOfFile)(file, context), context);
       // Reading the first rows now finds a wrong column before any output is touched.
       return context.partition === first || context.position ? (await peek(batches, showsFields)).whole : batches;

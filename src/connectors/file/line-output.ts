@@ -1,26 +1,18 @@
 // What the sinks over files and standard output share.
-import type { Rendered, Sink, SinkContext } from "../../contracts/sink.js";
-import type { CsvStyle } from "../../formats/csv/csv-quoting.js";
+import type { Encoded, Sink, SinkContext } from "../../contracts/sink.js";
+import { recordsOf, type Rows, rowsOfRecords } from "../../data/chunk.js";
+import { flatNamesOf, type Schema } from "../../data/schema.js";
+import type { Encoder } from "../../formats/encoder.js";
 import { ByteWriter } from "../../util/byte-writer.js";
 import { CsvColumns } from "./csv-columns.js";
 import type { Output } from "./output-file.js";
 
-export interface Format<T> {
-  /** Writes whole lines. CSV gives the columns that they are laid out for, which may grow from call to call. */
-  render(records: readonly T[], out: ByteWriter): readonly string[] | void;
-  readonly csv?: CsvStyle;
-}
-
-export function linesFormat<T>(lineOf: (record: T) => string): Format<T> {
-  return { render: (records, out) => out.text(records.map((record) => `${lineOf(record)}\n`).join("")) };
-}
-
-/** Renders records on any thread, and puts them in the output on the one that has opened it. */
-export class Formatter<T> {
+/** Encodes results on any thread, and puts them in the output on the one that has opened it. */
+export class LineOutput {
   private readonly out = new ByteWriter();
   private opened: { output: Output; context: SinkContext; columns: CsvColumns | undefined } | undefined;
 
-  constructor(private readonly format: Format<T>) {}
+  constructor(private readonly encoder: Encoder) {}
 
   /** The header that has been written, if any. */
   get header(): readonly string[] | undefined {
@@ -28,41 +20,47 @@ export class Formatter<T> {
   }
 
   /** The members that make a sink write through this. */
-  get writing(): Pick<Sink<T>, "write" | "rendering"> {
-    const render = (records: readonly T[]): Rendered => this.render(records);
+  writing<T>(): Pick<Sink<T>, "write" | "writeRows" | "encoding"> {
+    const writeRows = (results: Rows): Promise<void> => this.put(this.encode(results));
+    const write = (records: readonly T[]): Promise<void> => writeRows(rowsOfRecords(records));
     return {
-      write: (records) => this.put(render(records)),
-      rendering: { render, write: (rendered) => this.put(rendered) },
+      write,
+      writeRows(results: Rows): void | Promise<void> {
+        // A copy of the sink that has a `write` of its own must not be passed by.
+        return this.write === write ? writeRows(results) : this.write(recordsOf(results) as T[]);
+      },
+      encoding: { encode: (results, ends) => this.encode(results, ends), write: (encoded) => this.put(encoded) },
     };
   }
 
   open(output: Output, context: SinkContext, header: readonly string[] = []): void {
-    const { csv } = this.format;
+    const { csv } = this.encoder;
     this.opened = { output, context, columns: csv && new CsvColumns(output, csv, header) };
   }
 
   /** Even an output without rows has its header. */
-  finish(): Promise<void> {
-    return this.put(this.render([]));
+  async finish(): Promise<void> {
+    if (!this.header?.length)
+      await this.put(withoutRows(this.encode(rowsOfRecords([])), this.opened!.context.schema()));
   }
 
-  private render(records: readonly T[]): Rendered {
-    const columns = this.format.render(records, this.out) ?? undefined;
-    return {
-      records: records.length,
-      bytes: this.out.take(),
-      columns,
-      escapedFormulas: this.format.csv?.takeEscapes() ?? 0,
-    };
+  private encode(results: Rows, ends?: Int32Array): Encoded {
+    const columns = this.encoder.encode(results, this.out, ends) ?? undefined;
+    const escapedFormulas = this.encoder.csv?.takeEscapes() ?? 0;
+    return { records: results.values.length, bytes: this.out.take(), columns, escapedFormulas };
   }
 
-  private async put(rendered: Rendered): Promise<void> {
+  private async put(encoded: Encoded): Promise<void> {
     const { output, context, columns } = this.opened!;
-    // This thread may know of columns that the one that rendered the rows did not.
-    if (columns) await columns.write(rendered, this.format.render([], new ByteWriter(0))!);
-    else output.out.raw(rendered.bytes);
-    const escapes = rendered.escapedFormulas + (this.format.csv?.takeEscapes() ?? 0);
+    if (columns) await columns.write(encoded);
+    else output.out.raw(encoded.bytes);
+    const escapes = encoded.escapedFormulas + (this.encoder.csv?.takeEscapes() ?? 0);
     if (escapes > 0) context.count("escapedFormulas", escapes);
     await output.flush();
   }
+}
+
+/** Gives CSV that has had no rows the columns that its inputs have shown, unless the sink was told its own. */
+export function withoutRows(empty: Encoded, schema: Schema): Encoded {
+  return empty.columns?.length === 0 ? { ...empty, columns: flatNamesOf(schema) } : empty;
 }

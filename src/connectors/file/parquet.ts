@@ -1,18 +1,19 @@
 import { open, stat } from "node:fs/promises";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { checkOptions } from "../../util/arguments.js";
-import { BATCH_SIZE } from "../../data/batch.js";
-import { codeOf, messageOf, printable, WatersmeetError } from "../../util/errors.js";
 import type { Source, SourceBatch } from "../../contracts/source.js";
-import { PARQUET_START } from "../../formats/text/binary.js";
+import { BATCH_SIZE } from "../../data/batch.js";
 import { Decoded, type LineReader } from "../../formats/decoder.js";
 import { JsonReader } from "../../formats/json/json-reader.js";
-import { WholeLines } from "../../formats/text/lines.js";
 import { bareMetadata, rowJson } from "../../formats/parquet/parquet-rows.js";
-import { type PartsContext, readParts } from "./document-parts.js";
-import { extensionOf, fileSource, pathOf } from "./input-files.js";
+import { PARQUET_START } from "../../formats/text/binary.js";
+import { WholeLines } from "../../formats/text/lines.js";
+import { namedFields } from "../../formats/text/text-chunk.js";
+import { checkOptions } from "../../util/arguments.js";
+import { codeOf, messageOf, printable, WatersmeetError } from "../../util/errors.js";
 import { cannot } from "../../util/system-errors.js";
 import { validated } from "../validated.js";
+import { type PartsContext, readParts } from "./document-parts.js";
+import { extensionOf, fileSource, pathOf } from "./input-files.js";
 
 export interface ParquetOptions<T = unknown> {
   /** A Standard Schema validator, such as zod's. It types the stream, and what it refuses goes to the dead letters. */
@@ -61,7 +62,7 @@ export async function* readParquet<T>(
   format: ParquetFormat<T>,
   context: PartsContext,
 ): AsyncGenerator<SourceBatch<T>> {
-  const decoded = new Decoded<T>(path);
+  const decoded = new Decoded<T>(path, context.preview);
   const reader = new WholeLines(format.reader(decoded), decoded);
   try {
     yield* readParts(jsonLinesOf(path, format.decimalsAreText), reader, decoded, context);
@@ -84,7 +85,7 @@ export function parquetSource<T = Record<string, unknown>>(
   const source = fileSource(pathOf(path), (file, _bytes, context) =>
     readParquet<T>(
       file,
-      { decimalsAreText: true, reader: (decoded) => new JsonReader({ fields: context.fields }, decoded) },
+      { decimalsAreText: true, reader: (decoded) => new JsonReader(namedFields(context), decoded) },
       context,
     ),
   );

@@ -1,7 +1,8 @@
 import { types } from "node:util";
 import type { Sink } from "../../contracts/sink.js";
+import { recordOf } from "../../data/chunk.js";
+import { lineEncoder } from "../../formats/encoder.js";
 import { toJson } from "../../util/json.js";
-import { linesFormat } from "./line-output.js";
 import { stdoutSink } from "./stdout.js";
 
 /** As Flink prints: text as it is, and an array as a tuple. An object is one line of JSON. */
@@ -15,6 +16,6 @@ export function printSink(prefix: string | undefined): Sink<unknown> {
   const lead = prefix ? `${prefix}> ` : "";
   return stdoutSink(
     "print",
-    linesFormat((value) => lead + show(value)),
+    lineEncoder((value, row, out) => out.text(lead + show(recordOf(value, row)))),
   );
 }

@@ -1,9 +1,10 @@
-import { codeOf, OutputClosed } from "../../util/errors.js";
 import type { Sink } from "../../contracts/sink.js";
+import type { Encoder } from "../../formats/encoder.js";
 import { ByteWriter } from "../../util/byte-writer.js";
-import { type Format, Formatter } from "./line-output.js";
-import type { Output } from "./output-file.js";
+import { codeOf, OutputClosed } from "../../util/errors.js";
 import { cannot } from "../../util/system-errors.js";
+import { LineOutput } from "./line-output.js";
+import type { Output } from "./output-file.js";
 
 const stdoutSinks = new WeakSet<object>();
 
@@ -23,17 +24,17 @@ function writeToStdout(data: string | Buffer): Promise<void> {
   });
 }
 
-export function stdoutSink<T>(name: string, format: Format<T>): Sink<T> {
+export function stdoutSink<T>(name: string, encoder: Encoder): Sink<T> {
   const out = new ByteWriter();
   // A copy, for a test runner that captures the output keeps what it is given.
   const flush = async (): Promise<void> => (out.length > 0 ? writeToStdout(Buffer.from(out.take())) : undefined);
   const output: Output = { path: "standard output", out, flush, rewrite: () => Promise.resolve(false) };
-  const formatter = new Formatter(format);
+  const lines = new LineOutput(encoder);
   const sink: Sink<T> = {
     name,
-    ...formatter.writing,
-    open: (context) => formatter.open(output, context),
-    prepare: (isLast) => (isLast ? formatter.finish() : undefined),
+    ...lines.writing<T>(),
+    open: (context) => lines.open(output, context),
+    prepare: (isLast) => (isLast ? lines.finish() : undefined),
   };
   stdoutSinks.add(sink);
   return sink;

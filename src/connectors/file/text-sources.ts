@@ -1,17 +1,18 @@
 // The library's sources over text files.
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { checkOptions } from "../../util/arguments.js";
-import { quoted, UsageError } from "../../util/errors.js";
 import type { ReadContext, Source } from "../../contracts/source.js";
 import { CsvReader } from "../../formats/csv/csv-reader.js";
 import type { ByteReader, Decoded } from "../../formats/decoder.js";
-import { checkEncoding } from "../../formats/text/encoding.js";
 import { jsonDocument } from "../../formats/json/json-document.js";
 import { JsonReader } from "../../formats/json/json-reader.js";
+import { checkEncoding } from "../../formats/text/encoding.js";
 import { byLine, plainLines } from "../../formats/text/lines.js";
+import { namedFields } from "../../formats/text/text-chunk.js";
+import { checkOptions } from "../../util/arguments.js";
+import { quoted, UsageError } from "../../util/errors.js";
+import { validated } from "../validated.js";
 import { readDocument } from "./document.js";
 import { extensionOf, type FileReader, fileSource, pathOf, separatorOf } from "./input-files.js";
-import { validated } from "../validated.js";
 
 export interface TextOptions {
   /** Such as "gbk" or "windows-1252". UTF-8 by default. A byte order mark wins over it. */
@@ -82,7 +83,12 @@ export function csvSource(path: string | URL, options: CsvOptions = {}): Source<
   const source = documentSource(path, options, (decoded, context) => {
     const fields = [...new Set([...context.fields, ...requiredColumns])];
     const likelySeparator = separatorOf(decoded.name);
-    const settings = { rows: { fields, nullText, quotes: options.quotes }, columns, separator, likelySeparator };
+    const settings = {
+      rows: { ...namedFields({ ...context, fields }), nullText, quotes: options.quotes },
+      columns,
+      separator,
+      likelySeparator,
+    };
     return byLine(new CsvReader(settings, decoded), decoded);
   });
   return validated({ ...source, emptyIsMissing: true, failsFast: true }, options.schema);
@@ -91,8 +97,8 @@ export function csvSource(path: string | URL, options: CsvOptions = {}): Source<
 /** The records of JSON Lines files, or of JSON files that are one array. */
 export function jsonSource<T = Record<string, unknown>>(path: string | URL, options: JsonOptions<T> = {}): Source<T> {
   checkOptions(options, ["encoding", "bounded", "follow", "schema"], "jsonSource()");
-  const source = documentSource<T>(path, options, (decoded, { fields }) =>
-    jsonDocument(new JsonReader({ fields }, decoded), decoded, extensionOf(decoded.name) !== "json"),
+  const source = documentSource<T>(path, options, (decoded, context) =>
+    jsonDocument(new JsonReader(namedFields(context), decoded), decoded, extensionOf(decoded.name) !== "json"),
   );
   return validated({ ...source, failsFast: true }, options.schema);
 }

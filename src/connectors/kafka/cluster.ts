@@ -5,9 +5,9 @@ import { type Client, loadClient } from "./client.js";
 import { hasCode, KafkaFailure } from "./failures.js";
 import { type Api, BrokerConnection, type LinkContext } from "./link.js";
 import { metadataApi } from "./requests.js";
-import type { KafkaConnection } from "./types.js";
 import { type Address, settingsOf, textOfAddress } from "./settings.js";
 import { type Leader, type Topic, updated } from "./topic.js";
+import type { KafkaConnection } from "./types.js";
 
 const REQUEST_TIMEOUT_MS = 30_000;
 const FIRST_PAUSE_MS = 10;
@@ -69,10 +69,10 @@ export class Cluster {
     return (this.refreshing ??= this.describe().finally(() => (this.refreshing = undefined)));
   }
 
-  /** Requests in different substreams have their own connections, and so do not wait for each other. */
-  linkTo(address: Address, substream = ""): BrokerConnection {
+  /** Requests in different purposes have their own connections, and so do not wait for each other. */
+  linkTo(address: Address, purpose = ""): BrokerConnection {
     this.closed.throwIfAborted();
-    const key = `${textOfAddress(address)} ${substream}`;
+    const key = `${textOfAddress(address)} ${purpose}`;
     const known = this.links.get(key);
     if (known && !known.broken) return known;
     known?.close();
@@ -166,10 +166,10 @@ export class Cluster {
     return sleep(ms, undefined, { signal: this.closed });
   }
 
-  /** Ends the connections of one substream, or all. They are made again on need. */
-  disconnect(substream?: string): void {
+  /** Ends the connections of one purpose, or all. They are made again on need. */
+  disconnect(purpose?: string): void {
     for (const [key, link] of this.links) {
-      if (substream !== undefined && !key.endsWith(` ${substream}`)) continue;
+      if (purpose !== undefined && !key.endsWith(` ${purpose}`)) continue;
       link.close();
       this.links.delete(key);
     }

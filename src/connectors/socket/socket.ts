@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import { connect, type Socket } from "node:net";
-import { checkOptions } from "../../util/arguments.js";
-import { codeOf, printable, UsageError, WatersmeetError } from "../../util/errors.js";
 import type { ReadContext, Source, SourceBatch } from "../../contracts/source.js";
 import { Decoded, type LineReader } from "../../formats/decoder.js";
 import { askForEncoding, checkEncoding, strictDecoder } from "../../formats/text/encoding.js";
 import { eachLine, plainLines, WholeLines } from "../../formats/text/lines.js";
+import { checkOptions } from "../../util/arguments.js";
+import { codeOf, printable, UsageError, WatersmeetError } from "../../util/errors.js";
 import { cannot } from "../../util/system-errors.js";
 import type { TextOptions } from "../file/text-sources.js";
 
@@ -70,7 +70,7 @@ export function socketSource<T>(
   host: string,
   port: number,
   options: TextOptions,
-  reader: (decoded: Decoded<T>) => LineReader,
+  reader: (decoded: Decoded<T>, context: ReadContext) => LineReader,
 ): Source<T> {
   if (!Number.isInteger(port) || port < 1 || port > 65_535) {
     throw new UsageError(`The port must be a number from 1 to 65535, but is ${port}.`);
@@ -81,10 +81,10 @@ export function socketSource<T>(
   return {
     name,
     anyThread: true,
-    async read({ signal }: ReadContext): Promise<AsyncIterable<SourceBatch<T>>> {
-      const decoded = new Decoded<T>(name);
-      const lines = decodingLines(reader(decoded), encoding, decoded);
-      return readLines(await connected(name, host, port, signal), lines, decoded);
+    async read(context: ReadContext): Promise<AsyncIterable<SourceBatch<T>>> {
+      const decoded = new Decoded<T>(name, context.preview);
+      const lines = decodingLines(reader(decoded, context), encoding, decoded);
+      return readLines(await connected(name, host, port, context.signal), lines, decoded);
     },
   };
 }

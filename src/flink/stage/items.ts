@@ -3,10 +3,12 @@
 //   byte flags, float64 time, float64 turn, float64 offset, float64 id of its partition,
 //   the key as key-bytes.ts writes it, the key as a sized value or none, the record as storage/records.ts writes it
 import { type Batch, BATCH_SIZE } from "../../data/batch.js";
-import { ByteCursor } from "../../util/byte-cursor.js";
-import type { ByteWriter } from "../../util/byte-writer.js";
+import { reportedRecord } from "../../data/chunk.js";
+import { RecordList } from "../../operators/join/record-list.js";
 import type { RecordCodec } from "../../storage/records.js";
 import { readValue, writeValue } from "../../storage/values.js";
+import { ByteCursor } from "../../util/byte-cursor.js";
+import type { ByteWriter } from "../../util/byte-writer.js";
 import { writeKey } from "./key-bytes.js";
 import type { Partitions } from "./partitions.js";
 import { NONE } from "./protocol.js";
@@ -59,7 +61,8 @@ export function writeItem(
 
 /** The items of one request, numbered in its order. */
 export class Items {
-  readonly records: unknown[] = [];
+  /** The items' records. An item's slot is one more than its number. */
+  readonly records = new RecordList((slot) => this.keyOf(slot - 1));
   private readonly heads: number[] = [];
   private readonly recordStarts: number[] = [];
   private readonly cursor: ByteCursor;
@@ -88,12 +91,20 @@ export class Items {
   /** Makes the records, once the request's definitions are known. */
   load(): void {
     const { bytes } = this.cursor;
-    const starts = new Int32Array(this.size + 1).fill(bytes.length);
-    starts.set(this.recordStarts);
     for (let from = 0; from < this.size; from += BATCH_SIZE) {
-      const { values, rows } = this.context.codec.load(bytes, starts.subarray(from, from + BATCH_SIZE + 1));
-      for (let at = 0; at < values.length; at++) this.records.push(values[at].record(rows[at]));
+      const { values, rows } = this.context.codec.read(
+        bytes,
+        Int32Array.from(this.recordStarts.slice(from, from + BATCH_SIZE)),
+      );
+      values.forEach((value, at) =>
+        this.records.add(value, rows[at], this.timeOf(from + at), this.originOf(from + at)),
+      );
     }
+  }
+
+  recordOf(item: number): unknown {
+    const { values, rows } = this.records.rowsIn(Int32Array.of(item + 1), 1);
+    return reportedRecord(values[0], rows[0]);
   }
 
   sideOf(item: number): number {

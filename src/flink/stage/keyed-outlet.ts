@@ -1,8 +1,7 @@
-import { type Batch, batchOf, type Message, SIDE_COLUMNS } from "../../data/batch.js";
+import { type Batch, batchOf, keyAt, type Message, SIDE_COLUMNS } from "../../data/batch.js";
 import { KeyBy } from "../../operators/keyed/key-by.js";
 import { Merge } from "../../operators/merge.js";
 import type { Emission, Operator, StepContext } from "../../operators/operator.js";
-import { type Reader, readerOf } from "../../operators/selectors.js";
 import type { KeyedNode } from "../../plan/nodes.js";
 import type { Plan } from "../../plan/plan.js";
 import { valueToBytes } from "../../storage/values.js";
@@ -21,7 +20,7 @@ const TURNS_PER_PARTITION = 2 ** 32;
 export class KeyedOutlet implements Operator {
   readonly takesChunks: boolean;
   private readonly keyBy: KeyBy;
-  private readonly keyReaders: readonly Reader[];
+
   private readonly merge = new Merge();
   private readonly isBatch: boolean;
   /** Its tasks then judge each record by its own partition's watermark, which the record carries. */
@@ -42,7 +41,7 @@ export class KeyedOutlet implements Operator {
     private readonly pipe: Pipe,
   ) {
     this.keyBy = new KeyBy(node.keys, context, true);
-    this.keyReaders = node.keys.map(readerOf);
+
     this.takesChunks = this.keyBy.takesChunks;
     this.isBatch = plan.mode === "batch";
     this.isReplay = !this.isBatch && plan.steps.get(node)!.bounded;
@@ -73,7 +72,7 @@ export class KeyedOutlet implements Operator {
   private send(merged: Batch, own: Batch): void {
     const { pipe, items, isBatch, isReplay } = this;
     const { out } = pipe;
-    const { values, rows, times, watermarks, origins, keys, sides } = merged;
+    const { values, times, watermarks, origins, sides } = merged;
     if (values.length === 0 && merged.idle === this.sentIdle && merged.watermarkMs <= this.sentWatermarkMs) return;
     const start = pipe.open(Frame.ITEMS, this.target);
     out.byte(Number((this.sentIdle = merged.idle)));
@@ -82,7 +81,7 @@ export class KeyedOutlet implements Operator {
       const id = items.partitions.idOf(origin);
       if (id !== lastId) this.definePartition((lastId = id), origin);
       const side = sides[index];
-      const key = keys[index] === undefined ? this.keyReaders[side](values[index], rows[index]) : keys[index];
+      const key = keyAt(merged, index);
       if (!this.sampledSides[side] && key !== null) this.defineKey(side, key);
       if (!isReplay && times[index] <= watermarks[index] + 1) this.sendWatermark(watermarks[index]);
       const turn = isBatch

@@ -1,16 +1,15 @@
 // A stage behind a keyed step. Flink has decided which records belong together, and Node makes the results.
 import { SIDE_NAMES } from "../../data/batch.js";
-import type { TimeWindow } from "../../contracts/callbacks.js";
-import { Substream } from "../../data/substream.js";
+import { reachOf } from "../../operators/join/interval-reach.js";
 import { KeyBy } from "../../operators/keyed/key-by.js";
 import type { Emission, StepContext } from "../../operators/operator.js";
-import { reachOf } from "../../operators/join/interval-reach.js";
 import { Results } from "../../operators/results.js";
 import type { AggregateNode, JoinNode } from "../../plan/nodes.js";
 import { feedsSession } from "../../plan/plan.js";
-import { ByteCursor } from "../../util/byte-cursor.js";
 import { valueFromBytes } from "../../storage/values.js";
-import { type Group, GroupCalls } from "./group-calls.js";
+import type { TimeWindow } from "../../time/window-grid.js";
+import { ByteCursor } from "../../util/byte-cursor.js";
+import { type Group, GroupResults } from "./group-results.js";
 import { type Definition, Items } from "./items.js";
 import { COUNTED, Entry } from "./protocol.js";
 import { Steps } from "./steps.js";
@@ -24,14 +23,14 @@ interface Late {
 
 /** As in src/operators/keyed: how far the output watermark must trail, so that no result is late for the next step. */
 function holdBackMs(node: JoinNode | AggregateNode): number {
-  if (node.kind === "asofJoin") return 1;
-  return node.kind === "intervalJoin" ? reachOf(node).holdBackMs : node.allowedLatenessMs;
+  if (node.rule.kind === "window") return node.rule.allowedLatenessMs;
+  return node.rule.kind === "interval" ? reachOf(node.rule, (node as JoinNode).type).holdBackMs : 1;
 }
 
 export class KeyedStage {
   private readonly steps: Steps;
   private readonly context: StepContext;
-  private readonly calls: GroupCalls;
+  private readonly results: GroupResults;
   private readonly lateRecords = new Results();
   /** Only for its check that the sides' keys are of one type. */
   private readonly keyCheck: KeyBy;
@@ -44,16 +43,16 @@ export class KeyedStage {
   ) {
     this.steps = new Steps(task);
     this.context = task.contextOf(node);
-    this.calls = new GroupCalls(node, this.context);
+
     this.keyCheck = new KeyBy(node.keys, this.context, false);
     this.lagMs = holdBackMs(node) + (feedsSession(task.plan, node) ? 1 : 0);
-    this.calls.results.substream = new Substream([], this.lagMs);
+    this.results = new GroupResults(node, this.context, this.lagMs);
   }
 
   async start(): Promise<void> {
     const late = { kind: "open", substream: this.lateRecords.substream } as const;
     await this.steps.pass([
-      { kind: "open", substream: this.calls.results.substream },
+      { kind: "open", substream: this.results.substream },
       { kind: "side", message: late },
     ]);
     await this.steps.start();
@@ -78,12 +77,9 @@ export class KeyedStage {
     this.count(cursor);
     items.load();
 
-    const { results } = this.calls;
-    await this.steps.pass(this.calls.run(groups, items));
+    const { results } = this;
     // The end is no watermark, for it would end time for the next step's idle inputs too.
-    const progress = { substream: results.substream, watermarkMs: hasEnded ? results.watermarkMs : watermarkMs, idle };
-    await this.steps.pass(results.finish(progress));
-    results.watermarkMs = progress.watermarkMs;
+    await this.steps.pass(results.run(groups, items, hasEnded ? results.watermarkMs : watermarkMs, idle));
     await this.steps.pass(this.reportLate(lates, items, idle));
     if (hasEnded) this.steps.finish();
     await this.task.answer();
@@ -132,7 +128,7 @@ export class KeyedStage {
     for (const { item, watermark, partly } of lates) {
       const side = this.node.kind === "aggregate" ? undefined : SIDE_NAMES[items.sideOf(item)];
       const lateness = { timestamp: items.timeOf(item), watermark, partly };
-      const record = items.records[item];
+      const record = items.recordOf(item);
       lateRecords.origin = items.originOf(item);
       if (this.steps.readsLateRecords) lateRecords.push({ ...(side && { side }), record, ...lateness });
       else this.context.setAsideLate(record, lateRecords.origin, lateness, side);

@@ -5,6 +5,7 @@ import { pathToFileURL } from "node:url";
 import { Worker } from "node:worker_threads";
 import { Environment } from "../../api/environment.js";
 import type { JobDefinition } from "../../api/job-module.js";
+import { isJoin } from "../../plan/nodes.js";
 import { failureInJobFile, inJobFile, printable, StepError, UsageError } from "../../util/errors.js";
 import type { Launch } from "../launch.js";
 import { outlineOf, sinksOf, stagesOf, topicOfSource } from "../stages.js";
@@ -42,7 +43,7 @@ async function start(request: Buffer, loadJob: LoadJob, launch: Launch, pipe: Pi
   if (root.kind === "source") server = new (topicOfSource(root.source) ? TopicStage : SourceStage)(task, root);
   else if (root.kind === "process") throw new Error("process() is refused before a job is submitted.");
   else {
-    if (launch.previewsInputs) await previewInputs(plan);
+    if (isJoin(root)) await previewInputs(task);
     const keyed = (server = new KeyedStage(task, root));
     await keyed.start();
   }

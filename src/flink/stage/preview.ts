@@ -1,11 +1,12 @@
+import { columnsUsed } from "../../planner/columns.js";
 import { inStep } from "../../util/errors.js";
-import { fieldsNamed, type Plan } from "../../plan/plan.js";
+import type { Task } from "./task.js";
 
 /**
- * Opens the first file of each input, which reads its first rows. From those the command learns the columns of its
- * output and whether the times have zones, and it must know both where the results are made.
+ * Opens the first file of each input, which reads its first rows. Those show the columns of the output and whether
+ * the times have zones, and both must be known where the results are made.
  */
-export async function previewInputs(plan: Plan): Promise<void> {
+export async function previewInputs({ plan, previews }: Task): Promise<void> {
   for (const [node, { name }] of plan.steps) {
     if (node.kind !== "source" || !node.source.sizeOf || !node.source.bounded) continue;
     const { source } = node;
@@ -20,7 +21,8 @@ export async function previewInputs(plan: Plan): Promise<void> {
         checkpoints: "off",
         addedLater: false,
         mode: "streaming",
-        fields: fieldsNamed(plan, node),
+        ...columnsUsed(plan, node),
+        preview: (chunk) => previews.see(node, 0, chunk),
         signal,
         startAt: ignore,
         setCaughtUp: ignore,

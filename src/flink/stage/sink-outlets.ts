@@ -1,13 +1,16 @@
 // Results and dead letters, as the frames that Flink's sinks take.
 import { existsSync, mkdirSync } from "node:fs";
-import { checkWritable, type DeadLetterTarget, deadLetterSink, lineOf } from "../../connectors/file/dead-letters.js";
-import { BadInput, BadRecord, failureIn, printable, WatersmeetError } from "../../util/errors.js";
-import type { DeadLetter } from "../../contracts/dead-letter.js";
-import type { Sink } from "../../contracts/sink.js";
-import { tryTo } from "../../util/system-errors.js";
+import { checkWritable, deadLetterSink, type DeadLetterTarget, lineOf } from "../../connectors/file/dead-letters.js";
+import { withoutRows } from "../../connectors/file/line-output.js";
 import { encoderOf, type Outgoing } from "../../connectors/kafka/encoding.js";
 import type { KafkaBytes, KafkaSinkOptions } from "../../connectors/kafka/types.js";
+import type { DeadLetter } from "../../contracts/dead-letter.js";
+import type { Sink } from "../../contracts/sink.js";
+import { recordsOf, type Rows, rowsOfRecords } from "../../data/chunk.js";
+import { OPEN_SCHEMA, type Schema } from "../../data/schema.js";
 import type { ByteWriter } from "../../util/byte-writer.js";
+import { BadInput, BadRecord, failureIn, printable, WatersmeetError } from "../../util/errors.js";
+import { tryTo } from "../../util/system-errors.js";
 import type { Launch } from "../launch.js";
 import { isUrl } from "../paths.js";
 import { topicOfSink } from "../stages.js";
@@ -15,7 +18,7 @@ import type { Pipe } from "./pipe.js";
 import { Frame, NONE } from "./protocol.js";
 
 /** `setAside` takes a record that the sink cannot write. Returns how many cells were escaped as formulas. */
-export type Write = (records: readonly unknown[], setAside?: (index: number, error: BadRecord) => void) => number;
+export type Write = (results: Rows, setAside?: (index: number, error: BadRecord) => void) => number;
 
 function putLines(pipe: Pipe, target: number, header: string, lines: Uint8Array): void {
   if (lines.length === 0 && header === "") return;
@@ -25,9 +28,10 @@ function putLines(pipe: Pipe, target: number, header: string, lines: Uint8Array)
   pipe.out.closeSized(start);
 }
 
-function linesWriter({ rendering, file }: Sink<unknown>, pipe: Pipe, target: number): Write {
-  return (records) => {
-    const { bytes, columns, escapedFormulas } = rendering!.render(records);
+function linesWriter({ encoding, file }: Sink<unknown>, pipe: Pipe, target: number, schema: () => Schema): Write {
+  return (results) => {
+    const encoded = encoding!.encode(results);
+    const { bytes, columns, escapedFormulas } = encoded.records > 0 ? encoded : withoutRows(encoded, schema());
     putLines(pipe, target, columns?.length ? file!.csv!.headerLine(columns) : "", bytes);
     return escapedFormulas;
   };
@@ -49,7 +53,8 @@ function writeMessage({ timestamp, key, value, headers }: Outgoing, out: ByteWri
 
 function messagesWriter(options: KafkaSinkOptions, pipe: Pipe, target: number): Write {
   const encode = encoderOf(options);
-  return (records, setAside) => {
+  return (results, setAside) => {
+    const records = recordsOf(results);
     const nowMs = Date.now();
     const start = pipe.open(Frame.OUTPUT, target);
     for (let index = 0; index < records.length; index++) {
@@ -65,12 +70,18 @@ function messagesWriter(options: KafkaSinkOptions, pipe: Pipe, target: number): 
   };
 }
 
-export function writerOf(sink: Sink<unknown>, name: string, pipe: Pipe, target: number): Write {
+export function writerOf(
+  sink: Sink<unknown>,
+  name: string,
+  pipe: Pipe,
+  target: number,
+  schema = (): Schema => OPEN_SCHEMA,
+): Write {
   const topic = topicOfSink(sink);
-  const write = topic ? messagesWriter(topic, pipe, target) : linesWriter(sink, pipe, target);
-  return (records, setAside) => {
+  const write = topic ? messagesWriter(topic, pipe, target) : linesWriter(sink, pipe, target, schema);
+  return (results, setAside) => {
     try {
-      return write(records, setAside);
+      return write(results, setAside);
     } catch (error) {
       throw failureIn(name, error);
     }
@@ -111,8 +122,10 @@ export async function lettersWriter(
   if (place.kind === "folder") return folderWriter(place, cwd, isLive, (lines) => putLines(pipe, target, "", lines));
   if (place.kind === "topic") {
     const write = messagesWriter({ topic: "" }, pipe, target);
-    return (letters) => write(letters);
+    return (letters) => write(rowsOfRecords(letters));
   }
   const sink = deadLetterSink(own, isLive);
-  return typeof own === "function" ? (letters) => sink.write(letters) : writerOf(sink, "dead letters", pipe, target);
+  if (typeof own === "function") return (letters) => sink.write(letters);
+  const write = writerOf(sink, "dead letters", pipe, target);
+  return (letters) => write(rowsOfRecords(letters));
 }

@@ -1,13 +1,14 @@
 import type { SavedPartition } from "../../checkpoints/manifest.js";
-import { BATCH_SIZE } from "../../data/batch.js";
-import { WatersmeetError } from "../../util/errors.js";
-import { MAX_PARTITIONS } from "../../data/origin.js";
 import type { ReadContext } from "../../contracts/source.js";
+import { BATCH_SIZE } from "../../data/batch.js";
+import type { Chunk } from "../../data/chunk.js";
+import { MAX_PARTITIONS } from "../../data/origin.js";
 import type { SourceNode } from "../../plan/nodes.js";
-import { fieldsNamed } from "../../plan/plan.js";
+import { columnsUsed } from "../../planner/columns.js";
 import type { SplitReader } from "../../runtime/split-reader.js";
-import { ByteWriter } from "../../util/byte-writer.js";
 import { valueFromBytes, writeValue } from "../../storage/values.js";
+import { ByteWriter } from "../../util/byte-writer.js";
+import { WatersmeetError } from "../../util/errors.js";
 import { NONE } from "./protocol.js";
 import { Steps, type Watermarks } from "./steps.js";
 import type { Task } from "./task.js";
@@ -59,7 +60,8 @@ export class Splits {
     const rank = sourceNumber * MAX_PARTITIONS + state.index;
     const reader = task.partitions.add({ source: task.nameOf(node), partition: state.partition, rank }, state.saved);
     const context = {
-      fields: fieldsNamed(plan, node),
+      ...columnsUsed(plan, node),
+      preview: (chunk: Chunk) => task.previews.see(node, state.index, chunk),
       mode: plan.mode,
       checkpoints: plan.mode === "batch" ? "off" : state.saved ? "resumed" : "first",
       share: state.share,

@@ -1,13 +1,15 @@
-import { type Message, materialized } from "../../data/batch.js";
-import { systemClock } from "../../util/clock.js";
-import { ClockFollower } from "../../operators/time/clock-follower.js";
+import { materialized, type Message, recordAt } from "../../data/batch.js";
+import { rowsOfRecords } from "../../data/chunk.js";
 import { MapAsync } from "../../operators/map-async.js";
 import type { Emission, Operator } from "../../operators/operator.js";
 import { ForEach } from "../../operators/outputs.js";
 import { filterOperator, FlatMap, mapOperator } from "../../operators/per-record.js";
+import { Project } from "../../operators/project.js";
+import { ClockFollower } from "../../operators/time/clock-follower.js";
 import { Timestamps } from "../../operators/time/timestamps.js";
 import { Union } from "../../operators/union.js";
 import { isKeyed, type PlanNode, type SinkNode } from "../../plan/nodes.js";
+import { systemClock } from "../../util/clock.js";
 import { sinksOf, stagesOf } from "../stages.js";
 import { KeyedOutlet } from "./keyed-outlet.js";
 import { writerOf } from "./sink-outlets.js";
@@ -114,6 +116,8 @@ export class Steps {
         return new FlatMap(node.call, context);
       case "mapAsync":
         return new MapAsync(node, context);
+      case "project":
+        return new Project(node.projection, context);
       case "union":
         return new Union();
       case "timestamps": {
@@ -139,20 +143,27 @@ export class Steps {
   private sinkOperator(node: SinkNode): Operator {
     const { task } = this;
     const context = task.contextOf(node);
-    const write = writerOf(node.sink, context.name, task.pipe, sinksOf(task.plan).indexOf(node));
+    const write = writerOf(
+      node.sink,
+      context.name,
+      task.pipe,
+      sinksOf(task.plan).indexOf(node),
+      () => context.inputSchemas()[0],
+    );
     const ledger = task.counts.at(["sinks", context.name], { written: 0 });
     const counts = task.counts.at(["sinks", context.name, "counts"], { escapedFormulas: 0 });
     let hasWritten = false;
-    if (node.sink.file) this.headerWriters.push(() => hasWritten || write([]));
+    if (node.sink.file) this.headerWriters.push(() => hasWritten || write(rowsOfRecords([])));
     return {
+      takesChunks: true,
       receive(message: Message): Emission[] {
         if (message.kind !== "batch" || message.values.length === 0) return [];
         const { values, origins } = message;
         hasWritten = true;
         ledger.written += values.length;
-        counts.escapedFormulas += write(values, (index, error) => {
+        counts.escapedFormulas += write(message, (index, error) => {
           ledger.written--;
-          context.fail(error, values[index], origins[index]);
+          context.fail(error, recordAt(message, index), origins[index]);
         });
         return [];
       },

@@ -1,13 +1,14 @@
 import { setMaxListeners } from "node:events";
-import { systemClock } from "../../util/clock.js";
 import type { DeadLetter } from "../../contracts/dead-letter.js";
 import { rowFormatOf } from "../../formats/row-formats.js";
 import type { StepContext } from "../../operators/operator.js";
 import type { PlanNode } from "../../plan/nodes.js";
 import type { Plan } from "../../plan/plan.js";
+import { DeadLetterRouter, type ErrorPolicy } from "../../runtime/dead-letter-router.js";
+import { InputPreviews } from "../../runtime/input-previews.js";
 import { Scheduler } from "../../runtime/scheduler.js";
-import { type ErrorPolicy, DeadLetterRouter } from "../../runtime/dead-letter-router.js";
 import { RecordCodec } from "../../storage/records.js";
+import { systemClock } from "../../util/clock.js";
 import type { Stage } from "../stages.js";
 import { Counts } from "./counts.js";
 import { Partitions } from "./partitions.js";
@@ -27,6 +28,7 @@ export class Task {
   readonly counts = new Counts();
   readonly codec = new RecordCodec(rowFormatOf);
   readonly partitions: Partitions;
+  readonly previews: InputPreviews;
   readonly setAside: DeadLetterRouter;
 
   constructor(
@@ -37,6 +39,7 @@ export class Task {
     { onError, writeDeadLetters }: TaskSettings,
   ) {
     setMaxListeners(0, this.signal);
+    this.previews = new InputPreviews(plan);
     this.partitions = new Partitions(plan, this.counts, this.scheduler);
     this.setAside = new DeadLetterRouter(
       async (letters) => {
@@ -61,6 +64,9 @@ export class Task {
       get memory(): never {
         throw new Error("On a cluster, Flink holds the records.");
       },
+      zones: this.previews.zones,
+      inputSchemas: () => this.previews.inputsOf(node),
+      notify: (notice) => console.error("watersmeet: %s", notice),
       quietMs: this.scheduler.quietMs,
       partitionOf: (origin) => this.partitions.splitReaderOf(origin),
       fail: (error, record, origin) => setAside.fail(name, error, record, [origin], readsResults),

@@ -1,17 +1,32 @@
+import type { Cells } from "../../data/chunk.js";
+import type { Schema } from "../../data/schema.js";
+import { needsJsonEscapes, type Vector } from "../../data/vector.js";
 import { type ByteWriter, Snippet } from "../../util/byte-writer.js";
+import { QUOTE } from "../decoder.js";
+import { NO_SPAN, type RowOptions, spanOf, TextChunk, TextFormat, TextVector } from "../text/text-chunk.js";
 import { columnOf, type CsvHeader } from "./csv-header.js";
 import { CsvScanner } from "./csv-scanner.js";
-import { BACKSLASH, QUOTE, SPACE } from "../decoder.js";
-import { type Cells, TextFormat, type RowOptions, TextChunk, type TextPlace } from "../text/text-chunk.js";
 
 const [OPEN_BRACE, CLOSE_BRACE, COMMA] = Buffer.from("{},");
 
+/** The span of a cell of the row that was scanned last. A cell with doubled quotes has none. */
+export function spanOfCell({ bounds, quote }: CsvScanner, bytes: Buffer, rowStart: number, column: number): number {
+  const from = bounds[column * 2];
+  const to = bounds[column * 2 + 1];
+  if (bytes[from] !== quote) return spanOf(from - rowStart, to - rowStart);
+  for (let at = from + 1; at < to - 1; at++) if (bytes[at] === QUOTE) return NO_SPAN;
+  return spanOf(from + 1 - rowStart, to - 1 - rowStart);
+}
+
 export class CsvFormat extends TextFormat {
+  readonly schema: Schema;
   readonly scanner: CsvScanner;
-  /** For each field, its column. */
+  /** For each indexed field, its column. */
   readonly columns: readonly number[];
-  /** The header's names, with each field spelt as the job spells it. */
+  /** The names that a record has: the header's, with each key and time field spelt as the job spells it. */
   readonly names: readonly string[];
+  /** Whether a record has just the header's names and the cells' text, so that the row can be written in its place. */
+  readonly recordsAreRows: boolean;
   /** Copying this gives every row one shape, and makes `__proto__` a field like any other. */
   readonly template: Record<string, string | null>;
   /** For each column, its name as the start of a JSON member. */
@@ -25,15 +40,19 @@ export class CsvFormat extends TextFormat {
     options: RowOptions,
   ) {
     super({ options, header });
+    this.schema = { columns: header.names.map((name) => ({ name })), isOpen: false };
     this.scanner = new CsvScanner(header.dialect);
     this.rowScanner = new CsvScanner(header.dialect);
-    this.columns = options.fields.map((name) => columnOf(header.names, name));
+    this.columns = this.indexed.map((name) => columnOf(header.names, name));
     this.names = header.names.map((name, column) => options.fields[this.columns.indexOf(column)] ?? name);
+    this.recordsAreRows =
+      options.nullText === undefined &&
+      this.names.every((name, at) => name === header.names[at] && !header.unnamed[at]);
     this.template = Object.fromEntries(this.names.map((name) => [name, ""]));
     this.memberStarts = header.names.map((name) => new Snippet(`${JSON.stringify(name)}:`));
   }
 
-  chunkOf(bytes: Buffer, index: Int32Array): TextChunk {
+  chunkOf(bytes: Buffer, index: Int32Array): CsvChunk {
     return new CsvChunk(this, bytes, index);
   }
 
@@ -44,61 +63,14 @@ export class CsvFormat extends TextFormat {
   }
 
   /** The scanner holds the row until the next call. */
-  scanned(chunk: TextChunk, row: number): CsvScanner {
+  scanned(chunk: CsvChunk, row: number): CsvScanner {
     if (this.isNewRow(chunk, row)) this.rowScanner.scan(chunk.bytes, chunk.start(row));
     return this.rowScanner;
   }
 }
 
-function needsEscapes(bytes: Buffer, from: number, to: number): boolean {
-  for (let at = from; at < to; at++)
-    if (bytes[at] < SPACE || bytes[at] === QUOTE || bytes[at] === BACKSLASH) return true;
-  return false;
-}
-
-class CsvChunk extends TextChunk<CsvFormat> {
-  cells(row: number): Cells {
-    return { names: this.format.header.names, values: this.format.scanned(this, row).cells(this.bytes), isJson: false };
-  }
-
-  cell(row: number, name: string): Cells | undefined {
-    const column = this.format.columnNamed(name);
-    return column < 0 ? undefined : { names: [name], values: [this.cells(row).values[column]], isJson: false };
-  }
-
-  findPlainText(row: number, name: string, place: TextPlace): boolean {
-    const column = this.format.columnNamed(name);
-    place.isNumber = false;
-    return column >= 0 && this.placeCell(this.format.scanned(this, row), column, place);
-  }
-
-  writeJson(row: number, out: ByteWriter): void {
-    const { bytes, view } = this;
-    const { header, memberStarts, options } = this.format;
-    const scanner = this.format.scanned(this, row);
-    const place = { from: 0, to: 0, isNumber: false };
-    let cells: string[] | undefined;
-    out.byte(OPEN_BRACE);
-    const firstAt = out.length;
-    for (let column = 0; column < scanner.count; column++) {
-      const isPlain = this.placeCell(scanner, column, place);
-      const { from, to } = place;
-      if (from === to && header.unnamed[column]) continue;
-      if (out.length > firstAt) out.byte(COMMA);
-      out.snippet(memberStarts[column]);
-      if (!isPlain) {
-        cells ??= scanner.cells(bytes);
-        out.text(cells[column] === options.nullText ? "null" : JSON.stringify(cells[column]));
-        continue;
-      }
-      out.byte(QUOTE);
-      out.copy(view, from, to);
-      out.byte(QUOTE);
-    }
-    out.byte(CLOSE_BRACE);
-  }
-
-  protected object(row: number): unknown {
+export class CsvChunk extends TextChunk<CsvFormat> {
+  record(row: number): unknown {
     const { names, header, template, options } = this.format;
     const cells = this.format.scanned(this, row).cells(this.bytes);
     const record = { ...template };
@@ -109,19 +81,63 @@ class CsvChunk extends TextChunk<CsvFormat> {
     return record;
   }
 
-  protected findField(row: number, field: number): unknown {
-    return this.valueOfText(this.cells(row).values[this.format.columns[field]]);
+  override cells(row: number): Cells {
+    return { names: this.format.header.names, values: this.format.scanned(this, row).cells(this.bytes), isJson: false };
   }
 
-  protected valueOfText(text: string): unknown {
-    return text === "" || text === this.format.options.nullText ? null : text;
+  override isNullText(text: string): boolean {
+    return text === this.format.options.nullText;
   }
 
-  /** Finds what lies within a cell's quotes. False if that needs escapes, or may be the null text. */
-  private placeCell({ bounds, quote }: CsvScanner, column: number, place: TextPlace): boolean {
-    const quotes = this.bytes[bounds[column * 2]] === quote ? 1 : 0;
-    place.from = bounds[column * 2] + quotes;
-    place.to = bounds[column * 2 + 1] - quotes;
-    return place.to - place.from !== this.format.nullLength && !needsEscapes(this.bytes, place.from, place.to);
+  findSpan(row: number, name: string): number {
+    const column = this.format.columnNamed(name);
+    return column < 0 ? NO_SPAN : spanOfCell(this.format.scanned(this, row), this.bytes, this.start(row), column);
+  }
+
+  override writeJson(row: number, out: ByteWriter): void {
+    const { bytes, view } = this;
+    const { header, memberStarts, nullLength } = this.format;
+    const scanner = this.format.scanned(this, row);
+    const { bounds, quote } = scanner;
+    let cells: string[] | undefined;
+    out.byte(OPEN_BRACE);
+    const firstAt = out.length;
+    for (let column = 0; column < scanner.count; column++) {
+      const quotes = bytes[bounds[column * 2]] === quote ? 1 : 0;
+      const from = bounds[column * 2] + quotes;
+      const to = bounds[column * 2 + 1] - quotes;
+      if (from === to && header.unnamed[column]) continue;
+      if (out.length > firstAt) out.byte(COMMA);
+      out.snippet(memberStarts[column]);
+      if (to - from === nullLength || needsJsonEscapes(bytes, from, to)) {
+        cells ??= scanner.cells(bytes);
+        out.text(this.isNullText(cells[column]) ? "null" : JSON.stringify(cells[column]));
+        continue;
+      }
+      out.byte(QUOTE);
+      out.copy(view, from, to);
+      out.byte(QUOTE);
+    }
+    out.byte(CLOSE_BRACE);
+  }
+
+  protected override newVector(name: string): Vector {
+    return new CsvVector(this, name);
+  }
+}
+
+class CsvVector extends TextVector<CsvChunk> {
+  value(row: number): string | null | undefined {
+    const text = this.text(row);
+    return text !== undefined && text === this.nullText ? null : text;
+  }
+
+  /** The cell as it is written, also where that is the null text. */
+  override text(row: number): string | undefined {
+    return this.span(row) ? this.spanText() : this.chunk.cells(row).values[this.chunk.format.columnNamed(this.name)];
+  }
+
+  override meansMissing(text: string): boolean {
+    return text === "" || text === this.nullText;
   }
 }

@@ -1,4 +1,6 @@
 // How text becomes a cell of CSV output.
+import type { Vector } from "../../data/vector.js";
+import type { ByteWriter } from "../../util/byte-writer.js";
 
 export function quoteCell(cell: string, separator: string): string {
   return cell.includes(separator) || /["\r\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
@@ -13,25 +15,44 @@ export function isFormula(cell: string): boolean {
 export const MAY_START_FORMULA = new Uint8Array(256);
 for (const byte of [...Buffer.from("=+-@ \t\n\v\f\r"), 0xc2, 0xe1, 0xe2, 0xe3, 0xef]) MAY_START_FORMULA[byte] = 1;
 
+const [MINUS, POINT, ZERO, NINE] = Buffer.from("-.09");
+
+/** Whether the text is a minus, and then only digits and points. */
+export function isNegativeNumber(bytes: Uint8Array, from: number, to: number): boolean {
+  let at = from + 1;
+  while (at < to && (bytes[at] === POINT || (bytes[at] >= ZERO && bytes[at] <= NINE))) at++;
+  return bytes[from] === MINUS && at === to;
+}
+
 /** How one output writes its cells. */
 export class CsvStyle {
   private escapes = 0;
+  /** By byte: 1 where a cell that has it must be quoted. */
+  private readonly needsQuotes = new Uint8Array(256);
 
   constructor(
     readonly separator: string,
     private readonly escapesFormulas: boolean,
-  ) {}
+  ) {
+    for (const byte of Buffer.from(`${separator}"\r\n`)) this.needsQuotes[byte] = 1;
+  }
 
   /** The cells, quoted and escaped, between separators. */
   join(texts: readonly string[]): string {
     return texts.map((text) => quoteCell(this.escaped(text), this.separator)).join(this.separator);
   }
 
-  /** Whether text without quotes or line breaks is a cell as it stands. */
+  /** Whether this UTF-8 is a cell as it stands. */
   canCopy(bytes: Uint8Array, from: number, to: number): boolean {
-    const separator = this.separator.charCodeAt(0);
-    for (let at = from; at < to; at++) if (bytes[at] === separator) return false;
-    return from === to || MAY_START_FORMULA[bytes[from]] === 0;
+    const { needsQuotes } = this;
+    for (let at = from; at < to; at++) if (needsQuotes[bytes[at]] === 1) return false;
+    return from === to || MAY_START_FORMULA[bytes[from]] === 0 || isNegativeNumber(bytes, from, to);
+  }
+
+  writeValue(vector: Vector, row: number, out: ByteWriter): void {
+    if (vector.span(row) && this.canCopy(vector.bytes, vector.from, vector.to))
+      out.copy(vector.view, vector.from, vector.to);
+    else out.text(this.join([vector.text(row) ?? ""]));
   }
 
   /** Its escapes are not counted. */

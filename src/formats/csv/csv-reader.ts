@@ -1,18 +1,16 @@
-import { type CsvHeader, declaredSeparator, dialectsOf, headerOf, missingColumns, unknownField } from "./csv-header.js";
-import { CsvRows } from "./csv-rows.js";
-import { CsvScanner, type Dialect, staysQuoted } from "./csv-scanner.js";
-import { CsvFormat } from "./csv-chunk.js";
 import { type Decoded, LINE_FEED, type LineReader, LONGEST_RECORD } from "../decoder.js";
 import { eachLine } from "../text/lines.js";
 import type { RowOptions } from "../text/text-chunk.js";
+import { CsvFormat } from "./csv-chunk.js";
+import { type CsvHeader, declaredSeparator, dialectsOf, headerOf, missingColumns, unknownField } from "./csv-header.js";
+import { CsvRows } from "./csv-rows.js";
+import { CsvScanner, type Dialect, staysQuoted } from "./csv-scanner.js";
 
 /** How many lines may stand above the header. */
 const MOST_TITLE_LINES = 100;
 
 export interface CsvSettings {
   readonly rows: RowOptions;
-  /** Columns that the header must have, beside the fields. */
-  readonly required?: readonly string[];
   /** The names of the columns, for input without a header. */
   readonly columns?: readonly string[];
   readonly separator?: string;
@@ -20,7 +18,6 @@ export interface CsvSettings {
   readonly likelySeparator?: string;
   /** True where lines are typed or sent one by one. Each is then a row, so a stray quote cannot swallow the next. */
   readonly lineIsRow?: boolean;
-  readonly onHeader?: (header: CsvHeader) => void;
 }
 
 /** One way to read a row that may be the header. */
@@ -45,8 +42,8 @@ export class CsvReader implements LineReader {
     private readonly settings: CsvSettings,
     private readonly decoded: Decoded<unknown>,
   ) {
-    const { columns, required = [], rows } = settings;
-    this.required = [...rows.fields, ...required];
+    const { columns, rows } = settings;
+    this.required = [...rows.fields, ...(rows.selected ?? [])];
     const [missing] = columns ? missingColumns(columns, this.required) : [];
     if (missing) throw unknownField(decoded.name, "column", missing, columns!);
   }
@@ -157,7 +154,6 @@ export class CsvReader implements LineReader {
 
   private start(header: CsvHeader, written: Buffer): void {
     this.rows = new CsvRows(new CsvFormat(header, this.settings.rows), written, this.decoded);
-    this.settings.onHeader?.(header);
   }
 
   private noHeader(): Error {

@@ -1,8 +1,7 @@
-import { SimpleRows } from "./csv-simple-rows.js";
-import type { CsvFormat } from "./csv-chunk.js";
 import { type Decoded, QUOTE } from "../decoder.js";
-import { NO_SPAN, spanOf } from "../text/text-chunk.js";
 import { ChunkBuilder } from "../text/chunk-builder.js";
+import { type CsvFormat, spanOfCell } from "./csv-chunk.js";
+import { SimpleRows } from "./csv-simple-rows.js";
 
 const IF_TEXT = "If quotes are plain text here, give --quotes no (the quotes option).";
 
@@ -21,6 +20,7 @@ export class CsvRows {
     this.builder = new ChunkBuilder(format, decoded);
     this.simpleRows = new SimpleRows(format, headerBytes.length, this.builder, decoded);
     this.spans = new Int32Array(format.columns.length);
+    decoded.preview(format.chunkOf(Buffer.alloc(0), new Int32Array(0)));
   }
 
   /** Returns the start of a row whose quotes are still open at the end of the bytes, or else their length. */
@@ -56,7 +56,8 @@ export class CsvRows {
         );
         continue;
       }
-      for (let field = 0; field < spans.length; field++) spans[field] = this.spanOfCell(bytes, start, columns[field]);
+      for (let field = 0; field < spans.length; field++)
+        spans[field] = spanOfCell(scanner, bytes, start, columns[field]);
       this.builder.add(bytes, start, scanner.end, scanner.isPlain, spans, line);
     }
     return start;
@@ -89,14 +90,5 @@ export class CsvRows {
     const fault = `The row has ${scanner.count} cell${scanner.count === 1 ? "" : "s"}, but the header has ${names.length}.`;
     const mayBeTitle = this.format.options.fields.length === 0 && scanner.count > names.length;
     return mayBeTitle ? `${fault} If that is a title, name some of the real columns in requiredColumns.` : fault;
-  }
-
-  private spanOfCell(bytes: Buffer, start: number, column: number): number {
-    const { bounds } = this.format.scanner;
-    const from = bounds[column * 2];
-    const to = bounds[column * 2 + 1];
-    if (bytes[from] !== this.format.scanner.quote) return spanOf(from - start, to - start);
-    for (let at = from + 1; at < to - 1; at++) if (bytes[at] === QUOTE) return NO_SPAN;
-    return spanOf(from + 1 - start, to - 1 - start);
   }
 }

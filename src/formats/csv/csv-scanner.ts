@@ -1,7 +1,7 @@
 import { grown } from "../../util/growable.js";
-import { MAY_START_FORMULA } from "./csv-quoting.js";
 import { LINE_FEED, QUOTE, RETURN, SPACE, TAB } from "../decoder.js";
 import { StructuralIndex } from "../text/structural-index.js";
+import { isNegativeNumber, MAY_START_FORMULA } from "./csv-quoting.js";
 
 export interface Dialect {
   /** One ASCII character. */
@@ -11,8 +11,6 @@ export interface Dialect {
   /** True where a quote is text like any other. */
   readonly hasNoQuotes?: boolean;
 }
-
-const MINUS = 45;
 
 function trimmedEnd(bytes: Buffer, from: number, to: number): number {
   let end = to;
@@ -142,8 +140,6 @@ export class CsvScanner {
 
   /** Lets only empty cells and simple negative numbers stay plain. The writer judges the rest. */
   private checkStart(bytes: Buffer, from: number, to: number): void {
-    let at = from;
-    if (bytes[at] === MINUS) for (at++; at < to && bytes[at] >= 46 && bytes[at] <= 57 && bytes[at] !== 47;) at++;
-    if (at < to) this.isPlain = false;
+    if (from < to && !isNegativeNumber(bytes, from, to)) this.isPlain = false;
   }
 }

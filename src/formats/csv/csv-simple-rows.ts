@@ -1,7 +1,8 @@
-import type { CsvFormat } from "./csv-chunk.js";
-import { type Decoded, LINE_FEED } from "../decoder.js";
 import { type Kernels, kernelsFor, MOST_COLUMNS, PAGE_BYTES } from "../../kernels/kernels.js";
+import { type Decoded, LINE_FEED } from "../decoder.js";
 import type { ChunkBuilder } from "../text/chunk-builder.js";
+import type { CsvFormat } from "./csv-chunk.js";
+import { MAY_START_FORMULA } from "./csv-quoting.js";
 
 /**
  * Indexes the usual rows of a large piece in WebAssembly, in a quarter of the time that CsvScanner takes. It leaves to that
@@ -26,6 +27,7 @@ export class SimpleRows {
     const fits = !header.dialect.skipsSpaces && Math.max(names.length, columns.length) <= MOST_COLUMNS;
     this.kernels = fits ? kernelsFor(bytes) : null;
     this.kernels?.csv.fieldColumns.set(columns);
+    this.kernels?.csv.formulaStarts.set(MAY_START_FORMULA);
     this.pageEnd = 0;
   }
 

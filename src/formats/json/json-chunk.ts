@@ -1,21 +1,15 @@
-import { fieldAt } from "../../util/plain-data.js";
+import { OPEN_SCHEMA } from "../../data/schema.js";
+import type { Vector } from "../../data/vector.js";
 import type { ByteWriter } from "../../util/byte-writer.js";
+import { compactJson, parseJsonExactly, valueTextAt } from "../../util/json.js";
+import { fieldAt } from "../../util/plain-data.js";
 import { QUOTE } from "../decoder.js";
+import { type RowOptions, TextChunk, TextFormat, TextVector } from "../text/text-chunk.js";
 import { JsonScanner } from "./json-scanner.js";
-import { compactJson, leavesOf, parseJsonExactly, textOfValue, valueTextAt } from "../../util/json.js";
-import {
-  type Cells,
-  TextFormat,
-  NO_SPAN,
-  type RowOptions,
-  spanEnd,
-  spanStart,
-  TextChunk,
-  type TextPlace,
-} from "../text/text-chunk.js";
 
 export class JsonFormat extends TextFormat {
-  /** The names and paths that have been asked for, with their numbers. One scan of a row finds them all. */
+  readonly schema = OPEN_SCHEMA;
+  /** The paths beyond the index that have been asked for, with their numbers. One scan of a row finds them all. */
   private readonly paths = new Map<string, number>();
   private scanner: JsonScanner | undefined;
 
@@ -23,60 +17,69 @@ export class JsonFormat extends TextFormat {
     super({ options });
   }
 
-  chunkOf(bytes: Buffer, index: Int32Array): TextChunk {
+  chunkOf(bytes: Buffer, index: Int32Array): JsonChunk {
     return new JsonChunk(this, bytes, index);
   }
 
-  spanOfPath(chunk: TextChunk, row: number, path: string): number {
+  spanOfPath(chunk: JsonChunk, row: number, path: string): number {
     const { paths } = this;
     const isNewPath = !paths.has(path);
-    if (isNewPath) this.scanner = new JsonScanner([...paths.set(path, paths.size).keys()], true);
+    if (isNewPath) this.scanner = new JsonScanner([...paths.set(path, paths.size).keys()]);
     if (this.isNewRow(chunk, row) || isNewPath) this.scanner!.scan(chunk.bytes, chunk.start(row));
     return this.scanner!.spans[paths.get(path)!];
   }
 }
 
-class JsonChunk extends TextChunk<JsonFormat> {
-  cells(row: number): Cells {
-    const leaves = leavesOf(this.text(row));
-    return { names: [...leaves.keys()], values: [...leaves.values()], isJson: true };
+export class JsonChunk extends TextChunk<JsonFormat> {
+  record(row: number): unknown {
+    return parseJsonExactly(this.line(row));
   }
 
-  cell(row: number, name: string): Cells | undefined {
-    const value = valueTextAt(this.text(row), name);
-    return value === undefined ? undefined : { names: [name], values: [compactJson(value)], isJson: true };
-  }
-
-  findPlainText(row: number, name: string, place: TextPlace): boolean {
-    const span = this.format.spanOfPath(this, row, name);
-    if (span === NO_SPAN) return false;
-    place.from = this.start(row) + spanStart(span);
-    place.to = this.start(row) + spanEnd(span);
-    place.isNumber = this.bytes[place.from - 1] !== QUOTE;
-    return true;
-  }
-
-  writeJson(row: number, out: ByteWriter): void {
-    if (this.isPlain(row)) out.copyText(this.view, this.start(row), this.end(row));
-    else out.text(compactJson(this.text(row)));
-  }
-
-  text(row: number): string {
+  line(row: number): string {
     return this.bytes.toString("utf8", this.start(row), this.end(row));
   }
 
-  protected object(row: number): unknown {
-    return parseJsonExactly(this.text(row));
+  findSpan(row: number, name: string): number {
+    return this.format.spanOfPath(this, row, name);
   }
 
-  protected findField(row: number, field: number): unknown {
-    const { fields, raw } = this.format.options;
-    if (!raw) return fieldAt(this.object(row), fields[field]);
-    const value = valueTextAt(this.text(row), fields[field]) ?? "null";
-    return this.valueOfText(textOfValue(compactJson(value)));
+  override json(row: number): string {
+    return this.isPlain(row) ? this.line(row) : compactJson(this.line(row));
   }
 
-  protected valueOfText(text: string | null): unknown {
-    return text === this.format.options.nullText ? null : text;
+  override writeJson(row: number, out: ByteWriter): void {
+    if (this.isPlain(row)) this.copyRow(row, out);
+    else out.text(this.json(row));
+  }
+
+  protected override newVector(name: string): Vector {
+    return new JsonVector(this, name);
+  }
+}
+
+class JsonVector extends TextVector<JsonChunk> {
+  value(row: number): unknown {
+    if (!this.span(row)) return fieldAt(this.chunk.record(row), this.name);
+    return this.isNumber ? parseJsonExactly(this.spanText()) : this.spanText();
+  }
+
+  override json(row: number): string | undefined {
+    const written = valueTextAt(this.chunk.line(row), this.name);
+    // Only the record can follow a path into an array, such as `items.0`.
+    return written === undefined ? super.json(row) : compactJson(written);
+  }
+
+  override text(row: number): string | null | undefined {
+    return this.span(row) ? this.spanText() : super.text(row);
+  }
+
+  override span(row: number): boolean {
+    if (!super.span(row)) return false;
+    this.isNumber = this.bytes[this.from - 1] !== QUOTE;
+    return true;
+  }
+
+  override meansMissing(text: string): boolean {
+    return text === this.nullText;
   }
 }

@@ -1,10 +1,10 @@
+import { leavesOf, valueTextAt } from "../../util/json.js";
 import { unknownField } from "../csv/csv-header.js";
 import { type Decoded, LINE_FEED, type LineReader, RETURN } from "../decoder.js";
-import { DEEPEST_NESTING, JsonScanner, passSpace, TOO_DEEP } from "./json-scanner.js";
-import { JsonFormat } from "./json-chunk.js";
-import { leavesOf, valueTextAt } from "../../util/json.js";
-import type { RowOptions } from "../text/text-chunk.js";
 import { ChunkBuilder } from "../text/chunk-builder.js";
+import type { RowOptions } from "../text/text-chunk.js";
+import { JsonFormat } from "./json-chunk.js";
+import { DEEPEST_NESTING, JsonScanner, passSpace, TOO_DEEP } from "./json-scanner.js";
 
 /** Records may differ in shape, so a field is taken for a mistake only if none of this many has it. */
 export const RECORDS_TO_SEARCH = 10_000;
@@ -25,8 +25,9 @@ export class JsonReader implements LineReader {
     /** For a live input, which may take long to show that a field is wrong. Called once at most. */
     private readonly onDoubt?: (doubt: string) => void,
   ) {
-    this.scanner = new JsonScanner(options.fields, options.raw !== undefined);
-    this.builder = new ChunkBuilder(new JsonFormat(options), decoded);
+    const format = new JsonFormat(options);
+    this.scanner = new JsonScanner(format.indexed);
+    this.builder = new ChunkBuilder(format, decoded);
     this.unseen = options.fields;
   }
 

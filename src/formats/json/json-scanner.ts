@@ -81,7 +81,7 @@ function isNamed(bytes: Buffer, start: number, end: number, name: Buffer): boole
  * loop runs past it.
  */
 export class JsonScanner {
-  /** For each name, the span of its text if that is a string without escapes or, where asked for, a number. */
+  /** For each name, the span of its text if that is a string without escapes or a number. */
   readonly spans: Int32Array;
   private readonly names: readonly Buffer[];
   private readonly nests: readonly Nest[];
@@ -98,7 +98,7 @@ export class JsonScanner {
 
   constructor(
     names: readonly string[],
-    private readonly numbersAreText: boolean,
+
     /** Within a string. */
     readonly stops = new StructuralIndex([QUOTE, QUOTE, BACKSLASH, BACKSLASH], SPACE),
     /** How many objects lie around the values that it scans. */
@@ -112,7 +112,7 @@ export class JsonScanner {
     this.nests = [...new Set(heads)].map((head) => {
       const fields = [...names.keys()].filter((field) => names[field].startsWith(`${head}.`));
       const rests = fields.map((field) => names[field].slice(head.length + 1));
-      return { name: Buffer.from(head), fields, scanner: new JsonScanner(rests, numbersAreText, stops, depth + 1) };
+      return { name: Buffer.from(head), fields, scanner: new JsonScanner(rests, stops, depth + 1) };
     });
   }
 
@@ -232,7 +232,7 @@ export class JsonScanner {
 
   private spanOfValue(first: number, from: number, to: number): number {
     if (first === QUOTE) return this.sawEscape ? NO_SPAN : spanOf(from + 1, to - 1);
-    return this.numbersAreText && (first === MINUS || isDigit(first)) ? spanOf(from, to) : NO_SPAN;
+    return first === MINUS || isDigit(first) ? spanOf(from, to) : NO_SPAN;
   }
 
   private passString(bytes: Buffer, start: number): number {

@@ -1,11 +1,11 @@
 import { haveSameBytes } from "../../util/byte-cursor.js";
 import { Snippet } from "../../util/byte-writer.js";
 import { QUOTE } from "../decoder.js";
-import { JsonScanner, passSpace } from "./json-scanner.js";
 import type { TextChunk } from "../text/text-chunk.js";
+import { JsonScanner, passSpace } from "./json-scanner.js";
 
 const [OPEN_BRACE, CLOSE_BRACE, COLON] = Buffer.from("{}:");
-const scanner = new JsonScanner([], false);
+const scanner = new JsonScanner([]);
 
 /** The text around the leaves of a JSON object. A row that has the same text there has leaves of the same names. */
 export class JsonShape {

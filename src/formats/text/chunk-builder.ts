@@ -1,4 +1,5 @@
-import { MAX_CHUNK_ROWS, ChunkBatch } from "../../data/chunk.js";
+import { ChunkBatch } from "../../contracts/chunk-batch.js";
+import { MAX_CHUNK_ROWS } from "../../data/chunk.js";
 import { IntList } from "../../util/growable.js";
 import type { Decoded } from "../decoder.js";
 import type { TextFormat } from "./text-chunk.js";
@@ -40,7 +41,7 @@ export class ChunkBuilder {
   flush(bytes: Buffer): void {
     if (this.rows === 0) return;
     const chunk = this.format.chunkOf(bytes, this.index.items.slice(0, this.index.length));
-    this.decoded.onChunk?.(chunk);
+    this.decoded.preview(chunk);
     this.decoded.add(new ChunkBatch(chunk, this.lines ?? this.firstLine));
     this.lines = undefined;
     this.index.length = this.rows = 0;

@@ -1,47 +1,32 @@
 // What CSV and JSON rows have in common while they stay bytes.
-import { crc32 } from "node:zlib";
-import { copyAsWords, haveSameWords } from "../../data/key-words.js";
-import { hashAscii } from "../../data/keys.js";
-import { type ByteSink, type RowFormat, type RowChunk } from "../../data/chunk.js";
-import { TimeReader, type TimeOptions } from "../../time/parse-time.js";
-import { timestampMs } from "../../time/timestamp.js";
-import { textAt } from "../../util/byte-cursor.js";
-import { ByteWriter, viewOf } from "../../util/byte-writer.js";
+import type { ReadContext } from "../../contracts/source.js";
+import { Chunk, type RowFormat } from "../../data/chunk.js";
+import { ALL_FIELDS } from "../../data/projection.js";
+import type { Schema } from "../../data/schema.js";
+import { Vector } from "../../data/vector.js";
+import { ByteCursor, textAt } from "../../util/byte-cursor.js";
+import { type ByteWriter, viewOf } from "../../util/byte-writer.js";
 import { LINE_FEED } from "../decoder.js";
-import { JSON_TEXT } from "../../util/json.js";
 
 /** What a job wants of an input's rows. It is plain data. */
 export interface RowOptions {
   /** The fields that the job names as key or timestamp. */
   readonly fields: readonly string[];
+  /** The other fields that it names in `select`. */
+  readonly selected?: readonly string[];
   /** The text that stands for a missing value. */
   readonly nullText?: string;
   /** False where quotes in CSV are plain text. */
   readonly quotes?: boolean;
-  /** Set by the command. Records are then Rows, which never become objects, and fields are text. */
-  readonly raw?: {
-    readonly time: TimeOptions;
-    /** The fields that hold the time, if a date and a time of day stand apart. */
-    readonly timeParts?: readonly string[];
-  };
 }
 
-/** A row's values under their names. `isJson` tells whether each is JSON or plain text. */
-export interface Cells {
-  readonly names: readonly string[];
-  readonly values: readonly string[];
-  readonly isJson: boolean;
+/** The part of RowOptions that follows from the job. */
+export function namedFields({ fields, selected = [] }: Pick<ReadContext, "fields" | "selected">): RowOptions {
+  const names = selected.filter((name) => name !== ALL_FIELDS);
+  return { fields, selected: names.length > 0 ? names : undefined };
 }
 
-/** Where a value's text lies in a chunk's bytes. */
-export interface TextPlace {
-  from: number;
-  to: number;
-  /** True for a JSON number. */
-  isNumber: boolean;
-}
-
-// A row's entry in the index: its start, its length with a flag in the lowest bit, and then a span for each field.
+// A row's entry in the index: its start, its length with a flag in the lowest bit, and then a span for each named field.
 // Checkpoints store these entries and a format's `spec`, so a change to either needs a new format version.
 const START = 0;
 const LENGTH = 1;
@@ -50,49 +35,50 @@ const SPANS = 2;
 /** The span of a field that must be found and decoded the slow way. */
 export const NO_SPAN = 0;
 
-/** Chunks the bounds of a value that can be read as it stands, counted from the start of its row. */
+/** Packs the bounds of a value that can be read as it stands, counted from the start of its row. */
 export function spanOf(from: number, to: number): number {
   return to < 2 ** 15 ? (from << 15) | to : NO_SPAN;
 }
 
 export const spanStart = (span: number): number => span >> 15;
 export const spanEnd = (span: number): number => span & 0x7fff;
-const spanLength = (span: number): number => spanEnd(span) - spanStart(span);
 
 const CACHE_LINE = 64;
 
 /** What all the rows of one input share. */
 export abstract class TextFormat implements RowFormat {
-  readonly specText: string;
-  readonly id: number;
+  abstract readonly schema: Schema;
+  /** The fields whose spans the index has. */
+  readonly indexed: readonly string[];
+  /** How many integers the index has for each row. */
   readonly stride: number;
-  readonly timeReader: TimeReader;
   readonly options: RowOptions;
   /** In bytes, or -1. */
   readonly nullLength: number;
-  private lastName: string | undefined;
-  private lastField = 0;
   private scannedChunk: TextChunk | undefined;
   private scannedRow = 0;
 
   constructor(readonly spec: { readonly options: RowOptions; readonly header?: unknown }) {
-    this.specText = JSON.stringify(spec);
-    this.id = crc32(this.specText) | 0;
-    this.options = spec.options;
-    this.stride = SPANS + this.options.fields.length;
-    this.timeReader = new TimeReader(this.options.raw?.time ?? {});
-    this.nullLength = this.options.nullText === undefined ? -1 : Buffer.byteLength(this.options.nullText);
-  }
-
-  fieldNumber(name: string): number {
-    if (name !== this.lastName) {
-      this.lastField = this.options.fields.indexOf(name);
-      this.lastName = name;
-    }
-    return this.lastField;
+    const { fields, selected = [], nullText } = (this.options = spec.options);
+    this.indexed = [...fields, ...selected];
+    this.stride = SPANS + this.indexed.length;
+    this.nullLength = nullText === undefined ? -1 : Buffer.byteLength(nullText);
   }
 
   abstract chunkOf(bytes: Buffer, index: Int32Array): TextChunk;
+
+  /** A stored row is its entry in the index without the start, and then its line. */
+  load(bytes: Buffer, starts: Int32Array): TextChunk {
+    const { stride } = this;
+    const cursor = new ByteCursor(bytes);
+    const index = new Int32Array(starts.length * stride);
+    for (let row = 0; row < starts.length; row++) {
+      cursor.at = starts[row];
+      for (let part = LENGTH; part < stride; part++) index[row * stride + part] = cursor.int32();
+      index[row * stride + START] = cursor.at;
+    }
+    return this.chunkOf(bytes, index);
+  }
 
   /** False for the row of the call before, so that one scan serves several of its fields. */
   protected isNewRow(chunk: TextChunk, row: number): boolean {
@@ -103,48 +89,33 @@ export abstract class TextFormat implements RowFormat {
   }
 }
 
-export abstract class TextChunk<L extends TextFormat = TextFormat> implements RowChunk {
+/** Lines of CSV or JSON, as the bytes that they were read as and an index into those. */
+export abstract class TextChunk<Format extends TextFormat = TextFormat> extends Chunk {
   readonly size: number;
-  readonly isCostly: boolean;
   readonly view: DataView;
-  private readonly stride: number;
+  readonly stride: number;
 
   constructor(
-    readonly format: L,
+    override readonly format: Format,
     readonly bytes: Buffer,
-    private readonly index: Int32Array,
+    readonly index: Int32Array,
   ) {
+    super();
     this.stride = format.stride;
     this.size = index.length / format.stride;
-    this.isCostly = !format.options.raw;
     this.view = viewOf(bytes);
+  }
+
+  override get schema(): Schema {
+    return this.format.schema;
   }
 
   get pinnedBytes(): number {
     return this.bytes.buffer.byteLength;
   }
 
-  byteLength(row: number): number {
-    return this.end(row) - this.start(row);
-  }
-
-  store(row: number, out: ByteSink): void {
-    const { stride } = this;
-    for (let part = LENGTH; part < stride; part++) out.int32(this.index[row * stride + part]);
-    this.copyLine(row, out);
-  }
-
-  copyRows(rows: Int16Array, count: number, out: ByteSink, copies: Int32Array, from: number): void {
-    const { index, view, stride } = this;
-    for (let at = 0, to = from; at < count; at++, to += stride) {
-      const entry = rows[at] * stride;
-      const start = index[entry + START];
-      copies[to + START] = out.length;
-      for (let part = LENGTH; part < stride; part++) copies[to + part] = index[entry + part];
-      out.copyText(view, start, start + (index[entry + LENGTH] >> 1));
-      out.byte(LINE_FEED);
-    }
-  }
+  /** The span of a field that the index does not have. */
+  abstract findSpan(row: number, name: string): number;
 
   start(row: number): number {
     return this.index[row * this.stride + START];
@@ -152,7 +123,11 @@ export abstract class TextChunk<L extends TextFormat = TextFormat> implements Ro
 
   /** Before the line end. */
   end(row: number): number {
-    return this.start(row) + (this.index[row * this.stride + LENGTH] >> 1);
+    return this.start(row) + this.byteLength(row);
+  }
+
+  byteLength(row: number): number {
+    return this.index[row * this.stride + LENGTH] >> 1;
   }
 
   /** Whether the row's bytes can go as they are to an output of their own format. */
@@ -160,136 +135,64 @@ export abstract class TextChunk<L extends TextFormat = TextFormat> implements Ro
     return (this.index[row * this.stride + LENGTH] & 1) === 1;
   }
 
-  record(row: number): unknown {
-    return this.isCostly ? this.object(row) : new Row(this, row);
+  copyRow(row: number, out: ByteWriter): void {
+    out.copyText(this.view, this.start(row), this.end(row));
   }
 
-  field(row: number, name: string): unknown {
-    const field = this.format.fieldNumber(name);
-    const span = this.spanIn(row, field);
-    if (span === NO_SPAN) return this.findField(row, field);
-    const start = this.start(row);
-    return this.valueOfText(textAt(this.bytes, start + spanStart(span), start + spanEnd(span)));
+  store(row: number, out: ByteWriter): void {
+    const { stride } = this;
+    for (let part = LENGTH; part < stride; part++) out.int32(this.index[row * stride + part]);
+    this.copyRow(row, out);
+    out.byte(LINE_FEED);
   }
 
-  copyKey(row: number, name: string, words: Int32Array, at: number): boolean {
-    const span = this.spanIn(row, this.format.fieldNumber(name));
-    const from = this.start(row) + spanStart(span);
-    const length = spanLength(span);
-    return this.isInWords(from, length) && copyAsWords(this.view, from, length, words, at);
+  override json(row: number): string {
+    return this.writtenJson(row);
   }
 
-  readTimes(name: string, rows: Int16Array, count: number, times: Float64Array): boolean {
-    const field = this.format.fieldNumber(name);
-    let at = 0;
-    let read = 0;
-    try {
-      for (const end = this.format.options.raw?.timeParts ? 0 : count; at < end; at++) {
-        if (!Number.isNaN((times[at] = this.commonTimeMs(rows[at], field)))) read++;
-      }
-    } catch {
-      // `timeMs` throws it again, for its own row.
-    }
-    times.fill(NaN, at, count);
-    return read === count;
-  }
-
-  hashesOf(field: number, rows: Int16Array): Int32Array {
-    const { index, view, stride } = this;
-    const spanAt = SPANS + field;
-    const hashes = new Int32Array(rows.length);
-    for (let at = 0; at < rows.length; at++) {
-      const entry = rows[at] * stride;
-      const span = index[entry + spanAt];
-      const from = index[entry + START] + spanStart(span);
-      if (this.isInWords(from, spanLength(span))) hashes[at] = hashAscii(view, from, spanLength(span));
-    }
-    return hashes;
-  }
-
-  hasSameBytes(row: number, field: number, other: TextChunk, otherRow: number, otherField: number): boolean {
-    const span = this.spanIn(row, field);
-    const otherSpan = other.spanIn(otherRow, otherField);
-    const from = this.start(row) + spanStart(span);
-    const otherFrom = other.start(otherRow) + spanStart(otherSpan);
-    const length = spanLength(span);
-    if (length !== spanLength(otherSpan) || !this.isInWords(from, length) || !other.isInWords(otherFrom, length))
-      return false;
-    return haveSameWords(this.view, from, other.view, otherFrom, length);
-  }
-
-  touch(row: number): number {
+  override touch(row: number): number {
     const { bytes } = this;
     const start = this.start(row);
     const end = this.end(row);
     return bytes[start] + bytes[Math.min(start + CACHE_LINE, end)] + bytes[end];
   }
-
-  timeMs(row: number, name: string): number {
-    const { timeReader, options } = this.format;
-    if (options.raw?.timeParts) return timeReader.read(this.joinedFields(row, options.raw.timeParts));
-    const ms = this.commonTimeMs(row, this.format.fieldNumber(name));
-    if (!Number.isNaN(ms)) return ms;
-    const value = this.field(row, name);
-    return typeof value === "string" ? timeReader.read(value) : timestampMs(value);
-  }
-
-  abstract cells(row: number): Cells;
-
-  /** Any field of the row, as `cells` would give it. Undefined if the row has none of that name. */
-  abstract cell(row: number, name: string): Cells | undefined;
-
-  /** Finds a field whose bytes are its text, with no quote, backslash or control character. If false, ask `cell`. */
-  abstract findPlainText(row: number, name: string, place: TextPlace): boolean;
-
-  /** Writes the row as one line of JSON, without its end. */
-  abstract writeJson(row: number, out: ByteWriter): void;
-
-  protected abstract object(row: number): unknown;
-
-  protected abstract findField(row: number, field: number): unknown;
-
-  protected abstract valueOfText(text: string): unknown;
-
-  private spanIn(row: number, field: number): number {
-    return this.index[row * this.stride + SPANS + field];
-  }
-
-  /** NaN unless the time has a common form. */
-  private commonTimeMs(row: number, field: number): number {
-    const { timeReader, nullLength } = this.format;
-    const span = this.spanIn(row, field);
-    const from = this.start(row) + spanStart(span);
-    // The null text may look like a time.
-    return spanLength(span) === nullLength ? NaN : timeReader.readCommonForms(this.view, from, from + spanLength(span));
-  }
-
-  /** Whether these bytes are a value, and can be read four at a time. */
-  private isInWords(from: number, length: number): boolean {
-    return length > 0 && length !== this.format.nullLength && from + length + 3 <= this.bytes.length;
-  }
-
-  private joinedFields(row: number, names: readonly string[]): string | null {
-    const parts = names.map((name) => this.field(row, name) as string | null);
-    return parts.includes(null) ? null : parts.join(" ");
-  }
-
-  private copyLine(row: number, out: ByteSink): void {
-    out.copyText(this.view, this.start(row), this.end(row));
-    out.byte(LINE_FEED);
-  }
 }
 
-/** A record of the command. It points at its bytes, which go to the output as they were read. */
-export class Row {
-  constructor(
-    readonly chunk: TextChunk,
-    readonly number: number,
-  ) {}
+export abstract class TextVector<Rows extends TextChunk> extends Vector {
+  protected readonly nullText: string | undefined;
+  private readonly index: Int32Array;
+  private readonly stride: number;
+  private readonly nullLength: number;
+  /** Where an entry of the index has this field's span, or -1. */
+  private readonly spanAt: number;
 
-  [JSON_TEXT](): string {
-    const out = new ByteWriter();
-    this.chunk.writeJson(this.number, out);
-    return out.take().toString();
+  constructor(
+    protected readonly chunk: Rows,
+    protected readonly name: string,
+  ) {
+    super();
+    const { format } = chunk;
+    const number = format.indexed.indexOf(name);
+    this.bytes = chunk.bytes;
+    this.view = chunk.view;
+    this.index = chunk.index;
+    this.stride = chunk.stride;
+    this.nullText = format.options.nullText;
+    this.nullLength = format.nullLength;
+    this.spanAt = number < 0 ? -1 : SPANS + number;
+  }
+
+  /** A value as long as the null text may be that, so it has no span. */
+  override span(row: number): boolean {
+    const entry = row * this.stride;
+    const span = this.spanAt < 0 ? this.chunk.findSpan(row, this.name) : this.index[entry + this.spanAt];
+    const start = this.index[entry + START];
+    this.from = start + spanStart(span);
+    this.to = start + spanEnd(span);
+    return span !== NO_SPAN && this.to - this.from !== this.nullLength;
+  }
+
+  protected spanText(): string {
+    return textAt(this.bytes, this.from, this.to);
   }
 }

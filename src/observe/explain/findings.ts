@@ -1,6 +1,6 @@
 // What a thread tells the first one. All of it is plain data.
-import type { TimeWindow } from "../../contracts/callbacks.js";
 import type { SourcePosition } from "../../contracts/dead-letter.js";
+import type { TimeWindow } from "../../time/window-grid.js";
 import type { Gauges } from "./gauges.js";
 import type { JoinSample, LateTally } from "./sample.js";
 

@@ -1,11 +1,11 @@
 import type { JoinLedger } from "../../data/ledger.js";
+import { isJoin, type KeyedNode } from "../../plan/nodes.js";
+import { TimeRule } from "../../plan/time-rule.js";
 import { countText, durationText, listText, spanText } from "../../util/words.js";
-import type { KeyedNode } from "../../plan/nodes.js";
 import { feedersOf } from "./feeders.js";
 import { missesMany } from "./few-matches.js";
 import type { JobWatch } from "./job-watch.js";
 import { causesOfMisses, type MatchHintKind } from "./match-hints.js";
-import { Rule } from "./rule.js";
 import type { JoinSample, LateTally } from "./sample.js";
 
 /** The likely cause of missing matches, or the cure for late records. It holds no record contents. */
@@ -35,7 +35,7 @@ function sumOfSamples(samples: readonly JoinSample[]): JoinSample {
   return { sides, keys, belowRank, isCutShort: samples.some(({ isCutShort }) => isCutShort) };
 }
 
-function matchHints(rule: Rule, ledger: JoinLedger, samples: readonly (JoinSample | undefined)[]): Hint[] {
+function matchHints(rule: TimeRule, ledger: JoinLedger, samples: readonly (JoinSample | undefined)[]): Hint[] {
   if (![ledger.left, ledger.right].some(missesMany) || !samples.every((sample) => sample !== undefined)) return [];
   const sample = sumOfSamples(samples);
   if (sample.sides.some(({ records }) => records === 0)) return [];
@@ -75,7 +75,7 @@ export function hintsOf(watch: JobWatch): Hint[] {
     const ledger = joins.find(({ name }) => name === plan.steps.get(node)!.name);
     const samples = heard.map((thread) => thread[step].sample);
     return [
-      ...("join" in node && isWhole && hasAllThreads ? matchHints(new Rule(node), ledger!, samples) : []),
+      ...(isJoin(node) && isWhole && hasAllThreads ? matchHints(new TimeRule(node), ledger!, samples) : []),
       ...lateHints(
         watch,
         node,

@@ -1,10 +1,10 @@
 // The engine has said whether a record was late, held, matched or let go. This finds the reason among the key's others.
 import { LEFT, RIGHT, SIDE_NAMES } from "../../data/batch.js";
 import { givesLeftRecords, type JoinNode } from "../../plan/nodes.js";
+import type { Reach, TimeRule } from "../../plan/time-rule.js";
 import type { RecordRef, Traced } from "./findings.js";
 import type { InputGauges } from "./gauges.js";
-import type { Reach, Rule } from "./rule.js";
-import { distanceTo, refTo, type KeyHistory } from "./key-history.js";
+import { distanceTo, type KeyHistory, refTo } from "./key-history.js";
 import { MOST_PARTNERS } from "./tracer.js";
 import type { AwaitedSide, Finding } from "./verdict.js";
 
@@ -15,7 +15,7 @@ export interface JoinProgress {
 }
 
 export interface Case {
-  readonly rule: Rule;
+  readonly rule: TimeRule;
   readonly history: KeyHistory;
   readonly progress: JoinProgress;
 }
@@ -45,7 +45,7 @@ function takenPartners(traced: Traced, context: Case, most: number): Traced[] {
 function matched(traced: Traced, context: Case): Finding {
   if (traced.pairs > 0) return { kind: "matched", partners: [...traced.partners], pairs: traced.pairs };
   // A semi or anti interval join only notes that there is a partner, and so does a checkpoint.
-  const isInterval = context.rule.node.kind === "intervalJoin";
+  const isInterval = context.rule.kind === "interval";
   return { kind: "matched", partners: isInterval ? takenPartners(traced, context, MOST_PARTNERS).map(refTo) : [] };
 }
 
@@ -53,8 +53,8 @@ function matched(traced: Traced, context: Case): Finding {
 function dueMs(traced: Traced, partner: Traced | undefined, { rule, history, progress }: Case): number {
   const { node, grid, gapMs, latenessMs } = rule;
   const { side, timestamp } = traced;
-  if (node.kind === "asofJoin") return side === LEFT ? timestamp + 1 : timestamp + node.withinMs + 2;
-  if (node.kind === "intervalJoin") return rule.reachOf(side, timestamp)[1] + 1;
+  if (node.rule.kind === "asof") return side === LEFT ? timestamp + 1 : timestamp + node.rule.withinMs + 2;
+  if (node.rule.kind === "interval") return rule.reachOf(side, timestamp)[1] + 1;
   const shared = grid && partner ? grid.endOf(grid.firstAt(Math.max(timestamp, partner.timestamp))) : -Infinity;
   const lastEndMs = grid ? grid.endOf(grid.lastAt(timestamp)) : history.sessionOf(traced, gapMs!)!.end;
   const delayMs = givesLeftRecords((node as JoinNode).type) ? latenessMs : 0;
@@ -73,7 +73,7 @@ function awaitedSides(watermarkMs: number, { inputs }: JoinProgress): AwaitedSid
 
 function waiting(traced: Traced, context: Case): Finding {
   const { rule, progress } = context;
-  const partner = "window" in rule.node ? takenPartners(traced, context, 1).at(0) : undefined;
+  const partner = rule.kind === "window" ? takenPartners(traced, context, 1).at(0) : undefined;
   const untilWatermark = dueMs(traced, partner, context);
   if (untilWatermark === Infinity) return { kind: "waiting", waitingFor: [] };
   const waitingFor = rule.usesClock ? [] : awaitedSides(untilWatermark, progress);
@@ -110,7 +110,7 @@ function unmatched(traced: Traced, context: Case): Finding {
 function unmatchedThoughInReach(traced: Traced, nearest: Traced, context: Case): Finding {
   const { rule, history } = context;
   const [taken] = takenPartners(traced, context, 1) as (Traced | undefined)[];
-  if (taken && rule.node.kind === "asofJoin" && traced.side === RIGHT) {
+  if (taken && rule.kind === "asof" && traced.side === RIGHT) {
     const by: RecordRef | undefined = taken.partners.at(0);
     if (by && by.timestamp >= traced.timestamp) return { kind: "superseded", partner: refTo(taken), by };
     if (taken.fate === "held") return { kind: "superseded", partner: refTo(taken) };

@@ -1,7 +1,7 @@
-import type { TimeWindow } from "../../contracts/callbacks.js";
+import type { Reach } from "../../plan/time-rule.js";
+import type { TimeWindow } from "../../time/window-grid.js";
 import { firstIndexWhere } from "../../util/growable.js";
 import type { RecordRef, Traced } from "./findings.js";
-import type { Reach } from "./rule.js";
 
 export function refTo({ id, timestamp, position }: Traced): RecordRef {
   return { id, timestamp, position };

@@ -1,10 +1,10 @@
 // The likely causes of missing matches. Each speaks only on evidence that a sound but sparse join would not give.
 import { LEFT, RIGHT, SIDE_NAMES } from "../../data/batch.js";
 import type { JoinLedger } from "../../data/ledger.js";
-import { countText, spanText, timeText } from "../../util/words.js";
 import type { JoinNode } from "../../plan/nodes.js";
+import type { TimeRule } from "../../plan/time-rule.js";
+import { countText, spanText, timeText } from "../../util/words.js";
 import { hasFewMatches } from "./few-matches.js";
-import type { Rule } from "./rule.js";
 import { type JoinSample, RANKS, type SideSample } from "./sample.js";
 import { similarKeysText } from "./similar-keys.js";
 
@@ -26,7 +26,7 @@ export type MatchHintKind =
 type Cause = readonly [kind: MatchHintKind, text: string] | undefined;
 
 export interface Evidence {
-  readonly rule: Rule;
+  readonly rule: TimeRule;
   readonly ledger: JoinLedger;
   readonly sample: JoinSample;
 }
@@ -43,7 +43,7 @@ function leadsOf({ keys }: JoinSample, onlySingles = false): number[] {
 }
 
 /** A sound anti join may well find no partner at all, so it takes more evidence to rank one. */
-function isAnti({ node }: Rule): boolean {
+function isAnti({ node }: TimeRule): boolean {
   return (node as JoinNode).type === "anti";
 }
 

@@ -1,11 +1,12 @@
-import type { Batch } from "../../data/batch.js";
 import type { SourcePosition } from "../../contracts/dead-letter.js";
+import type { Batch } from "../../data/batch.js";
 import { Matches } from "../../operators/join/matches.js";
+import { windowOf } from "../../plan/nodes.js";
 import type { Plan } from "../../plan/plan.js";
 import type { KeyedVertices } from "../../runtime/graph.js";
 import type { Subtask } from "../../runtime/subtask.js";
 import { type Feeder, feedersOf } from "./feeders.js";
-import type { Book, TracingFindings, Setter, WatchSettings } from "./findings.js";
+import type { Book, Setter, TracingFindings, WatchSettings } from "./findings.js";
 import { FlowMeter } from "./flow-meter.js";
 import { HotKeys } from "./hot-keys.js";
 import { keyPicker, type Picker, SamplePicker, similarKeyPicker } from "./pickers.js";
@@ -77,11 +78,10 @@ export class RecordTracing {
     if (setters.push({ lateId, ref, rank: mover.rank }) > 2 * LIMITS[book]) setters.splice(0, LIMITS[book]);
   };
 
-  private watch({ node, step: { scope, logic, bulk } }: KeyedVertices, step: number): void {
+  private watch({ node, step: { scope, logic } }: KeyedVertices, step: number): void {
     const { explain, inspects } = this.settings;
     const { transport, graph } = this.subtask;
     if (!(logic.output instanceof Matches) || (explain === undefined && !inspects)) return;
-    bulk?.giveUp();
     const { held } = logic.output;
     const sampler = inspects ? new SamplePicker() : undefined;
     const pickers = new Map<Book, Picker>();
@@ -89,7 +89,11 @@ export class RecordTracing {
     if (sampler) pickers.set("sample", sampler);
     if (sampler) this.samplers.push(sampler);
     const feeders = node.inputs.flatMap((input) => feedersOf(input, graph));
-    const common = { thread: transport?.thread ?? 0, threads: transport?.threads ?? 1, hasWindows: "window" in node };
+    const common = {
+      thread: transport?.thread ?? 0,
+      threads: transport?.threads ?? 1,
+      hasWindows: windowOf(node) !== undefined,
+    };
     const numbers = [...pickers].map(([book, picker]) => {
       const tracer = new Tracer(held, { ...common, picker, limit: LIMITS[book], positionOf: this.positionOf });
       return this.traces.push({ book, step, tracer, feeders, setters: [] }) - 1;

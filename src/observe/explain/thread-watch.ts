@@ -1,21 +1,22 @@
-import type { Batch } from "../../data/batch.js";
 import type { StepWatcher } from "../../contracts/watch.js";
+import type { Batch } from "../../data/batch.js";
+import { isJoin } from "../../plan/nodes.js";
 import type { Plan } from "../../plan/plan.js";
+import { TimeRule } from "../../plan/time-rule.js";
 import type { KeyedVertices } from "../../runtime/graph.js";
 import type { Subtask } from "../../runtime/subtask.js";
-import type { RecordTracing } from "./record-tracing.js";
 import type { Findings, Question, WatchSettings } from "./findings.js";
 import { gaugesOf } from "./gauges.js";
-import { Rule } from "./rule.js";
+import { RecordTracing } from "./record-tracing.js";
 import { addToSample, addToTally, emptySample, isPlainlyHealthy, type JoinSample, type LateTally } from "./sample.js";
 
 class EvidenceWatcher implements StepWatcher {
   readonly sample: JoinSample | undefined;
   readonly tally: LateTally = { counts: new Map(), mostMs: 0 };
-  private rule: Rule | undefined;
+  private rule: TimeRule | undefined;
 
   constructor(private readonly chain: KeyedVertices) {
-    if ("join" in chain.node) this.sample = emptySample();
+    if (isJoin(chain.node)) this.sample = emptySample();
   }
 
   wantsMore(): boolean {
@@ -30,7 +31,7 @@ class EvidenceWatcher implements StepWatcher {
   late(batch: Batch, index: number): void {
     const { node, step } = this.chain;
     if (node.kind === "process") return;
-    this.rule ??= new Rule(node);
+    this.rule ??= new TimeRule(node);
     addToTally(this.tally, step.scope.watermarkMs - this.rule.deadlineMs(batch.times[index], "all"));
   }
 }

@@ -1,15 +1,15 @@
 import { SIDE_NAMES } from "../../data/batch.js";
-import type { JoinNode } from "../../plan/nodes.js";
-import { LIMITS } from "./record-tracing.js";
+import { isJoin, type JoinNode } from "../../plan/nodes.js";
+import { TimeRule } from "../../plan/time-rule.js";
 import { feedersOf } from "./feeders.js";
 import type { Book, Setter, Traced, TraceNews } from "./findings.js";
 import type { JobWatch } from "./job-watch.js";
-import { findingOf, reachOf, type JoinProgress } from "./judge.js";
-import { differencesOf, folded } from "./key-text.js";
-import { Rule } from "./rule.js";
+import { findingOf, type JoinProgress, reachOf } from "./judge.js";
 import { distanceTo, KeyHistory } from "./key-history.js";
+import { differencesOf, folded } from "./key-text.js";
+import { LIMITS } from "./record-tracing.js";
 import { textOf } from "./verdict-text.js";
-import type { VerdictLateness, SimilarKey, Verdict } from "./verdict.js";
+import type { SimilarKey, Verdict, VerdictLateness } from "./verdict.js";
 
 function groupBy(records: readonly Traced[], nameOf: (key: string) => string): Map<string, Traced[]> {
   const groups = new Map<string, Traced[]>();
@@ -24,7 +24,7 @@ function groupBy(records: readonly Traced[], nameOf: (key: string) => string): M
 /** On the first thread: a copy of what all threads' tracers know of one join, and the verdicts that follow. */
 export class TraceStore {
   readonly name: string;
-  readonly rule: Rule;
+  readonly rule: TimeRule;
   private readonly rings: Traced[][] = [];
   private readonly counts: Pick<TraceNews, "total" | "hasGaps">[] = [];
   private setters = new Map<number, Setter>();
@@ -42,7 +42,7 @@ export class TraceStore {
   ) {
     const { node } = watch.job.subtask.graph.keyed[step];
     this.name = watch.plan.steps.get(node)!.name;
-    this.rule = new Rule(node as JoinNode);
+    this.rule = new TimeRule(node as JoinNode);
     watch.listeners.push((thread, { traces }) => {
       const news = traces?.find((each) => each.book === book && each.step === step);
       if (news) this.hear(thread, news);
@@ -51,7 +51,7 @@ export class TraceStore {
 
   /** The places of the joins among the job's keyed steps. */
   static joinsOf(watch: JobWatch): number[] {
-    return watch.job.subtask.graph.keyed.flatMap(({ node }, step) => ("join" in node ? [step] : []));
+    return watch.job.subtask.graph.keyed.flatMap(({ node }, step) => (isJoin(node) ? [step] : []));
   }
 
   get records(): Traced[] {

@@ -1,9 +1,9 @@
-import { type Batch, recordAt, keyAt } from "../../data/batch.js";
-import type { TimeWindow } from "../../contracts/callbacks.js";
 import type { SourcePosition } from "../../contracts/dead-letter.js";
 import type { RecordWatcher } from "../../contracts/watch.js";
-import { grown, NONE } from "../../util/growable.js";
+import { type Batch, keyAt, recordAt } from "../../data/batch.js";
 import type { HeldRecords } from "../../state/held-records.js";
+import type { TimeWindow } from "../../time/window-grid.js";
+import { grown, NONE } from "../../util/growable.js";
 import type { RecordRef, Traced, TraceNews } from "./findings.js";
 import { keyText } from "./key-text.js";
 import type { Picker } from "./pickers.js";

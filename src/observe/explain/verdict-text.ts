@@ -1,9 +1,9 @@
-import { printable, quoted } from "../../util/errors.js";
+import type { TimeRule } from "../../plan/time-rule.js";
 import { describePosition } from "../../runtime/dead-letter-router.js";
-import type { RecordRef } from "./findings.js";
-import type { Rule } from "./rule.js";
-import type { Circumstances, Explanation, Finding, VerdictLateness, Subject, Verdict } from "./verdict.js";
+import { printable, quoted } from "../../util/errors.js";
 import { countText, listText, spanText, timeText } from "../../util/words.js";
+import type { RecordRef } from "./findings.js";
+import type { Circumstances, Explanation, Finding, Subject, Verdict, VerdictLateness } from "./verdict.js";
 
 const MOST_NAMED = 3;
 
@@ -26,14 +26,14 @@ function matchedText(facts: Of<"matched">): string {
   return `It matched ${listText(partners.length > MOST_NAMED ? [...names, "more"] : names)}${total}.`;
 }
 
-function lateText({ byMs, watermark, setBy, partly }: VerdictLateness, rule: Rule): string {
+function lateText({ byMs, watermark, setBy, partly }: VerdictLateness, rule: TimeRule): string {
   const stood = `the watermark stood at ${timeText(watermark)}${setBy ? `, set by ${named(setBy)}` : ""}`;
   if (partly) return `It was late by ${spanText(byMs)} for the first of its windows: ${stood}.`;
-  if (!("window" in rule.node)) return `It was late by ${spanText(byMs)}: ${stood}.`;
+  if (rule.kind !== "window") return `It was late by ${spanText(byMs)}: ${stood}.`;
   return `It was late by ${spanText(byMs)}: ${stood}. That much more out-of-orderness would have kept its window open.`;
 }
 
-function waitingText({ untilWatermark, waitingFor, partner }: Of<"waiting">, rule: Rule): string {
+function waitingText({ untilWatermark, waitingFor, partner }: Of<"waiting">, rule: TimeRule): string {
   if (untilWatermark === undefined)
     return "It is still waiting for a left record, until a later right one replaces it.";
   const sides = waitingFor.map(({ side, timestamp }) => `the ${side} side reaches ${timeText(timestamp)}`);
@@ -44,18 +44,21 @@ function waitingText({ untilWatermark, waitingFor, partner }: Of<"waiting">, rul
   return `It is still waiting, until ${until}.${partner ? ` It shares a window with ${named(partner)}.` : ""}`;
 }
 
-function missedBoundText({ partner, bound, byMs, side }: Of<"missed-bound">, rule: Rule): string {
+function missedBoundText({ partner, bound, byMs, side }: Of<"missed-bound">, rule: TimeRule): string {
   const nearest = `Its nearest partner, ${named(partner)},`;
-  if (rule.node.kind !== "asofJoin") return `${nearest} missed the ${bound} bound by ${spanText(byMs)}.`;
+  if (rule.kind !== "asof") return `${nearest} missed the ${bound} bound by ${spanText(byMs)}.`;
   if (bound === "upper") {
     const when = side === "left" ? "after" : "before";
     return `${nearest} is ${spanText(byMs)} ${when} it, and an as-of join takes no right record from after the left one.`;
   }
-  const limit = spanText(rule.node.withinMs);
+  const limit = spanText(-rule.bounds[0]);
   return `${nearest} is ${spanText(byMs)} too ${side === "left" ? "old" : "far ahead"} for the limit of ${limit}.`;
 }
 
-function otherWindowText({ partner, window, byMs, windowsAway, timestamp }: Of<"other-window">, rule: Rule): string {
+function otherWindowText(
+  { partner, window, byMs, windowsAway, timestamp }: Of<"other-window">,
+  rule: TimeRule,
+): string {
   const nearest = `Its nearest partner, ${named(partner)},`;
   const span = `[${timeText(window.start)}, ${timeText(window.end)})`;
   const isAfter = partner.timestamp > timestamp;
@@ -74,7 +77,7 @@ function otherWindowText({ partner, window, byMs, windowsAway, timestamp }: Of<"
   return `${nearest} fell ${place}, and missed this record's window ${span} by ${spanText(byMs)}.`;
 }
 
-function findingText(facts: Facts, rule: Rule): string {
+function findingText(facts: Facts, rule: TimeRule): string {
   switch (facts.kind) {
     case "matched":
       return matchedText(facts);
@@ -102,7 +105,7 @@ function findingText(facts: Facts, rule: Rule): string {
   }
 }
 
-export function textOf(facts: Facts, rule: Rule): string {
+export function textOf(facts: Facts, rule: TimeRule): string {
   const { lateness, similar, partial, kind } = facts;
   const isAboutOthers = ["missed-bound", "other-window", "no-partner", "similar-key"].includes(kind);
   return [

@@ -1,5 +1,5 @@
-import type { TimeWindow } from "../../contracts/callbacks.js";
 import type { SourcePosition } from "../../contracts/dead-letter.js";
+import type { TimeWindow } from "../../time/window-grid.js";
 import type { RecordRef, Side } from "./findings.js";
 import type { Difference } from "./key-text.js";
 

@@ -1,10 +1,10 @@
-import type { TraceStore } from "../explain/trace-store.js";
+import { givesLeftRecords, type JoinNode } from "../../plan/nodes.js";
+import type { TimeRule } from "../../plan/time-rule.js";
+import { describePosition } from "../../runtime/dead-letter-router.js";
+import { spanText } from "../../util/words.js";
 import type { Traced } from "../explain/findings.js";
 import { reachOf } from "../explain/judge.js";
-import type { Rule } from "../explain/rule.js";
-import { spanText } from "../../util/words.js";
-import { givesLeftRecords, type JoinNode } from "../../plan/nodes.js";
-import { describePosition } from "../../runtime/dead-letter-router.js";
+import type { TraceStore } from "../explain/trace-store.js";
 import type { Band, Mark, MarkState, ShownVerdict, TimelineView, Watermark } from "./protocol.js";
 
 const MOST_MARKS = 800;
@@ -16,17 +16,17 @@ export function watermarkView(ms: number): Watermark {
   return Number.isFinite(ms) ? ms : ms < 0 ? "none" : "end";
 }
 
-function ruleText({ node }: Rule): string {
+function ruleText({ node }: TimeRule): string {
   const { type } = node as JoinNode;
   const opening = `${type[0].toUpperCase()}${type.slice(1)}${["left", "right", "full"].includes(type) ? " outer" : ""} join`;
-  if (node.kind === "intervalJoin") {
-    return `${opening}: right records from ${spanText(node.lowerMs)} to ${spanText(node.upperMs)} after the left one`;
+  if (node.rule.kind === "interval") {
+    return `${opening}: right records from ${spanText(node.rule.lowerMs)} to ${spanText(node.rule.upperMs)} after the left one`;
   }
-  if (node.kind === "asofJoin") {
-    const limit = node.withinMs < Infinity ? `, at most ${spanText(node.withinMs)} old` : "";
+  if (node.rule.kind === "asof") {
+    const limit = node.rule.withinMs < Infinity ? `, at most ${spanText(node.rule.withinMs)} old` : "";
     return `${opening}: the latest right record at or before the left one${limit}`;
   }
-  const { window } = node;
+  const { window } = node.rule;
   if (window.kind === "session") return `${opening} in sessions with a gap of ${spanText(window.gapMs)}`;
   if (window.kind === "calendar") return `${opening} in windows of a ${window.unit}, in ${window.zone}`;
   const slide = window.slideMs === window.sizeMs ? "" : `, one every ${spanText(window.slideMs)}`;
@@ -93,7 +93,7 @@ export function timelineOf(book: TraceStore, filter: string, chosen: number): Om
   const subject = all.find(({ id }) => id === chosen);
   return {
     rule: ruleText(book.rule),
-    hasWindows: "window" in book.rule.node,
+    hasWindows: book.rule.kind === "window",
     watermarks: { left, right, join: watermarkView(watermark) },
     marks: shown.map((traced) => markOf(traced, book)),
     bands: bandsOf(shown, book, watermark),

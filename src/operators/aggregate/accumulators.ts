@@ -1,8 +1,8 @@
 import type { Batch } from "../../data/batch.js";
-import type { TimeWindow } from "../../contracts/callbacks.js";
 import type { AggregateNode } from "../../plan/nodes.js";
-import type { Results } from "../results.js";
+import type { TimeWindow } from "../../time/window-grid.js";
 import type { KeyedScope } from "../keyed/scope.js";
+import type { Results } from "../results.js";
 
 /** One key's accumulator in one window, and the origin of the last record in it. */
 export interface Accumulated {

@@ -1,12 +1,17 @@
 import type { Batch } from "../../data/batch.js";
-import type { TimeWindow } from "../../contracts/callbacks.js";
 import type { AggregateNode } from "../../plan/nodes.js";
 import { type Entries, EntryLog } from "../../state/entry-log.js";
 import { Timers } from "../../state/timers.js";
-import { isLateForWindows, isWindowExpired, type WindowGrid, windowIn } from "../../time/window-grid.js";
+import {
+  isLateForWindows,
+  isWindowExpired,
+  type TimeWindow,
+  type WindowGrid,
+  windowIn,
+} from "../../time/window-grid.js";
+import type { HeldState, KeyedLogic, KeyedScope } from "../keyed/scope.js";
 import { Results } from "../results.js";
 import { type Accumulated, Accumulators } from "./accumulators.js";
-import type { HeldState, KeyedLogic, KeyedScope } from "../keyed/scope.js";
 
 interface OpenWindow {
   readonly number: number;
@@ -34,7 +39,7 @@ export class GridAggregate implements KeyedLogic, Entries {
   ) {
     this.accumulators = new Accumulators(node.aggregate, this.output, scope);
     this.state = new EntryLog(this, scope.keys);
-    this.holdBackMs = this.latenessMs = node.allowedLatenessMs;
+    this.holdBackMs = this.latenessMs = node.rule.allowedLatenessMs;
   }
 
   accept(batch: Batch, index: number, keyId: number): void {

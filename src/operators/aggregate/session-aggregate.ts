@@ -1,10 +1,10 @@
 import type { Batch } from "../../data/batch.js";
 import type { AggregateNode } from "../../plan/nodes.js";
 import { type Entries, EntryLog } from "../../state/entry-log.js";
-import { type Session, Sessions, windowOf } from "../../state/sessions.js";
+import { type Session, Sessions, spanOfSession } from "../../state/sessions.js";
+import type { HeldState, KeyedLogic, KeyedScope } from "../keyed/scope.js";
 import { Results } from "../results.js";
 import { type Accumulated, Accumulators } from "./accumulators.js";
-import type { HeldState, KeyedLogic, KeyedScope } from "../keyed/scope.js";
 
 /** Aggregates within session windows. Each session has one accumulator. */
 export class SessionAggregate implements KeyedLogic, Entries {
@@ -20,9 +20,9 @@ export class SessionAggregate implements KeyedLogic, Entries {
     private readonly scope: KeyedScope,
   ) {
     this.accumulators = new Accumulators(node.aggregate, this.output, scope);
-    this.sessions = new Sessions(gapMs, node.allowedLatenessMs);
+    this.sessions = new Sessions(gapMs, node.rule.allowedLatenessMs);
     this.state = new EntryLog(this, scope.keys);
-    this.holdBackMs = node.allowedLatenessMs;
+    this.holdBackMs = node.rule.allowedLatenessMs;
   }
 
   get size(): number {
@@ -78,6 +78,6 @@ export class SessionAggregate implements KeyedLogic, Entries {
   }
 
   private emit(session: Session<Accumulated>): void {
-    this.accumulators.emit(session.contents, this.scope.keys.keyOf(session.keyId), windowOf(session));
+    this.accumulators.emit(session.contents, this.scope.keys.keyOf(session.keyId), spanOfSession(session));
   }
 }

@@ -1,13 +1,16 @@
 // Sinks live on the first thread. These take the other threads' results to them.
-import { type Message, ROWS_IN_ORDER } from "../../data/batch.js";
-import { failureIn } from "../../util/errors.js";
+import type { Encoded } from "../../contracts/sink.js";
+import type { Message } from "../../data/batch.js";
+import type { Rows } from "../../data/chunk.js";
 import { Substream } from "../../data/substream.js";
-import type { Rendered } from "../../contracts/sink.js";
 import { ChannelWriter, messagesOf } from "../../transport/channel-writer.js";
-import type { Transport, Envelope } from "../../transport/transport.js";
-import type { Exchange, Emission } from "../operator.js";
+import type { Envelope, Transport } from "../../transport/transport.js";
+import { failureIn } from "../../util/errors.js";
+import type { Emission, Exchange } from "../operator.js";
 
 export class Gather implements Exchange {
+  readonly takesChunks = true;
+
   private readonly writer: ChannelWriter;
   private readonly substream = new Substream([]);
 
@@ -22,7 +25,7 @@ export class Gather implements Exchange {
     const { transport, channel } = this;
     if (transport.thread === 0) return yield message;
     if (message.kind !== "batch" || message.values.length === 0) return;
-    this.writer.add(message, undefined, ROWS_IN_ORDER, message.values.length);
+    this.writer.add(message);
     if (!transport.hasRoom(channel)) yield { kind: "backlog", channel };
   }
 
@@ -35,18 +38,20 @@ export class Gather implements Exchange {
   }
 }
 
-export interface Renderer {
+export interface LineSink {
   readonly name: string;
-  render(records: readonly unknown[]): Rendered;
-  write(rendered: Rendered): Promise<void>;
+  encode(results: Rows): Encoded;
+  write(encoded: Encoded): Promise<void>;
 }
 
 /** For a sink that can take its results as lines, which each thread then makes for itself. */
 export class GatherLines implements Exchange {
+  readonly takesChunks = true;
+
   constructor(
     private readonly transport: Transport,
     private readonly channel: number,
-    private readonly renderer: Renderer,
+    private readonly sink: LineSink,
   ) {}
 
   *receive(message: Message): Generator<Emission> {
@@ -54,16 +59,16 @@ export class GatherLines implements Exchange {
     if (transport.thread === 0) return yield message;
     if (message.kind !== "batch" || message.values.length === 0) return;
     try {
-      const { bytes, ...rest } = this.renderer.render(message.values);
+      const { bytes, ...rest } = this.sink.encode(message);
       transport.send(0, channel, bytes, rest);
     } catch (error) {
-      throw failureIn(this.renderer.name, error);
+      throw failureIn(this.sink.name, error);
     }
     if (!transport.hasRoom(channel)) yield { kind: "backlog", channel };
   }
 
   *accept({ bytes, body }: Envelope): Generator<Emission> {
-    yield { kind: "wait", promise: this.renderer.write({ ...(body as Omit<Rendered, "bytes">), bytes }) };
+    yield { kind: "wait", promise: this.sink.write({ ...(body as Omit<Encoded, "bytes">), bytes }) };
   }
 
   flush(): void {}

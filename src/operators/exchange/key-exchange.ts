@@ -1,20 +1,20 @@
-import { type Batch, BATCH_SIZE, batchOf, type Message, newColumns, chunkOf, ROWS_IN_ORDER } from "../../data/batch.js";
+import { type Batch, BATCH_SIZE, batchOf, type Message, newColumns, take } from "../../data/batch.js";
+import { type Chunk, NO_ROW } from "../../data/chunk.js";
 import { LONGEST_KEY_BYTES } from "../../data/key-words.js";
 import { hashKey, hashText, hashWords, isCompleteKey, threadOf } from "../../data/keys.js";
 import { Substream } from "../../data/substream.js";
-import { type Chunk, type RowChunk, NO_ROW } from "../../data/chunk.js";
-import type { Selector } from "../../plan/nodes.js";
-import { ByteWriter, ownCopyOf } from "../../util/byte-writer.js";
+import { isClosure, type KeyExpr } from "../../plan/expr.js";
+import { BlockBuilder } from "../../storage/block-builder.js";
 import { ChannelWriter, messagesOf } from "../../transport/channel-writer.js";
-import type { Transport, Envelope } from "../../transport/transport.js";
-import { RemoteSubstream, noteOf } from "./remote-substream.js";
+import type { Envelope, Transport } from "../../transport/transport.js";
+import { KeyReader } from "../keyed/key-reader.js";
 import type { Merge } from "../merge.js";
-import type { Exchange, Emission, StepContext } from "../operator.js";
-import { namesFields, type Reader, readerOf } from "../selectors.js";
+import type { Emission, Exchange, StepContext } from "../operator.js";
+import { noteOf, RemoteSubstream } from "./remote-substream.js";
 
 export interface KeyExchangeSettings {
   readonly channel: number;
-  readonly key: Selector;
+  readonly key: KeyExpr;
   /** Makes one substream of all that this thread has of the input. */
   readonly merge: Merge;
   /** Takes the first key that any thread finds, so that all agree on the type of the keys. */
@@ -29,14 +29,14 @@ export interface KeyExchangeSettings {
  */
 export class KeyExchange implements Exchange {
   readonly takesChunks: boolean;
-  private readonly keyOf: Reader;
+  private readonly keys: KeyReader;
   private readonly writers: (ChannelWriter | undefined)[] = [];
   private readonly substreams: Substream[] = [];
   /** By thread, the indexes of the records for it, and how many there are. */
   private readonly indexes: Int16Array[] = [];
   private readonly counts: Int32Array;
   private readonly columns = newColumns();
-  private readonly ownRows = new ByteWriter();
+  private readonly ownRows: BlockBuilder;
   private readonly keyWords = new Int32Array(1 + LONGEST_KEY_BYTES / 4);
   private hasFirstKey = false;
 
@@ -46,8 +46,9 @@ export class KeyExchange implements Exchange {
     private readonly context: StepContext,
   ) {
     const { channel, key, merge, onFirstKey } = settings;
-    this.takesChunks = namesFields(key);
-    this.keyOf = readerOf(key);
+    this.takesChunks = !isClosure(key);
+    this.keys = new KeyReader(key);
+    this.ownRows = new BlockBuilder(transport.codec);
     this.counts = new Int32Array(transport.threads);
     for (let thread = 0; thread < transport.threads; thread++) {
       this.writers.push(thread === transport.thread ? undefined : new ChannelWriter(transport, channel, thread));
@@ -74,10 +75,10 @@ export class KeyExchange implements Exchange {
     if (message.kind === "close") yield* this.close();
     if (message.kind !== "batch") return;
     const { transport, settings } = this;
-    const chunk = chunkOf(message);
+
     this.route(message);
-    this.writers.forEach((writer, thread) => writer?.add(message, chunk, this.indexes[thread], this.counts[thread]));
-    yield this.ownPart(message, settings.copiesOwnRows ? chunk : undefined);
+    this.writers.forEach((writer, thread) => writer?.add(message, this.indexes[thread], this.counts[thread]));
+    yield this.ownPart(message, settings.copiesOwnRows && message.chunk !== undefined);
     if (!transport.hasRoom(settings.channel)) yield { kind: "backlog", channel: settings.channel };
   }
 
@@ -105,13 +106,12 @@ export class KeyExchange implements Exchange {
   private route({ values, rows, origins }: Batch): void {
     const { counts, indexes, keyWords } = this;
     const { threads } = this.transport;
-    const field = this.hasFirstKey && typeof this.settings.key === "string" ? this.settings.key : undefined;
     counts.fill(0);
     for (let index = 0; index < values.length; index++) {
       const isInWords =
-        field !== undefined &&
+        this.hasFirstKey &&
         rows[index] !== NO_ROW &&
-        (values[index] as Chunk).copyKey(rows[index], field, keyWords, 0);
+        this.keys.copyWords(values[index] as Chunk, rows[index], keyWords, 0);
       const thread = isInWords
         ? threadOf(hashWords(keyWords, 0), threads)
         : this.threadFor(values[index], rows[index], origins[index]);
@@ -122,7 +122,7 @@ export class KeyExchange implements Exchange {
   private threadFor(value: unknown, row: number, origin: number): number {
     const { thread, threads } = this.transport;
     try {
-      const key = this.keyOf(value, row);
+      const key = this.keys.read(value, row);
       if (typeof key === "string" && this.hasFirstKey) return threadOf(hashText(key), threads);
       return isCompleteKey(key, false) ? threadOf(hashKey(this.noted(key, origin)), threads) : thread;
     } catch {
@@ -140,25 +140,13 @@ export class KeyExchange implements Exchange {
     return key;
   }
 
-  private ownPart(batch: Batch, chunk: RowChunk | undefined): Batch {
-    const { columns, ownRows } = this;
+  private ownPart(batch: Batch, copiesRows: boolean): Batch {
     const { thread } = this.transport;
-    const indexes = this.indexes[thread];
-    const values = new Array<unknown>(this.counts[thread]);
-    for (let to = 0; to < values.length; to++) {
-      const from = indexes[to];
-      if (!chunk) values[to] = batch.values[from];
-      columns.rows[to] = batch.rows[from];
-      columns.times[to] = batch.times[from];
-      columns.watermarks[to] = batch.watermarks[from];
-      columns.origins[to] = batch.origins[from];
-    }
-    if (chunk) {
-      const index = new Int32Array(values.length * chunk.format.stride);
-      chunk.copyRows(columns.rows, values.length, ownRows, index, 0);
-      values.fill(chunk.format.chunkOf(ownCopyOf(ownRows.take()), index));
-    }
-    const progress = { substream: this.substreams[thread], watermarkMs: batch.watermarkMs, idle: batch.idle };
-    return batchOf(progress, { ...columns, values, rows: chunk ? ROWS_IN_ORDER : columns.rows });
+    const own = take(batch, this.indexes[thread].subarray(0, this.counts[thread]), this.columns);
+    for (let at = 0; copiesRows && at < own.values.length; at++) this.ownRows.add(own.values[at], own.rows[at]);
+    return batchOf(
+      { ...own, substream: this.substreams[thread] },
+      copiesRows ? { ...own, ...this.ownRows.load() } : own,
+    );
   }
 }

@@ -1,13 +1,13 @@
 import { type Batch, BATCH_SIZE, END_OF_TIME, LEFT, RIGHT } from "../../data/batch.js";
-import type { AsofJoinNode } from "../../plan/nodes.js";
-import { NONE } from "../../util/growable.js";
+import type { AsofRule, JoinNode } from "../../plan/nodes.js";
 import { HeldRecords, keyIdOf, listOf, sideOf } from "../../state/held-records.js";
 import { RecordLog } from "../../state/record-log.js";
 import { Timeline } from "../../state/timeline.js";
 import { TimerQueue } from "../../state/timer-queue.js";
+import { NONE } from "../../util/growable.js";
+import type { HeldState, KeyedLogic, KeyedScope } from "../keyed/scope.js";
 import { isLateForJoin } from "./interval-join.js";
 import { Matches } from "./matches.js";
-import type { HeldState, KeyedLogic, KeyedScope } from "../keyed/scope.js";
 
 /**
  * Gives each left record the latest right one at or before it. Both sides wait until the watermark has passed them,
@@ -26,10 +26,11 @@ export class AsofJoin implements KeyedLogic {
   private readonly dueSlots = new Int32Array(BATCH_SIZE);
 
   constructor(
-    private readonly node: AsofJoinNode,
+    private readonly node: JoinNode,
+    private readonly rule: AsofRule,
     private readonly scope: KeyedScope,
   ) {
-    this.records = new HeldRecords(scope.ledgers);
+    this.records = new HeldRecords(scope.ledgers, node.output.kind === "closure");
     this.output = new Matches(node, this.records, scope);
     this.state = new RecordLog(this.records, scope.keys, scope.context.memory, (slot) => this.insert(slot));
     this.versions = new Timeline(this.records);
@@ -92,7 +93,7 @@ export class AsofJoin implements KeyedLogic {
     const { records } = this;
     const { times } = records;
     const version = this.versions.lastUpTo(records.lists[left] ^ 1, times[left]);
-    if (version !== NONE && times[left] - times[version] <= this.node.withinMs) {
+    if (version !== NONE && times[left] - times[version] <= this.rule.withinMs) {
       records.markMatched(left);
       records.markMatched(version);
       this.output.addPair(left, version);
@@ -106,7 +107,7 @@ export class AsofJoin implements KeyedLogic {
     if (this.versions.first(list) !== version) records.release(this.versions.removeFirst(list));
     // Nothing can ask for a record without a key.
     else if (this.scope.keys.isNull(keyIdOf(list))) this.drop(list);
-    else if (this.node.withinMs < Infinity) this.timers.add(this.expiryMs(list), -list);
+    else if (this.rule.withinMs < Infinity) this.timers.add(this.expiryMs(list), -list);
   }
 
   /** The timer was set for an earlier version if the one now in force is still young enough. */
@@ -117,7 +118,7 @@ export class AsofJoin implements KeyedLogic {
 
   /** A left record is answered 1 ms after its time, and the last that may use the version must come before this. */
   private expiryMs(list: number): number {
-    return this.records.times[this.versions.first(list)] + this.node.withinMs + 2;
+    return this.records.times[this.versions.first(list)] + this.rule.withinMs + 2;
   }
 
   /** When no timer is left, a key has only its version in force. */

@@ -1,14 +1,19 @@
 import { type Batch, LEFT, RIGHT } from "../../data/batch.js";
-import type { TimeWindow } from "../../contracts/callbacks.js";
-import type { WindowJoinNode } from "../../plan/nodes.js";
-import { IntList } from "../../util/growable.js";
+import type { JoinNode, WindowRule } from "../../plan/nodes.js";
 import { HeldRecords, listOf } from "../../state/held-records.js";
-import { RecordLog } from "../../state/record-log.js";
 import { KeyGroups } from "../../state/key-groups.js";
+import { RecordLog } from "../../state/record-log.js";
 import { Slice, Slices } from "../../state/slices.js";
-import { isLateForWindows, isWindowExpired, type WindowGrid, windowIn } from "../../time/window-grid.js";
-import { Matches } from "./matches.js";
+import {
+  isLateForWindows,
+  isWindowExpired,
+  type TimeWindow,
+  type WindowGrid,
+  windowIn,
+} from "../../time/window-grid.js";
+import { IntList } from "../../util/growable.js";
 import type { HeldState, KeyedLogic, KeyedScope } from "../keyed/scope.js";
+import { Matches } from "./matches.js";
 
 /**
  * Joins within tumbling, sliding and calendar windows. A record is appended to its slice of time, with no state for
@@ -30,14 +35,15 @@ export class GridWindowJoin implements KeyedLogic {
   private readonly groups = new KeyGroups();
 
   constructor(
-    node: WindowJoinNode,
+    node: JoinNode,
+    rule: WindowRule,
     private readonly grid: WindowGrid,
     private readonly scope: KeyedScope,
   ) {
-    this.records = new HeldRecords(scope.ledgers);
+    this.records = new HeldRecords(scope.ledgers, node.output.kind === "closure");
     this.output = new Matches(node, this.records, scope);
     this.state = new RecordLog(this.records, scope.keys, scope.context.memory, (slot) => this.restore(slot));
-    this.holdBackMs = this.latenessMs = node.allowedLatenessMs;
+    this.holdBackMs = this.latenessMs = rule.allowedLatenessMs;
     this.fireDelayMs = this.output.givesLeftRecords ? this.latenessMs : 0;
   }
 

@@ -1,13 +1,13 @@
 import { type Batch, BATCH_SIZE, LEFT } from "../../data/batch.js";
-import type { IntervalJoinNode } from "../../plan/nodes.js";
-import { IntList, NONE } from "../../util/growable.js";
+import type { IntervalRule, JoinNode } from "../../plan/nodes.js";
 import { HeldRecords, sideOf } from "../../state/held-records.js";
 import { RecordLog } from "../../state/record-log.js";
 import { Timeline } from "../../state/timeline.js";
 import { TimerQueue } from "../../state/timer-queue.js";
+import { IntList, NONE } from "../../util/growable.js";
+import type { HeldState, KeyedLogic, KeyedScope } from "../keyed/scope.js";
 import { reachOf } from "./interval-reach.js";
 import { Matches } from "./matches.js";
-import type { HeldState, KeyedLogic, KeyedScope } from "../keyed/scope.js";
 
 // Where a record that goes gives no row, records go faster in bulk. But those that are overdue lengthen the lists.
 const HELD_PER_OVERDUE = 2;
@@ -43,16 +43,17 @@ export class IntervalJoin implements KeyedLogic {
   private readonly toMs: Float64Array;
 
   constructor(
-    private readonly node: IntervalJoinNode,
+    private readonly node: JoinNode,
+    rule: IntervalRule,
     private readonly scope: KeyedScope,
   ) {
-    this.records = new HeldRecords(scope.ledgers);
+    this.records = new HeldRecords(scope.ledgers, node.output.kind === "closure");
     this.output = new Matches(node, this.records, scope);
     this.state = new RecordLog(this.records, scope.keys, scope.context.memory, (slot) => this.restore(slot));
     this.timeline = new Timeline(this.records);
     this.unmatched = this.output.givesLeftRecords ? new Timeline(this.records) : undefined;
     this.expiresSilently = node.type === "inner";
-    ({ fromMs: this.fromMs, toMs: this.toMs, holdBackMs: this.holdBackMs } = reachOf(node));
+    ({ fromMs: this.fromMs, toMs: this.toMs, holdBackMs: this.holdBackMs } = reachOf(rule, node.type));
     this.setsTimersAhead = this.toMs.every((toMs) => toMs >= 0);
   }
 

@@ -1,5 +1,5 @@
 import { LEFT, SIDE_NAMES } from "../../data/batch.js";
-import { type IntervalJoinNode, keepsUnmatched } from "../../plan/nodes.js";
+import { type IntervalRule, type JoinType, keepsUnmatched } from "../../plan/nodes.js";
 
 /** What follows from `left + lower <= right <= left + upper`. */
 export interface IntervalReach {
@@ -9,7 +9,7 @@ export interface IntervalReach {
   readonly holdBackMs: number;
 }
 
-export function reachOf({ lowerMs, upperMs, type }: IntervalJoinNode): IntervalReach {
+export function reachOf({ lowerMs, upperMs }: IntervalRule, type: JoinType): IntervalReach {
   const toMs = Float64Array.of(upperMs, -lowerMs);
   const delays = toMs.filter((_, side) => keepsUnmatched(type, SIDE_NAMES[side]) || (type === "semi" && side === LEFT));
   // The extra 1 ms is for a result exactly on the watermark, which a window would find late.

@@ -1,11 +1,11 @@
 import { type Batch, BATCH_SIZE, LEFT, type Progress, RIGHT, SIDE_NAMES } from "../../data/batch.js";
-import type { TimeWindow } from "../../contracts/callbacks.js";
 import { Substream } from "../../data/substream.js";
 import { givesLeftRecords, type JoinNode, keepsUnmatched } from "../../plan/nodes.js";
 import { type HeldRecords, keyIdOf } from "../../state/held-records.js";
 import { SlotGroups } from "../../state/slot-groups.js";
-import { JoinCalls } from "./join-calls.js";
+import type { TimeWindow } from "../../time/window-grid.js";
 import type { KeyedScope, PendingOutput } from "../keyed/scope.js";
+import { JoinOutput } from "./join-output.js";
 
 const FULL_SLOTS = 2 * BATCH_SIZE;
 
@@ -18,7 +18,7 @@ export class Matches implements PendingOutput {
   full = false;
   private readonly givesMatched: boolean;
   private readonly groups = new SlotGroups();
-  private readonly calls: JoinCalls;
+  private readonly output: JoinOutput;
 
   constructor(
     node: JoinNode,
@@ -28,7 +28,7 @@ export class Matches implements PendingOutput {
     this.keepsUnmatched = SIDE_NAMES.map((side) => keepsUnmatched(node.type, side));
     this.givesLeftRecords = givesLeftRecords(node.type);
     this.givesMatched = node.type !== "anti";
-    this.calls = new JoinCalls(node.join, this.groups, held, scope);
+    this.output = new JoinOutput(node.output, scope.context);
   }
 
   get isEmpty(): boolean {
@@ -51,7 +51,7 @@ export class Matches implements PendingOutput {
       if (!this.givesMatched) return;
     } else if (!this.keepsUnmatched[start === firstRight ? RIGHT : LEFT]) return;
     const givenEnd = this.givesLeftRecords ? firstRight : end;
-    groups.addWindow(slots, start, firstRight, givenEnd, keyId, this.scope.outputWatermarkMs, window);
+    groups.add(slots, start, firstRight, slots, firstRight, givenEnd, keyId, this.scope.outputWatermarkMs, window);
     if (groups.slotCount >= FULL_SLOTS) this.full = true;
   }
 
@@ -69,15 +69,20 @@ export class Matches implements PendingOutput {
     const { groups, held } = this;
     if (groups.size > 0) {
       held.watcher?.joined(groups.slots, groups.bounds, groups.size);
-      yield* this.calls.run(this.substream);
+      yield* this.output.run(groups, held, this.scope.keys, this.substream);
     }
     groups.size = 0;
     this.full = false;
     held.recycle();
   }
 
+  /** Call once when the input has ended. */
+  end(): void {
+    this.output.end();
+  }
+
   *finish(progress: Progress): Generator<Batch> {
     yield* this.flush();
-    yield* this.calls.results.finish(progress);
+    yield* this.output.finish(progress);
   }
 }

@@ -1,12 +1,12 @@
 import { type Batch, LEFT, RIGHT } from "../../data/batch.js";
-import type { WindowJoinNode } from "../../plan/nodes.js";
-import { IntList, NONE } from "../../util/growable.js";
+import type { JoinNode, WindowRule } from "../../plan/nodes.js";
 import { HeldRecords, keyIdOf, listOf } from "../../state/held-records.js";
 import { RecordLog } from "../../state/record-log.js";
-import { type Session, Sessions, windowOf } from "../../state/sessions.js";
+import { type Session, Sessions, spanOfSession } from "../../state/sessions.js";
 import { Timeline } from "../../state/timeline.js";
-import { Matches } from "./matches.js";
+import { IntList, NONE } from "../../util/growable.js";
 import type { HeldState, KeyedLogic, KeyedScope } from "../keyed/scope.js";
+import { Matches } from "./matches.js";
 
 /** Joins within session windows. A session is only its bounds, and its records are the key's between them. */
 export class SessionJoin implements KeyedLogic {
@@ -21,18 +21,19 @@ export class SessionJoin implements KeyedLogic {
   private readonly group = new IntList();
 
   constructor(
-    node: WindowJoinNode,
+    node: JoinNode,
+    rule: WindowRule,
     gapMs: number,
     private readonly scope: KeyedScope,
   ) {
-    this.records = new HeldRecords(scope.ledgers);
+    this.records = new HeldRecords(scope.ledgers, node.output.kind === "closure");
     this.output = new Matches(node, this.records, scope);
     this.state = new RecordLog(this.records, scope.keys, scope.context.memory, (slot) => this.restore(slot));
     this.timeline = new Timeline(this.records);
-    this.sessions = new Sessions(gapMs, node.allowedLatenessMs, (keyIds, length) =>
+    this.sessions = new Sessions(gapMs, rule.allowedLatenessMs, (keyIds, length) =>
       this.timeline.prefetch(keyIds, length),
     );
-    this.holdBackMs = node.allowedLatenessMs;
+    this.holdBackMs = rule.allowedLatenessMs;
     this.waitsForExpiry = this.output.givesLeftRecords;
   }
 
@@ -94,7 +95,7 @@ export class SessionJoin implements KeyedLogic {
     group.length = 0;
     const firstRight = this.addToGroup(session, LEFT);
     const end = this.addToGroup(session, RIGHT);
-    this.output.addWindow(group.items, 0, firstRight, end, session.keyId, windowOf(session));
+    this.output.addWindow(group.items, 0, firstRight, end, session.keyId, spanOfSession(session));
   }
 
   /** Returns the group's length. */

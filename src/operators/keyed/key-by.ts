@@ -2,22 +2,22 @@ import {
   type Batch,
   BATCH_SIZE,
   batchOf,
-  newColumns,
   type Message,
+  newColumns,
   recordAt,
   SIDE_NAMES,
   without,
 } from "../../data/batch.js";
-import { BadInput, printable, quoted, UsageError } from "../../util/errors.js";
+import { type Chunk, NO_ROW, recordOf } from "../../data/chunk.js";
 import { LONGEST_KEY_BYTES, wordCount } from "../../data/key-words.js";
 import { hashKey, hashText, hashWords, haveSameType, isCompleteKey, typeNameOf } from "../../data/keys.js";
-import { findNonPlain } from "../../util/plain-data.js";
 import { compareOrigins, LAST_ORIGIN } from "../../data/origin.js";
-import { type Chunk, NO_ROW } from "../../data/chunk.js";
 import { prefetchKeys, prefetchRows } from "../../data/prefetch.js";
-import type { Selector } from "../../plan/nodes.js";
+import { isClosure, type KeyExpr } from "../../plan/expr.js";
+import { BadInput, printable, quoted, UsageError } from "../../util/errors.js";
+import { findNonPlain } from "../../util/plain-data.js";
 import type { Emission, Operator, StepContext } from "../operator.js";
-import { namesFields, type Reader, readerOf } from "../selectors.js";
+import { KeyReader } from "./key-reader.js";
 
 /** Stands in for the key of a record whose key function threw. */
 class Thrown {
@@ -28,28 +28,23 @@ class Thrown {
 export class KeyBy implements Operator {
   readonly stateName = "keys";
   readonly takesChunks: boolean;
-  private readonly keyFunctions: readonly Reader[];
+  private readonly readers: readonly KeyReader[];
   private readonly columns = newColumns();
   private readonly firstKeys: unknown[] = [undefined, undefined];
   private readonly firstOrigins = [LAST_ORIGIN, LAST_ORIGIN];
   private readonly uncheckedSides: Set<number>;
-  /** By side, the one field that is the key, where the step can take keys in words. */
-  private readonly wordFields: readonly (string | undefined)[];
   private readonly keyWords = new Int32Array(BATCH_SIZE * (2 + LONGEST_KEY_BYTES / 4));
   private mustCompare = false;
 
   constructor(
-    selectors: readonly Selector[],
+    keys: readonly KeyExpr[],
     private readonly context: StepContext,
     /** Whether the step holds the records, which must then be plain data. */
-    holdsRecords: boolean,
+    private readonly holdsRecords: boolean,
   ) {
-    this.takesChunks = selectors.every(namesFields);
-    this.keyFunctions = selectors.map(readerOf);
-    this.wordFields = selectors.map((selector) =>
-      holdsRecords && typeof selector === "string" ? selector : undefined,
-    );
-    this.uncheckedSides = new Set(holdsRecords ? selectors.keys() : []);
+    this.takesChunks = !keys.some(isClosure);
+    this.readers = keys.map((key) => new KeyReader(key));
+    this.uncheckedSides = new Set(holdsRecords ? keys.keys() : []);
   }
 
   *receive(message: Message): Generator<Emission> {
@@ -65,9 +60,11 @@ export class KeyBy implements Operator {
     if (isShared) return;
     const { values, rows, sides, origins } = batch;
     for (let index = 0; index < values.length && this.firstKeys[sides[index]] === undefined; index++) {
-      const keyOf = this.keyFunctions[sides[index]];
+      const keyOf = this.readers[sides[index]].read;
       try {
-        const key = this.takesChunks ? keyOf(values[index], rows[index]) : keyOf(recordAt(batch, index), NO_ROW);
+        const key = this.takesChunks
+          ? keyOf(values[index], rows[index])
+          : keyOf(recordOf(values[index], rows[index]), NO_ROW);
         this.check(key, sides[index], origins[index]);
       } catch (error) {
         // A bad record is set aside when its turn comes, and only then.
@@ -122,21 +119,25 @@ export class KeyBy implements Operator {
   }
 
   private keysOf({ values, rows, sides }: Batch): unknown[] {
-    const { keyFunctions, keyWords } = this;
-    const fields = this.wordFields.map((field, side) => (typeof this.firstKeys[side] === "string" ? field : undefined));
+    const { readers, keyWords } = this;
+    // Only a join can take keys in words, and only once a first key has shown that they are text.
+    const inWords = this.firstKeys.map((key) => this.holdsRecords && typeof key === "string");
     const keys = new Array<unknown>(values.length);
     keyWords.fill(0, 0, values.length);
     if (this.takesChunks) prefetchRows(values, rows);
     for (let index = 0, at = BATCH_SIZE; index < values.length; index++) {
-      const field = rows[index] === NO_ROW ? undefined : fields[sides[index]];
-      if (field !== undefined && (values[index] as Chunk).copyKey(rows[index], field, keyWords, at)) {
+      const reader = readers[sides[index]];
+      if (
+        rows[index] !== NO_ROW &&
+        inWords[sides[index]] &&
+        reader.copyWords(values[index] as Chunk, rows[index], keyWords, at)
+      ) {
         keyWords[index] = at;
         at += wordCount(keyWords, at);
         continue;
       }
       try {
-        const keyOf = keyFunctions[sides[index]];
-        keys[index] = keyOf(values[index], rows[index]);
+        keys[index] = reader.read(values[index], rows[index]);
       } catch (error) {
         keys[index] = new Thrown(error);
       }
@@ -166,7 +167,7 @@ export class KeyBy implements Operator {
     throw new UsageError(
       `The keys of ${quoted(this.context.name)} can never be equal: the left one is of type ` +
         `${printable(typeNameOf(left))} and the right one of type ${printable(typeNameOf(right))}. ` +
-        "Convert one of them in its key function.",
+        "Convert one of them in its key function, or compare both with asText().",
     );
   }
 

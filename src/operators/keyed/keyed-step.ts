@@ -1,6 +1,5 @@
 import { type Batch, batchOf, END_OF_TIME, type Message } from "../../data/batch.js";
 import { Substream } from "../../data/substream.js";
-import type { BulkJoin } from "../bulk/bulk-join.js";
 import type { Emission, Operator } from "../operator.js";
 import type { KeyedLogic, KeyedScope } from "./scope.js";
 
@@ -8,7 +7,7 @@ import type { KeyedLogic, KeyedScope } from "./scope.js";
 export class KeyedStep implements Operator {
   readonly stateName = "watermarks";
   readonly substream: Substream;
-  readonly runsLong: boolean;
+
   private inputIdle = false;
   private isRestored = false;
 
@@ -19,10 +18,7 @@ export class KeyedStep implements Operator {
     private readonly sideIsTimed: boolean,
     readonly takesChunks: boolean,
     feedsSession: boolean,
-    /** Takes the place of the logic, where the sort has given it the records. */
-    readonly bulk?: BulkJoin,
   ) {
-    this.runsLong = bulk !== undefined;
     // A result 1 ms ahead of the watermark is on time, but a session that it touches would have fired without it.
     this.substream = logic.output.substream = new Substream([], logic.holdBackMs + (feedsSession ? 1 : 0));
     scope.side.substream = new Substream([this.substream]);
@@ -39,9 +35,9 @@ export class KeyedStep implements Operator {
     }
     if (message.kind === "open") this.substream.upstream.push(message.substream);
     else {
-      if (this.bulk) yield* this.bulk.results({ substream: this.substream, watermarkMs: -Infinity, idle: false });
       this.scope.dueMs = -Infinity;
       yield* this.advanceTo(END_OF_TIME);
+      this.logic.output.end?.();
     }
     yield { kind: message.kind, substream: this.substream };
     yield { kind: "side", message: { kind: message.kind, substream: this.scope.side.substream } };

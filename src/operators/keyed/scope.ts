@@ -1,7 +1,7 @@
-import { type Batch, type Progress, recordAt, SIDE_NAMES } from "../../data/batch.js";
-import type { Substream } from "../../data/substream.js";
-import { emptySideLedger, type SideLedger } from "../../data/ledger.js";
 import type { StepWatcher } from "../../contracts/watch.js";
+import { type Batch, type Progress, recordAt, SIDE_NAMES } from "../../data/batch.js";
+import { emptySideLedger, type SideLedger } from "../../data/ledger.js";
+import type { Substream } from "../../data/substream.js";
 import type { KeyTable } from "../../state/key-table.js";
 import type { SavedState } from "../../state/saved-state.js";
 import type { StepContext } from "../operator.js";
@@ -21,6 +21,8 @@ export interface PendingOutput {
   flush(): Iterable<Batch>;
   /** Gives all that is left, and then the progress. */
   finish(progress: Progress): Iterable<Batch>;
+  /** Called once, after the last result. */
+  end?(): void;
 }
 
 /** The particular part of a keyed step. It sees one record at a time, and never a watermark with work outstanding. */

@@ -1,12 +1,11 @@
 import { type Batch, batchOf, type Message, newColumns, type Progress } from "../../data/batch.js";
 import type { Substream } from "../../data/substream.js";
-import { StoredBatch, type Waiting } from "./stored-batch.js";
-import { TimeOrder } from "./time-order.js";
 import { loadRecords, storeRecords } from "../../storage/batches.js";
 import { meanRecordBytes, type Memory } from "../../storage/memory.js";
 import type { Extent } from "../../storage/spill-files.js";
-import type { BulkJoin } from "../bulk/bulk-join.js";
 import type { Emission, Operator } from "../operator.js";
+import { StoredBatch, type Waiting } from "./stored-batch.js";
+import { TimeOrder } from "./time-order.js";
 
 /** What a record costs here beside itself, up to the moment it is sorted. */
 const INDEX_BYTES = 32;
@@ -14,12 +13,9 @@ const INDEX_BYTES = 32;
 export interface SortSettings {
   /** How far the watermark stays behind each record. */
   readonly lagMs: number;
-  /** See TimeOrder. */
-  readonly ordersTies: boolean;
+
   /** Sees each batch as it arrives, so that a mistake is not found only after all input has been read. */
   readonly preview: (batch: Batch) => void;
-  /** Takes the records in place of the step, if it can. */
-  readonly bulk: BulkJoin | undefined;
 }
 
 /**
@@ -49,15 +45,15 @@ export class Sort implements Operator {
   private *hold(batch: Batch): Generator<Emission> {
     if (batch.values.length === 0) return;
     this.settings.preview(batch);
-    this.inMemory.push(this.settings.bulk?.store(batch) ?? new StoredBatch(batch));
+    this.inMemory.push(new StoredBatch(batch));
     this.bytes += batch.values.length * (meanRecordBytes(batch, false) + INDEX_BYTES);
     if (this.bytes > this.memory.allowance(this, this.bytes)) yield* this.spill(batch.substream);
   }
 
   private *spill(substream: Substream): Generator<Emission> {
     const { columns, memory } = this;
-    this.settings.bulk?.giveUp();
-    const order = new TimeOrder(this.inMemory.splice(0), this.settings.ordersTies);
+
+    const order = new TimeOrder(this.inMemory.splice(0));
     const progress = { substream, watermarkMs: -Infinity, idle: false };
     for (let values: unknown[]; (values = order.next(columns)).length > 0;) {
       for (const { bytes, from } of storeRecords({ ...columns, values }, memory.codec)) {
@@ -71,12 +67,11 @@ export class Sort implements Operator {
 
   private *giveAll(substream: Substream): Generator<Emission> {
     const { columns, settings } = this;
-    if (settings.bulk?.take(this.inMemory, () => this.memory.allowance(this, 0))) return;
     // The step that follows needs the memory more.
     if (this.onDisk.length > 0) yield* this.spill(substream);
     let left = this.inMemory.reduce((records, { length }) => records + length, 0);
     const bytesEach = this.bytes / (left || 1);
-    const order = new TimeOrder([...this.onDisk.splice(0), ...this.inMemory.splice(0)], settings.ordersTies);
+    const order = new TimeOrder([...this.onDisk.splice(0), ...this.inMemory.splice(0)]);
     for (let values: unknown[]; (values = order.next(columns)).length > 0;) {
       const { times, watermarks } = columns;
       for (let index = 0; index < values.length; index++) watermarks[index] = times[index] - settings.lagMs;

@@ -1,4 +1,4 @@
-import { areInOrder, type Batch, type Columns, SIDE_COLUMNS } from "../../data/batch.js";
+import { type Batch, type Columns, SIDE_COLUMNS } from "../../data/batch.js";
 import { NEXT_LINE } from "../../data/origin.js";
 import { rangeOf, type TimedItems } from "./time-sort.js";
 
@@ -44,9 +44,9 @@ export class StoredBatch implements Waiting {
   /** Undefined for lines that follow each other. */
   private readonly lines: Offsets | undefined;
 
-  constructor({ values, rows, times, origins, sides }: Batch) {
+  constructor({ values, rows, chunk, times, origins, sides }: Batch) {
     const length = (this.length = this.unsent = values.length);
-    const isOneChunk = areInOrder(rows);
+    const isOneChunk = chunk !== undefined;
     const [earliestMs, latestMs] = rangeOf(times, 0, length);
     this.earliestMs = earliestMs;
     this.times = offsetsOf(

@@ -1,6 +1,6 @@
 import { BATCH_SIZE, type Columns } from "../../data/batch.js";
 import { compareOrigins } from "../../data/origin.js";
-import { batchOfAddress, indexOfAddress, addressOf } from "./addresses.js";
+import { addressOf, batchOfAddress, indexOfAddress } from "./addresses.js";
 import type { StoredBatch, Waiting } from "./stored-batch.js";
 import { sortUpTo, TimedItems } from "./time-sort.js";
 
@@ -8,7 +8,8 @@ import { sortUpTo, TimedItems } from "./time-sort.js";
 const LEAST_PER_ROUND = 16;
 
 /**
- * Gives the records of many batches in time order. It works in rounds: the batches that start earliest enter, all
+ * Gives the records of many batches in time order. Equal times go by their place in the input, so that threads and
+ * spills cannot change the order. It works in rounds: the batches that start earliest enter, all
  * that lies before the next one's start is sorted and given, and the rest stays for the next round. So input that is
  * nearly in order is sorted within the cache, and sorted runs on disk are merged a few blocks at a time.
  */
@@ -30,8 +31,6 @@ export class TimeOrder {
   constructor(
     /** It empties this as it goes. */
     private readonly waiting: (Waiting | undefined)[],
-    /** Whether equal times go by their place in the input, so that threads and spills cannot change the order. */
-    private readonly ordersTies: boolean,
   ) {
     this.numbers = [...waiting.keys()].sort((a, b) => waiting[b]!.earliestMs - waiting[a]!.earliestMs || b - a);
   }
@@ -75,11 +74,11 @@ export class TimeOrder {
     if (isShort) this.sorted = new TimedItems(this.entered.items.length);
     for (const seat of seats) length = this.seated[seat]!.listIn(this.entered, length, addressOf(seat, 0));
     // Ties can be put in order only when all of them have entered.
-    const limitMs = numbers.length > 0 ? waiting[numbers.at(-1)!]!.earliestMs - Number(this.ordersTies) : Infinity;
+    const limitMs = numbers.length > 0 ? waiting[numbers.at(-1)!]!.earliestMs - 1 : Infinity;
     this.at = 0;
     this.due = sortUpTo(limitMs, this.entered, length, this.sorted);
     this.length = length;
-    if (this.ordersTies) this.orderTies();
+    this.orderTies();
   }
 
   private seat(number: number): number {

@@ -1,13 +1,12 @@
-import { type Batch, batchOf, newColumns, type Message, chunkOf, recordAt, without } from "../../data/batch.js";
+import { type Batch, batchOf, type Message, newColumns, recordAt, without } from "../../data/batch.js";
 import { Substream } from "../../data/substream.js";
-import { type Chunk, NO_ROW } from "../../data/chunk.js";
+import { isClosure } from "../../plan/expr.js";
 import type { TimestampsNode } from "../../plan/nodes.js";
 import type { Transport } from "../../transport/transport.js";
-import { timestampMs } from "../../time/timestamp.js";
+import type { Emission, Operator, StepContext } from "../operator.js";
 import { type ClockFollower, quietSinceMs } from "./clock-follower.js";
 import { RemoteWatermarks } from "./remote-watermarks.js";
-import type { Emission, Operator, StepContext } from "../operator.js";
-import { type Reader, readerOf } from "../selectors.js";
+import { RecordTimeReader } from "./time-reader.js";
 
 interface StampedSubstream {
   readonly substream: Substream;
@@ -31,7 +30,7 @@ export class Timestamps implements Operator {
   readonly takesChunks: boolean;
   private readonly substreams = new Map<Substream, StampedSubstream>();
   private readonly columns = newColumns();
-  private readonly timeOf: Reader;
+  private readonly reader: RecordTimeReader;
   private readonly lagMs: number;
   private remoteSubstreams = 0;
   private restored = new Map<string, number>();
@@ -44,8 +43,8 @@ export class Timestamps implements Operator {
     private readonly follower: ClockFollower,
     private readonly transport: Transport | undefined,
   ) {
-    this.takesChunks = typeof node.timestamp === "string";
-    this.timeOf = readerOf(node.timestamp);
+    this.takesChunks = !isClosure(node.timestamp);
+    this.reader = new RecordTimeReader(node.timestamp);
     this.lagMs = (node.outOfOrdernessMs ?? 0) + 1;
   }
 
@@ -120,18 +119,15 @@ export class Timestamps implements Operator {
 
   /** Gives the indexes of the records that have no time, and leaves NaN for them. */
   private readTimes(batch: Batch): number[] {
-    const { timeOf } = this;
+    const { reader } = this;
     const { values, rows } = batch;
     const { times } = this.columns;
-    const field = this.node.timestamp as string;
+
     const dropped: number[] = [];
-    const chunk = chunkOf(batch);
-    if (chunk?.readTimes(field, rows, values.length, times)) return dropped;
+    this.context.zones.see(this.node, batch);
     for (let index = 0; index < values.length; index++) {
       try {
-        if (rows[index] === NO_ROW) times[index] = timestampMs(timeOf(values[index], NO_ROW));
-        else if (!chunk || Number.isNaN(times[index]))
-          times[index] = (values[index] as Chunk).timeMs(rows[index], field);
+        times[index] = reader.read(values[index], rows[index]);
       } catch (error) {
         this.context.fail(error, recordAt(batch, index), batch.origins[index]);
         times[index] = NaN;

@@ -1,11 +1,11 @@
 // JSON values as the cells of CSV.
-import type { CsvStyle } from "../formats/csv/csv-quoting.js";
-import { BACKSLASH, QUOTE } from "../formats/decoder.js";
-import { JsonShape } from "../formats/json/json-shape.js";
-import { compactJson, textOfValue } from "../util/json.js";
-import type { Row } from "../formats/text/text-chunk.js";
-import { IntList } from "../util/growable.js";
-import type { ByteWriter } from "../util/byte-writer.js";
+import type { ByteWriter } from "../../util/byte-writer.js";
+import { IntList } from "../../util/growable.js";
+import { compactJson, textOfValue } from "../../util/json.js";
+import { BACKSLASH, QUOTE } from "../decoder.js";
+import type { JsonChunk } from "../json/json-chunk.js";
+import { JsonShape } from "../json/json-shape.js";
+import type { CsvStyle } from "./csv-quoting.js";
 
 const [OPEN_BRACKET, LETTER_N] = Buffer.from("[n");
 const MOST_SHAPES = 8;
@@ -21,7 +21,7 @@ interface KnownShape {
 }
 
 /** Flattens rows that are shaped like an earlier one by copying their bytes, in a tenth of the time that their text takes. */
-export class ShapedRows {
+export class FlattenedJson {
   /** The newest first. */
   private readonly known: KnownShape[] = [];
   // For each result of the batch whose row was found: its shape, and where its leaves' bounds start.
@@ -37,8 +37,8 @@ export class ShapedRows {
   }
 
   /** `columns` has the column of each of the row's leaves. */
-  learn({ chunk, number }: Row, columns: readonly number[]): void {
-    const shape = JsonShape.of(chunk, number, columns.length);
+  learn(chunk: JsonChunk, row: number, columns: readonly number[]): void {
+    const shape = JsonShape.of(chunk, row, columns.length);
     if (!shape) return;
     const leaves = new Int32Array(columns.reduce((most, column) => Math.max(most, column + 1), 0)).fill(-1);
     for (const [leaf, column] of columns.entries()) leaves[column] = leaf;
@@ -46,11 +46,11 @@ export class ShapedRows {
   }
 
   /** False if the row of this result has no known shape. */
-  find({ chunk, number }: Row, result: number): boolean {
+  find(chunk: JsonChunk, row: number, result: number): boolean {
     const { bounds } = this;
     for (const known of this.known) {
       bounds.reserve(2 * known.shape.leaves);
-      if (!known.shape.findLeaves(chunk, number, bounds.items, bounds.length)) continue;
+      if (!known.shape.findLeaves(chunk, row, bounds.items, bounds.length)) continue;
       this.found[result] = known;
       this.starts[result] = bounds.length;
       bounds.length += 2 * known.shape.leaves;
@@ -63,7 +63,7 @@ export class ShapedRows {
     return this.found[result] !== undefined;
   }
 
-  write({ chunk: { bytes, view } }: Row, result: number, columns: number, out: ByteWriter): void {
+  write({ bytes, view }: JsonChunk, result: number, columns: number, out: ByteWriter): void {
     const { csv } = this;
     const { leaves } = this.found[result]!;
     const bounds = this.bounds.items;

@@ -2,17 +2,17 @@
 import { setMaxListeners } from "node:events";
 import { inspect } from "node:util";
 import { parentPort, workerData } from "node:worker_threads";
-import { systemClock } from "../util/clock.js";
-import { UsageError } from "../util/errors.js";
+import { buildJob } from "../api/job-module.js";
 import type { DeadLetter } from "../contracts/dead-letter.js";
+import { rowFormatOf } from "../formats/row-formats.js";
 import type { Question } from "../observe/explain/findings.js";
 import { ThreadWatch } from "../observe/explain/thread-watch.js";
-import { JSON_TEXT } from "../util/json.js";
-import { rowFormatOf } from "../formats/row-formats.js";
 import { Subtask } from "../runtime/subtask.js";
+import type { SentHost, SentLetter, WorkerControl, WorkerStart } from "../threads/workers.js";
 import { connect, errorToSend } from "../transport/rpc.js";
-import { buildJob } from "../api/job-module.js";
-import type { SentHost, SentLetter, WorkerControl, WorkerStart } from "./workers.js";
+import { systemClock } from "../util/clock.js";
+import { UsageError } from "../util/errors.js";
+import { JSON_TEXT } from "../util/json.js";
 
 const REPORT_EVERY_MS = 200;
 
@@ -25,8 +25,8 @@ function letterToSend(letter: DeadLetter): SentLetter {
   }
 }
 
-async function start({ job, mode, steps, settings, watching, thread, ports }: WorkerStart): Promise<void> {
-  const plan = (await buildJob(job, { mode, onNotice: () => {} })).takePlan();
+async function start({ job, mode, order, steps, settings, watching, thread, ports }: WorkerStart): Promise<void> {
+  const plan = (await buildJob(job, { mode, order, onNotice: () => {} })).takePlan();
   if (JSON.stringify([...plan.steps.values()].map(({ name }) => name)) !== JSON.stringify(steps)) {
     throw new UsageError("The job builds different steps on different threads. Let it depend on its arguments alone.");
   }

@@ -1,12 +1,12 @@
-import { LEFT } from "../../data/batch.js";
-import type { AggregateNode, JoinNode } from "../../plan/nodes.js";
-import { calendarGrid, slidingGrid, type WindowGrid } from "../../time/window-grid.js";
+import { LEFT } from "../data/batch.js";
+import { calendarGrid, slidingGrid, type WindowGrid } from "../time/window-grid.js";
+import { type AggregateNode, type JoinNode, type TimeRuleSpec, windowOf } from "./nodes.js";
 
 /** A span of time. Both ends count. */
 export type Reach = readonly [fromMs: number, toMs: number];
 
-/** What a step asks of a record's time. It gives the reasons for what the engine did, and decides nothing. */
-export class Rule {
+/** What a step asks of a record's time. */
+export class TimeRule {
   /** Set for tumbling, sliding and calendar windows. */
   readonly grid: WindowGrid | undefined;
   /** Set for sessions. */
@@ -16,14 +16,15 @@ export class Rule {
   readonly bounds: Reach;
 
   constructor(readonly node: JoinNode | AggregateNode) {
-    this.latenessMs = "window" in node ? node.allowedLatenessMs : 0;
-    if (node.kind === "intervalJoin") this.bounds = [node.lowerMs, node.upperMs];
-    else if (node.kind === "asofJoin") this.bounds = [-node.withinMs, 0];
-    else if (node.window.kind === "session") {
-      this.gapMs = node.window.gapMs;
+    const { rule } = node;
+    this.latenessMs = rule.kind === "window" ? rule.allowedLatenessMs : 0;
+    if (rule.kind === "interval") this.bounds = [rule.lowerMs, rule.upperMs];
+    else if (rule.kind === "asof") this.bounds = [-rule.withinMs, 0];
+    else if (rule.window.kind === "session") {
+      this.gapMs = rule.window.gapMs;
       this.bounds = [-this.gapMs, this.gapMs];
     } else {
-      const { window } = node;
+      const { window } = rule;
       this.grid =
         window.kind === "calendar"
           ? calendarGrid(window.unit, window.zone)
@@ -33,8 +34,12 @@ export class Rule {
     }
   }
 
+  get kind(): TimeRuleSpec["kind"] {
+    return this.node.rule.kind;
+  }
+
   get usesClock(): boolean {
-    return "window" in this.node && this.node.window.time === "processing";
+    return windowOf(this.node)?.time === "processing";
   }
 
   /** Where a record's partners lie. A session may reach further, through other records. */

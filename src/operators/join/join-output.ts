@@ -1,19 +1,30 @@
-import { type Batch, BATCH_SIZE } from "../../data/batch.js";
-import type { Substream } from "../../data/substream.js";
+import { type Batch, BATCH_SIZE, batchOf, type Progress, rowsOfChunk } from "../../data/batch.js";
 import { prefetch } from "../../data/prefetch.js";
-import type { JoinFunction } from "../../plan/nodes.js";
-import { NONE } from "../../util/growable.js";
+import { sideRowsOf } from "../../data/projected-vectors.js";
+import type { Substream } from "../../data/substream.js";
+import type { JoinFunction, JoinOutputSpec } from "../../plan/nodes.js";
 import type { HeldRecords } from "../../state/held-records.js";
+import type { KeyTable } from "../../state/key-table.js";
 import type { SlotGroups } from "../../state/slot-groups.js";
+import type { TimeWindow } from "../../time/window-grid.js";
+import { NONE } from "../../util/growable.js";
+import type { StepContext } from "../operator.js";
+import { Projector } from "../project.js";
 import { Results } from "../results.js";
-import type { KeyedScope } from "../keyed/scope.js";
+
+/** The records that groups name by their slots. Slot NONE is null, with the time -Infinity. */
+export type SlotRecords = Pick<HeldRecords, "times" | "origins" | "recordsIn" | "rowsIn">;
 
 /**
- * Calls the user's function for a join's groups, or for their pairs. Held records are scattered in memory, so the
- * calls are listed first, and what they need is fetched in short loops in which the processor waits for many at once.
+ * Turns a join's groups into results: by a projection, or by the user's function for each group or pair. Records are
+ * scattered in memory, so the pairs are listed first, and what they need is fetched in short loops in which the processor
+ * waits for many loads at once.
  */
-export class JoinCalls {
-  readonly results = new Results((error) => this.fail(error));
+export class JoinOutput {
+  private readonly results = new Results((error) => this.fail(error));
+  private readonly projector: Projector | undefined;
+  private groups!: SlotGroups;
+  private held!: SlotRecords;
   /** By offset into the groups' slots. */
   private values: unknown[] = [];
   /** By group. */
@@ -25,6 +36,8 @@ export class JoinCalls {
   private readonly rights = new Int32Array(BATCH_SIZE);
   private readonly times = new Float64Array(BATCH_SIZE);
   private readonly origins = new Float64Array(BATCH_SIZE);
+  private readonly watermarks = new Float64Array(BATCH_SIZE);
+  private readonly sideSlots = new Int32Array(BATCH_SIZE);
   /** How many of them have been made. */
   private called = 0;
   private calledGroup: { left: unknown[]; right: unknown[] } | undefined;
@@ -34,36 +47,71 @@ export class JoinCalls {
   private right = 0;
 
   constructor(
-    private readonly join: JoinFunction,
-    private readonly groups: SlotGroups,
-    private readonly held: HeldRecords,
-    private readonly scope: KeyedScope,
-  ) {}
+    private readonly spec: JoinOutputSpec,
+    private readonly context: StepContext,
+  ) {
+    this.projector = spec.kind === "projection" ? new Projector(spec.projection, context) : undefined;
+  }
 
-  /** Gives the full batches, and leaves the rest in `results`. */
-  *run(substream: Substream): Generator<Batch> {
-    const takesGroups = this.join.takes === "group";
+  /** Gives the groups' results. A function's last few may stay behind until `finish`. */
+  *run(groups: SlotGroups, held: SlotRecords, keys: Pick<KeyTable, "keysOf">, substream: Substream): Generator<Batch> {
+    const { spec } = this;
+    const join = spec.kind === "closure" ? spec : undefined;
+    this.groups = groups;
+    this.held = held;
     this.results.substream = substream;
-    this.fetchRecords();
+    if (join) {
+      this.values = held.recordsIn(groups.slots, groups.slotCount);
+      this.keys = keys.keysOf(groups.keyIds, groups.size);
+      prefetch(this.values);
+    }
     this.group = this.left = 0;
-    this.right = this.groups.bounds[1];
-    while (this.group < this.groups.size) {
-      this.listed = takesGroups ? this.listGroups() : this.listPairs();
+    this.right = groups.bounds[1];
+    while (this.group < groups.size) {
+      this.listed = join?.takes === "group" ? this.listGroups() : this.listPairs();
       this.fetchStamps();
-      for (this.called = 0; this.called < this.listed; yield* this.results.flush()) {
-        if (takesGroups) this.callForGroups();
-        else this.callForPairs();
+      if (!join) yield this.rowsOfPairs(substream);
+      for (this.called = 0; join && this.called < this.listed; yield* this.results.flush()) {
+        if (join.takes === "group") this.callForGroups(join);
+        else this.callForPairs(join);
       }
     }
     this.calledGroup = undefined;
     this.values = this.keys = [];
   }
 
-  private fetchRecords(): void {
-    const { slots, slotCount, keyIds, size } = this.groups;
-    this.values = this.held.recordsIn(slots, slotCount);
-    this.keys = this.join.call.ignoresKey ? new Array<unknown>(size) : this.scope.keys.keysOf(keyIds, size);
-    prefetch(this.values);
+  /** Gives all that is left, and then the progress. */
+  finish(progress: Progress): Generator<Batch> {
+    return this.results.finish(progress);
+  }
+
+  /** Call once, after the last result. */
+  end(): void {
+    this.projector?.reportUnseenFields();
+  }
+
+  /** The listed pairs as one batch, for an output that needs no objects. */
+  private rowsOfPairs(substream: Substream): Batch {
+    const { groups, groupNumbers, listed, times, origins, watermarks } = this;
+    for (let at = 0; at < listed; at++) watermarks[at] = groups.watermarks[groupNumbers[at]];
+    const lefts = this.rowsAt(this.lefts);
+    let records: Partial<Batch> = lefts;
+    if (this.projector) {
+      const rights = this.rowsAt(this.rights);
+      const windows = new Array<TimeWindow>(groups.windows.length > 0 ? listed : 0);
+      for (let at = 0; at < windows.length; at++) windows[at] = groups.windows[groupNumbers[at]];
+      const sides = [sideRowsOf(lefts.values, lefts.rows), sideRowsOf(rights.values, rights.rows)];
+      records = rowsOfChunk(this.projector.project(sides, windows), 0, listed);
+    }
+    const progress = { substream, watermarkMs: watermarks[listed - 1], idle: false };
+    return batchOf(progress, { ...records, times, origins, watermarks });
+  }
+
+  private rowsAt(offsets: Int32Array): ReturnType<SlotRecords["rowsIn"]> {
+    const { sideSlots, listed } = this;
+    const { slots } = this.groups;
+    for (let at = 0; at < listed; at++) sideSlots[at] = slots[offsets[at]];
+    return this.held.rowsIn(sideSlots, listed);
   }
 
   private listGroups(): number {
@@ -112,10 +160,10 @@ export class JoinCalls {
     }
   }
 
-  private callForPairs(): void {
+  private callForPairs({ call, takes }: JoinFunction): void {
     const { results, values, keys, groupNumbers, lefts, rights, times, origins, listed } = this;
     const { watermarks, windows } = this.groups;
-    const { call, takes } = this.join;
+
     const givesOne = takes === "pair";
     const hasWindows = windows.length > 0;
     for (let at = this.called; at < listed && !results.full; at++) {
@@ -138,10 +186,10 @@ export class JoinCalls {
     }
   }
 
-  private callForGroups(): void {
+  private callForGroups({ call }: JoinFunction): void {
     const { results, keys, groupNumbers, lefts, rights, times, origins, listed } = this;
     const { bounds, watermarks, windows } = this.groups;
-    const { call } = this.join;
+
     const called = (this.calledGroup ??= { left: [], right: [] });
     for (let at = this.called; at < listed && !results.full; at++) {
       const group = groupNumbers[at];
@@ -173,6 +221,6 @@ export class JoinCalls {
     const record = calledGroup ? { ...calledGroup } : { left: values[left], right: values[right] };
     const slots = [left, right].map((at) => this.groups.slots[at]).filter((slot) => slot !== NONE);
     const origins = slots.map((slot) => this.held.origins[slot]);
-    this.scope.context.failOnResult(error, record, origins);
+    this.context.failOnResult(error, record, origins);
   }
 }

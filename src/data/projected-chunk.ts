@@ -1,0 +1,141 @@
+import type { TimeWindow } from "../time/window-grid.js";
+import { ByteCursor } from "../util/byte-cursor.js";
+import type { ByteWriter } from "../util/byte-writer.js";
+import { isPlainObject } from "../util/plain-data.js";
+import { Chunk, type Codec, NO_ROW, type RowFormat } from "./chunk.js";
+import { ProjectedJson } from "./projected-json.js";
+import { type SideRows, sideRowsOf, TakenVector, WindowVector } from "./projected-vectors.js";
+import { ALL_FIELDS, projectedSchema, type Projection, sideIndexOf } from "./projection.js";
+import { fieldNamed, type Schema } from "./schema.js";
+import type { Vector } from "./vector.js";
+
+/** What the chunks of one projection share, for as long as the schemas of its inputs stay the same. */
+export class ProjectedFormat implements RowFormat {
+  readonly schema: Schema;
+  readonly json: ProjectedJson;
+  /** The same for all formats of one projection, on any thread. */
+  readonly key: string;
+
+  constructor(readonly spec: { readonly projection: Projection; readonly inputs: readonly Schema[] }) {
+    this.schema = projectedSchema(spec.projection, spec.inputs);
+    this.key = JSON.stringify(spec.projection);
+    this.json = new ProjectedJson(spec.projection, spec.inputs);
+  }
+
+  /** A stored row is its window's start and end, and then each side's record after its length. */
+  load(bytes: Buffer, starts: Int32Array, codec: Codec): ProjectedChunk {
+    const cursor = new ByteCursor(bytes);
+    const windows: TimeWindow[] = [];
+    const sideStarts = [new Int32Array(starts.length), new Int32Array(starts.length)];
+    for (let row = 0; row < starts.length; row++) {
+      cursor.at = starts[row];
+      const [start, end] = [cursor.float64(), cursor.float64()];
+      const last = windows.at(-1);
+      if (!Number.isNaN(start)) windows.push(last?.start === start && last.end === end ? last : { start, end });
+      sideStarts[0][row] = cursor.at + 4;
+      sideStarts[1][row] = cursor.int32() + cursor.at + 4;
+    }
+    const sides = sideStarts
+      .map((at) => codec.read(bytes, at))
+      .map(({ values, rows }) => sideRowsOf([...values], rows));
+    return new ProjectedChunk(this, sides, windows);
+  }
+}
+
+/** The results of `select` or `pairs`. They only point at the rows of the inputs, and no value is copied. */
+export class ProjectedChunk extends Chunk {
+  readonly size: number;
+
+  constructor(
+    override readonly format: ProjectedFormat,
+    /** Left and right. */
+    readonly sides: readonly SideRows[],
+    /** Empty for a join without windows. */
+    readonly windows: readonly TimeWindow[],
+  ) {
+    super();
+    this.size = sides[0].chunks.length;
+  }
+
+  get projection(): Projection {
+    return this.format.spec.projection;
+  }
+
+  override get schema(): Schema {
+    return this.format.schema;
+  }
+
+  get pinnedBytes(): number {
+    const chunks = new Set(this.sides.flatMap((side) => side.chunks));
+    return [...chunks].reduce((total, chunk) => total + (chunk?.pinnedBytes ?? 0), 0);
+  }
+
+  record(row: number): unknown {
+    const { shape, items } = this.projection;
+    const recordOn = (side: number): unknown =>
+      this.sides[side].chunks[row]?.record(this.sides[side].rows[row]) ?? null;
+    if (shape === "left") return recordOn(0);
+    if (shape === "pair") {
+      return { left: recordOn(0), right: recordOn(1), ...(this.windows.length > 0 && { window: this.windows[row] }) };
+    }
+    const members = items.flatMap((item, at): [string, unknown][] => {
+      if (item.field !== ALL_FIELDS) return [[item.name, this.vector(fieldNamed(item.name)).value(row)]];
+      const record = recordOn(sideIndexOf(item));
+      return record === null
+        ? this.format.json.namesOfMissing[at].map((name) => [name, null])
+        : leafEntries(record, item.name);
+    });
+    return Object.fromEntries(members);
+  }
+
+  override json(row: number): string {
+    return this.writtenJson(row);
+  }
+
+  override writeJson(row: number, out: ByteWriter): void {
+    this.format.json.write(this, row, out);
+  }
+
+  byteLength(row: number): number {
+    return this.sides.reduce((total, { chunks, rows }) => total + (chunks[row]?.byteLength(rows[row]) ?? 0), 0);
+  }
+
+  store(row: number, out: ByteWriter, codec: Codec): void {
+    const window = this.windows.at(row);
+    out.float64(window?.start ?? NaN);
+    out.float64(window?.end ?? NaN);
+    for (const { chunks, rows } of this.sides) {
+      const start = out.openSized();
+      codec.write(chunks[row], chunks[row] ? rows[row] : NO_ROW, out);
+      out.closeSized(start);
+    }
+  }
+
+  override touch(row: number): number {
+    const [left, right] = this.sides;
+    return (left.chunks[row]?.touch(left.rows[row]) ?? 0) + (right.chunks[row]?.touch(right.rows[row]) ?? 0);
+  }
+
+  protected override newVector(name: string): Vector {
+    const { shape, items } = this.projection;
+    if (shape === "left") return new TakenVector(this.sides[0], fieldNamed(name));
+    const item =
+      items.find((each) => each.field !== ALL_FIELDS && each.name === name) ??
+      items.find((each) => name.startsWith(each.field === ALL_FIELDS ? each.name : `${each.name}.`));
+    if (!item) return super.newVector(name);
+    if (item.side === "window") return new WindowVector(this.windows, item.field as keyof TimeWindow);
+    const rest = name.slice(item.name.length);
+    return new TakenVector(
+      this.sides[sideIndexOf(item)],
+      fieldNamed(item.field === ALL_FIELDS ? rest : item.field + rest),
+    );
+  }
+}
+
+function leafEntries(record: unknown, prefix: string): [string, unknown][] {
+  return Object.entries(record as object).flatMap(([name, value]) =>
+    isPlainObject(value) && Object.keys(value).length > 0
+      ? leafEntries(value, `${prefix}${name}.`)
+      : [[prefix + name, value]],
+  );
+}

@@ -1,0 +1,85 @@
+import { isoTime } from "../time/iso-time.js";
+import type { TimeWindow } from "../time/window-grid.js";
+import { type ByteWriter, Snippet } from "../util/byte-writer.js";
+import type { Chunk } from "./chunk.js";
+import type { SideRows } from "./projected-vectors.js";
+import { ALL_FIELDS, projectedSchema, type Projection, sideIndexOf } from "./projection.js";
+import { type Field, fieldNamed, flatNamesOf, type Schema } from "./schema.js";
+import { writeJsonValue } from "./vector.js";
+
+const [OPEN_BRACE, CLOSE_BRACE, COMMA] = Buffer.from("{},");
+const [LEFT, RIGHT, NULL, END] = ['{"left":', ',"right":', "null", "}"].map((text) => new Snippet(text));
+
+type Results = Chunk & { readonly sides: readonly SideRows[]; readonly windows: readonly TimeWindow[] };
+
+function writeSide({ chunks, rows }: SideRows, row: number, out: ByteWriter): void {
+  const chunk = chunks[row];
+  if (chunk) chunk.writeJson(rows[row], out);
+  else out.snippet(NULL);
+}
+
+/** Writes the results of one projection as JSON, by copying their inputs' bytes where it can. */
+export class ProjectedJson {
+  /** By item, the columns that it gives where its side is missing. */
+  readonly namesOfMissing: readonly string[][];
+  private readonly columns: readonly Field[];
+  private readonly memberStarts: readonly Snippet[];
+  private lastWindow: TimeWindow | undefined;
+  private ending = END;
+
+  constructor(
+    private readonly projection: Projection,
+    inputs: readonly Schema[],
+  ) {
+    const { items } = projection;
+    this.namesOfMissing = items.map((item) => flatNamesOf(projectedSchema({ ...projection, items: [item] }, inputs)));
+    this.columns = items.map(({ name }) => fieldNamed(name));
+    this.memberStarts = items.map(({ name }) => new Snippet(`${JSON.stringify(name)}:`));
+  }
+
+  write(results: Results, row: number, out: ByteWriter): void {
+    const { shape } = this.projection;
+    if (shape === "pair") this.writePair(results, row, out);
+    else if (shape === "left") writeSide(results.sides[0], row, out);
+    else this.writeColumns(results, row, out);
+  }
+
+  private writePair({ sides, windows }: Results, row: number, out: ByteWriter): void {
+    if (windows.length > 0 && windows[row] !== this.lastWindow) {
+      const { start, end } = (this.lastWindow = windows[row]);
+      this.ending = new Snippet(`,"window":{"start":"${isoTime(start)}","end":"${isoTime(end)}"}}`);
+    }
+    out.snippet(LEFT);
+    writeSide(sides[0], row, out);
+    out.snippet(RIGHT);
+    writeSide(sides[1], row, out);
+    out.snippet(this.ending);
+  }
+
+  private writeColumns(results: Results, row: number, out: ByteWriter): void {
+    const { items } = this.projection;
+    out.byte(OPEN_BRACE);
+    const firstAt = out.length;
+    for (let item = 0; item < items.length; item++) {
+      const members = items[item].field === ALL_FIELDS ? this.membersOf(results, item, row) : undefined;
+      if (members?.length === 0) continue;
+      if (out.length > firstAt) out.byte(COMMA);
+      if (members) out.text(members.join(","));
+      else {
+        out.snippet(this.memberStarts[item]);
+        writeJsonValue(results.vector(this.columns[item]), row, out);
+      }
+    }
+    out.byte(CLOSE_BRACE);
+  }
+
+  private membersOf({ sides }: Results, at: number, row: number): string[] {
+    const item = this.projection.items[at];
+    const { chunks, rows } = sides[sideIndexOf(item)];
+    const chunk = chunks[row];
+    if (!chunk) return this.namesOfMissing[at].map((name) => `${JSON.stringify(name)}:null`);
+    const { names, values, isJson } = chunk.cells(rows[row]);
+    const jsonOf = (text: string): string => (isJson ? text : JSON.stringify(chunk.isNullText(text) ? null : text));
+    return values.map((text, cell) => `${JSON.stringify(item.name + names[cell])}:${jsonOf(text)}`);
+  }
+}

@@ -1,0 +1,71 @@
+import type { TimeReader } from "../time/parse-time.js";
+import { type ByteWriter, viewOf } from "../util/byte-writer.js";
+import { textOfValue, toJson } from "../util/json.js";
+
+const NO_BYTES = Buffer.alloc(0);
+const NO_VIEW = viewOf(NO_BYTES);
+
+/**
+ * One field of all the rows of a chunk. Only `value` is required. A format overrides the other methods where it can
+ * answer from its bytes, or more exactly than a JavaScript value can.
+ */
+export abstract class Vector {
+  // Where `span` has found a value.
+  bytes: Buffer = NO_BYTES;
+  view: DataView = NO_VIEW;
+  from = 0;
+  to = 0;
+  isNumber = false;
+
+  /** As the row's record has it. Undefined if the row lacks the field. */
+  abstract value(row: number): unknown;
+
+  /** The value as JSON, with every digit that the input had. */
+  json(row: number): string | undefined {
+    const value = this.value(row);
+    return value === undefined ? undefined : toJson(value);
+  }
+
+  /** A string without its quotes, null for null, and any other value as JSON. */
+  text(row: number): string | null | undefined {
+    const json = this.json(row);
+    return json === undefined ? undefined : textOfValue(json);
+  }
+
+  /** Finds the UTF-8 bytes that are the row's `text`, for a string or a number. If it is false, ask `text`. */
+  span(_row: number): boolean {
+    return false;
+  }
+
+  /** Whether this text stands for a missing key or time, as an empty CSV cell does. */
+  meansMissing(_text: string): boolean {
+    return false;
+  }
+
+  /** The row's time, as `TimeReader.read` gives one. Throws BadRecord. */
+  time(row: number, reader: TimeReader): number {
+    const ms = this.span(row) ? reader.readCommonForms(this.view, this.from, this.to) : NaN;
+    if (!Number.isNaN(ms)) return ms;
+    const value = this.value(row);
+    if (typeof value === "number" || typeof value === "bigint") return reader.readNumber(this.text(row)!);
+    return reader.read(typeof value === "string" && this.meansMissing(value) ? null : value);
+  }
+}
+
+const [SPACE, QUOTE, BACKSLASH] = Buffer.from(' "\\');
+
+export function needsJsonEscapes(bytes: Buffer, from: number, to: number): boolean {
+  for (let at = from; at < to; at++) {
+    if (bytes[at] < SPACE || bytes[at] === QUOTE || bytes[at] === BACKSLASH) return true;
+  }
+  return false;
+}
+
+export function writeJsonValue(vector: Vector, row: number, out: ByteWriter): void {
+  if (!vector.span(row) || needsJsonEscapes(vector.bytes, vector.from, vector.to)) {
+    return out.text(vector.json(row) ?? "null");
+  }
+  if (!vector.isNumber) out.byte(QUOTE);
+  out.copy(vector.view, vector.from, vector.to);
+  if (!vector.isNumber) out.byte(QUOTE);
+}

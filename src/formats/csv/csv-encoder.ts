@@ -1,0 +1,71 @@
+import { types } from "node:util";
+import { recordsOf, type Rows } from "../../data/chunk.js";
+import { ProjectedChunk } from "../../data/projected-chunk.js";
+import { ALL_FIELDS, type Projection } from "../../data/projection.js";
+import type { ByteWriter } from "../../util/byte-writer.js";
+import { textOfValue, toJson } from "../../util/json.js";
+import type { Encoder } from "../encoder.js";
+import { CsvChunk } from "./csv-chunk.js";
+import type { CsvStyle } from "./csv-quoting.js";
+import { ProjectedCsv } from "./projected-csv.js";
+
+const WHOLE_ROW: Projection = { items: [{ side: "left", field: ALL_FIELDS, name: "" }], shape: "left" };
+
+function textOf(value: unknown): string {
+  return typeof value === "string" ? value : (textOfValue(toJson(value)) ?? "");
+}
+
+function hasFields(record: unknown): record is Record<string, unknown> {
+  return typeof record === "object" && record !== null && !(Symbol.iterator in record) && !types.isDate(record);
+}
+
+/** The projection that all the records are results of, if there is one. */
+function projectionOf({ values }: Rows): { key: string; projection: Projection } | undefined {
+  const [first] = values;
+  if (first instanceof ProjectedChunk) {
+    const isAlike = (value: unknown): boolean =>
+      value === first || (value instanceof ProjectedChunk && value.format.key === first.format.key);
+    return values.every(isAlike) ? { key: first.format.key, projection: first.projection } : undefined;
+  }
+  const areRows =
+    values.length > 0 && values.every((value) => value instanceof CsvChunk && value.format.recordsAreRows);
+  return areRows ? { key: "", projection: WHOLE_ROW } : undefined;
+}
+
+/** Writes objects under their fields' names and arrays as rows. Results of `select` and `pairs` never become objects. */
+export class CsvEncoder implements Encoder {
+  private readonly known: Set<string>;
+  private readonly projections = new Map<string, ProjectedCsv>();
+
+  /** `columns` picks the fields to write. Without it, each field that comes gets a column. */
+  constructor(
+    readonly csv: CsvStyle,
+    private readonly columns?: readonly string[],
+  ) {
+    this.known = new Set(columns);
+  }
+
+  encode(records: Rows, out: ByteWriter, ends?: Int32Array): readonly string[] {
+    const shared = this.columns ? undefined : projectionOf(records);
+    if (!shared) return this.encodeObjects(recordsOf(records), out, ends);
+    const { key, projection } = shared;
+    if (!this.projections.has(key)) this.projections.set(key, new ProjectedCsv(projection, this.csv));
+    return this.projections.get(key)!.encode(records, out, ends);
+  }
+
+  private encodeObjects(records: readonly unknown[], out: ByteWriter, ends?: Int32Array): string[] {
+    const { known } = this;
+    if (!this.columns) for (const record of records.filter(hasFields)) for (const name in record) known.add(name);
+    const columns = [...known];
+    const valuesOf = (record: unknown): unknown[] => {
+      if (!hasFields(record)) return Array.isArray(record) ? record : [record];
+      return columns.map((name) => (Object.hasOwn(record, name) ? record[name] : undefined));
+    };
+    for (const [at, record] of records.entries()) {
+      // An empty line would be no row at all.
+      out.text(`${this.csv.join(valuesOf(record).map(textOf)) || '""'}\n`);
+      if (ends) ends[at] = out.length;
+    }
+    return columns;
+  }
+}

@@ -1,0 +1,200 @@
+import type { Cells, Chunk, Rows } from "../../data/chunk.js";
+import { prefetchRows } from "../../data/prefetch.js";
+import { ProjectedChunk, type ProjectedFormat } from "../../data/projected-chunk.js";
+import type { SideRows } from "../../data/projected-vectors.js";
+import { ALL_FIELDS, type Projection, type ProjectionItem, sideIndexOf } from "../../data/projection.js";
+import { type Field, fieldNamed, flatNamesOf, type Schema } from "../../data/schema.js";
+import type { ByteWriter } from "../../util/byte-writer.js";
+import { LINE_FEED } from "../decoder.js";
+import { JsonChunk } from "../json/json-chunk.js";
+import { CsvChunk } from "./csv-chunk.js";
+import type { CsvStyle } from "./csv-quoting.js";
+import { cellOfJson, FlattenedJson } from "./flattened-json.js";
+
+/** Writes the cells of one item of a projection. */
+interface ItemWriter {
+  readonly columns: readonly string[];
+  /** Comes before a batch's rows are written, and finds the columns that they need. */
+  prepare(results: Rows, sides: readonly SideRows[]): void;
+  write(at: number, out: ByteWriter): void;
+}
+
+/** The rows that the results point at, by side. A plain row counts as a left one. */
+function sidesOf({ values, rows }: Rows): readonly SideRows[] {
+  const results = values as readonly ProjectedChunk[];
+  const [first] = results;
+  if (!(first instanceof ProjectedChunk)) return [{ chunks: results, rows }];
+  if (first.size === results.length && results.every((chunk, at) => chunk === first && rows[at] === at))
+    return first.sides;
+  return first.sides.map((_, side) => ({
+    chunks: results.map((chunk, at) => chunk.sides[side].chunks[rows[at]]),
+    rows: Int16Array.from(results, (chunk, at) => chunk.sides[side].rows[rows[at]]),
+  }));
+}
+
+class FieldWriter implements ItemWriter {
+  readonly columns: readonly string[];
+  private readonly field: Field;
+  private source!: SideRows;
+
+  constructor(
+    private readonly item: ProjectionItem,
+    private readonly csv: CsvStyle,
+  ) {
+    this.columns = [item.name];
+    this.field = fieldNamed(item.side === "window" ? item.name : item.field);
+  }
+
+  prepare({ values, rows }: Rows, sides: readonly SideRows[]): void {
+    this.source = this.item.side === "window" ? { chunks: values as Chunk[], rows } : sides[sideIndexOf(this.item)];
+  }
+
+  write(at: number, out: ByteWriter): void {
+    const chunk = this.source.chunks[at];
+    if (chunk) this.csv.writeValue(chunk.vector(this.field), this.source.rows[at], out);
+  }
+}
+
+/** How the rows of one schema with known columns fill a side's columns. */
+interface Layout {
+  /** By column. Undefined where the schema lacks it. */
+  readonly fields: readonly (Field | undefined)[];
+  /** True for CSV rows that have just these columns and this separator, and so go as the bytes that they came as. */
+  readonly canCopy: boolean;
+}
+
+/** Writes all the fields of one side. Its columns grow as rows bring new ones. */
+class SideWriter implements ItemWriter {
+  readonly columns: string[] = [];
+  private readonly places = new Map<string, number>();
+  private readonly flattened: FlattenedJson;
+  private readonly separator: number;
+  /** Null for a schema whose rows must show their own columns. */
+  private layouts = new WeakMap<Schema, Layout | null>();
+  private lastChunk: Chunk | undefined;
+  private lastLayout: Layout | null = null;
+  private inputs: ProjectedFormat | undefined;
+  private source!: SideRows;
+  /** For each result of the batch that has neither a layout nor a known JSON shape. */
+  private cells: (Cells | undefined)[] = [];
+
+  constructor(
+    private readonly item: ProjectionItem,
+    private readonly csv: CsvStyle,
+  ) {
+    this.flattened = new FlattenedJson(csv);
+    this.separator = csv.separator.charCodeAt(0);
+  }
+
+  prepare({ values: [first] }: Rows, sides: readonly SideRows[]): void {
+    const side = sideIndexOf(this.item);
+    // So that the output has an input's columns even if no result comes from it.
+    if (first instanceof ProjectedChunk && first.format !== this.inputs) {
+      this.add(flatNamesOf((this.inputs = first.format).spec.inputs[side]));
+    }
+    const { chunks, rows } = (this.source = sides[side]);
+    this.cells = [];
+    this.flattened.startBatch(chunks.length);
+    for (let at = 0; at < chunks.length; at++) {
+      const chunk = chunks[at];
+      if (!chunk || this.layoutOf(chunk) || (chunk instanceof JsonChunk && this.flattened.find(chunk, rows[at], at)))
+        continue;
+      const { names } = (this.cells[at] = chunk.cells(rows[at]));
+      this.add(names);
+      if (chunk instanceof JsonChunk)
+        this.flattened.learn(
+          chunk,
+          rows[at],
+          names.map((name) => this.places.get(name)!),
+        );
+    }
+  }
+
+  write(at: number, out: ByteWriter): void {
+    const chunk = this.source.chunks[at];
+    const row = this.source.rows[at];
+    const layout = chunk && this.layoutOf(chunk);
+    if (layout?.canCopy && (chunk as CsvChunk).isPlain(row)) (chunk as CsvChunk).copyRow(row, out);
+    else if (layout) this.writeFields(chunk, row, layout, out);
+    else if (!chunk) for (let column = 1; column < this.columns.length; column++) out.byte(this.separator);
+    else if (this.flattened.has(at)) this.flattened.write(chunk as JsonChunk, at, this.columns.length, out);
+    else out.text(this.csv.join(this.textsOf(this.cells[at]!)));
+  }
+
+  private writeFields(chunk: Chunk, row: number, { fields }: Layout, out: ByteWriter): void {
+    for (let column = 0; column < fields.length; column++) {
+      const field = fields[column];
+      if (column > 0) out.byte(this.separator);
+      if (field) this.csv.writeValue(chunk.vector(field), row, out);
+    }
+  }
+
+  private textsOf({ names, values, isJson }: Cells): string[] {
+    const texts = new Array<string>(this.columns.length).fill("");
+    for (const [at, value] of values.entries()) texts[this.places.get(names[at])!] = isJson ? cellOfJson(value) : value;
+    return texts;
+  }
+
+  private add(names: readonly string[]): void {
+    for (const name of names) {
+      if (this.places.has(name)) continue;
+      this.places.set(name, this.columns.push(this.item.name + name) - 1);
+      this.layouts = new WeakMap();
+      this.lastChunk = undefined;
+    }
+  }
+
+  private layoutOf(chunk: Chunk): Layout | null {
+    // Rows in no order come from many chunks, but those mostly have one format.
+    if (chunk === this.lastChunk || (chunk.format && chunk.format === this.lastChunk?.format)) return this.lastLayout;
+    const { schema } = chunk;
+    const known = this.layouts.get(schema);
+    const layout = known === undefined ? this.newLayout(chunk) : known;
+    this.layouts.set(schema, layout);
+    this.lastChunk = chunk;
+    return (this.lastLayout = layout);
+  }
+
+  private newLayout(chunk: Chunk): Layout | null {
+    const names = chunk.schema.isOpen ? [] : flatNamesOf(chunk.schema);
+    if (names.length === 0) return null;
+    this.add(names);
+    const own = new Set(names);
+    const fields = [...this.places.keys()].map((name) => (own.has(name) ? fieldNamed(name) : undefined));
+    const isSame = fields.every((field, at) => field && field.name === names[at]);
+    const canCopy = isSame && chunk instanceof CsvChunk && chunk.format.header.dialect.separator === this.csv.separator;
+    return { fields, canCopy };
+  }
+}
+
+/** Writes the results of one projection as CSV, by copying their inputs' bytes where it can. */
+export class ProjectedCsv {
+  private readonly writers: readonly ItemWriter[];
+
+  constructor(
+    { items }: Projection,
+    private readonly csv: CsvStyle,
+  ) {
+    this.writers = items.map((item) => new (item.field === ALL_FIELDS ? SideWriter : FieldWriter)(item, csv));
+  }
+
+  encode(results: Rows, out: ByteWriter, ends?: Int32Array): string[] {
+    const sides = sidesOf(results);
+    for (const { chunks, rows } of sides) prefetchRows(chunks, rows);
+    for (const writer of this.writers) writer.prepare(results, sides);
+    const writers = this.writers.filter(({ columns }) => columns.length > 0);
+    const separator = this.csv.separator.charCodeAt(0);
+    for (let at = 0; at < results.values.length; at++) {
+      const start = out.length;
+      for (let item = 0; item < writers.length; item++) {
+        if (item > 0) out.byte(separator);
+        writers[item].write(at, out);
+      }
+      // An empty line would be no row at all.
+      if (out.length === start) out.text('""');
+      out.byte(LINE_FEED);
+      if (ends) ends[at] = out.length;
+    }
+    return writers.flatMap(({ columns }) => columns);
+  }
+}

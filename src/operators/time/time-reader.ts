@@ -1,0 +1,38 @@
+import { type Chunk, NO_ROW } from "../../data/chunk.js";
+import { type Field, fieldNamed } from "../../data/schema.js";
+import type { RecordFunction, TimeExpr } from "../../plan/expr.js";
+import { TimeReader } from "../../time/parse-time.js";
+import { timestampMs } from "../../time/timestamp.js";
+import { fieldAt } from "../../util/plain-data.js";
+import { KeyReader } from "../keyed/key-reader.js";
+
+/** Evaluates a time expression. A closure must be given objects, and never the rows of a chunk. */
+export class RecordTimeReader {
+  readonly parser: TimeReader;
+  private readonly call: RecordFunction | undefined;
+  private readonly field: Field | undefined;
+  /** For a date and a time of day in two fields. */
+  private readonly parts: KeyReader | undefined;
+
+  constructor(expr: TimeExpr) {
+    const fields = expr.kind === "parseTime" ? expr.fields : [];
+    this.call = expr.kind === "closure" ? expr.call : undefined;
+    this.parser = new TimeReader(expr.kind === "parseTime" ? expr.options : {});
+    this.field = fields.length === 1 ? fieldNamed(fields[0]) : undefined;
+    const parts = fields.map((name) => ({ kind: "field", name, asText: true }) as const);
+    this.parts = fields.length > 1 ? new KeyReader({ kind: "tuple", parts }) : undefined;
+  }
+
+  /** Throws BadRecord. */
+  read(value: unknown, row: number): number {
+    const { call, field, parser } = this;
+    if (call) return timestampMs(call(value));
+    if (field === undefined) {
+      const texts = this.parts!.read(value, row) as (string | null | undefined)[];
+      return parser.read(texts.every((text) => typeof text === "string") ? texts.join(" ") : null);
+    }
+    if (row !== NO_ROW) return (value as Chunk).vector(field).time(row, parser);
+    const time = fieldAt(value, field.name);
+    return typeof time === "number" || typeof time === "bigint" ? parser.readNumber(time) : parser.read(time);
+  }
+}

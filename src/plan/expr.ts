@@ -1,0 +1,32 @@
+// What a step reads from a record. All but a closure is plain data, which the engine evaluates without making objects.
+import type { TimeOptions } from "../time/parse-time.js";
+
+export type RecordFunction<Out = unknown> = (record: unknown) => Out;
+
+export type Closure = Readonly<{ kind: "closure"; call: RecordFunction }>;
+
+/** A field by its name or path. `asText` reads it as it is written, so that `42` equals `"42"`. */
+export type FieldExpr = Readonly<{ kind: "field"; name: string; asText: boolean }>;
+
+export type KeyExpr = FieldExpr | Closure | Readonly<{ kind: "tuple"; parts: readonly FieldExpr[] }>;
+
+/** A time from one field, or from two that hold a date and a time of day. */
+export type TimeExpr = Closure | Readonly<{ kind: "parseTime"; fields: readonly string[]; options: TimeOptions }>;
+
+/** The fields that it reads. Undefined for a closure, which may read any. */
+export function fieldsOf(expr: KeyExpr | TimeExpr): readonly string[] | undefined {
+  switch (expr.kind) {
+    case "closure":
+      return undefined;
+    case "field":
+      return [expr.name];
+    case "tuple":
+      return expr.parts.map(({ name }) => name);
+    case "parseTime":
+      return expr.fields;
+  }
+}
+
+export function isClosure(expr: KeyExpr | TimeExpr): expr is Closure {
+  return expr.kind === "closure";
+}
