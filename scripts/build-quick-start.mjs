@@ -22,7 +22,9 @@ const engine = {
 };
 const { output } = await build({
   input: ENTRIES,
-  external: Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !BUNDLED.includes(name)),
+  external: Object.keys({ ...dependencies, ...peerDependencies })
+    .filter((name) => !BUNDLED.includes(name))
+    .map((name) => new RegExp(`^${name}(?:/|$)`)),
   platform: "node",
   preserveEntrySignatures: "allow-extension",
   output: {

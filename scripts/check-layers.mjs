@@ -17,7 +17,7 @@ const LAYERS = {
   transport: ["storage"],
   operators: ["plan", "state", "transport"],
   runtime: ["operators", "planner", "checkpoints"],
-  connectors: ["formats"],
+  connectors: ["formats", "checkpoints"],
   observe: ["runtime"],
   api: ["observe", "connectors", "threads"],
   threads: ["observe"],

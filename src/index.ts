@@ -8,7 +8,8 @@ export { csvSink, type CsvSinkOptions } from "./connectors/file/csv-sink.js";
 export type { DeadLetterTarget } from "./connectors/file/dead-letters.js";
 export { jsonSink } from "./connectors/file/file-sink.js";
 export type { DataOptions } from "./connectors/memory/iterable.js";
-export { type ParquetOptions, parquetSource } from "./connectors/file/parquet.js";
+export { arrowSink, parquetSink } from "./connectors/file/table-sinks.js";
+export { type ArrowData, arrowSource, type ParquetOptions, parquetSource } from "./connectors/file/table-sources.js";
 export {
   type CsvOptions,
   csvSource,

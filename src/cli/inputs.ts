@@ -9,7 +9,7 @@ import {
   separatorOf,
   withoutPositions,
 } from "../connectors/file/input-files.js";
-import { isParquet, readParquet } from "../connectors/file/parquet.js";
+import { readTableFile, tableFormatOf } from "../connectors/file/table-sources.js";
 import { checkSeparator } from "../connectors/file/text-sources.js";
 import { socketSource } from "../connectors/socket/socket.js";
 import type { ReadContext, Source, SourceBatch } from "../contracts/source.js";
@@ -114,13 +114,8 @@ export function inputSource(input: string, settings: InputSettings, hooks: Input
     bytes: AsyncIterable<Buffer>,
     context: ReadContext,
   ): AsyncGenerator<SourceBatch<unknown>> {
-    yield* (await tryTo(`read ${file}`, () => isParquet(file)))
-      ? readParquet<unknown>(
-          file,
-          { decimalsAreText: false, reader: (decoded) => readers(context).json(decoded) },
-          context,
-        )
-      : read(file, bytes, context);
+    const table = await tryTo(`read ${file}`, () => tableFormatOf(file));
+    yield* table ? readTableFile(file, table, context) : read(file, bytes, context);
   }
   // The rows of any other file are copies.
   const holdsBytes = encoding === undefined && /\.(?:csv|tsv|jsonl|ndjson)$/i.test(input);

@@ -2,6 +2,8 @@ import type { DataStream } from "../api/streams.js";
 import { fileSink } from "../connectors/file/file-sink.js";
 import { extensionOf } from "../connectors/file/input-files.js";
 import { stdoutSink } from "../connectors/file/stdout.js";
+import { tableSink } from "../connectors/file/table-sinks.js";
+import { tableFormatNamed } from "../connectors/file/table-sources.js";
 import type { Sink } from "../contracts/sink.js";
 import { CsvEncoder } from "../formats/csv/csv-encoder.js";
 import { CsvStyle } from "../formats/csv/csv-quoting.js";
@@ -15,7 +17,7 @@ import { topicSink } from "./kafka.js";
 
 function formatOf({ out, outFormat, escapeFormulas }: JoinFlags): Encoder {
   const format = outFormat ?? extensionOf(out);
-  if (out.includes("://") || ["parquet", "xlsx", "xls", "ods", "zip"].includes(format)) {
+  if (out.includes("://") || ["xlsx", "xls", "ods", "zip"].includes(format)) {
     throw new UsageError(
       `--out cannot write ${quotedUrl(out)}. Give a .jsonl, .json, .csv or .tsv file, kafka://host:port/topic or -.`,
     );
@@ -31,6 +33,8 @@ export function writeResults(results: DataStream<unknown>, flags: JoinFlags): vo
     results.sinkTo({ ...(sink as Sink<unknown>), writeRows: (rows) => sink.write(messagesOfResults(rows)) });
     return;
   }
+  const table = tableFormatNamed(flags.outFormat ? `.${flags.outFormat}` : flags.out);
+  if (table && !flags.out.includes("://")) return void results.sinkTo(tableSink(flags.out, table));
   const encoder = formatOf(flags);
   results.sinkTo(flags.out === "-" ? stdoutSink("standard output", encoder) : fileSink(flags.out, encoder));
 }

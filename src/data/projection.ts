@@ -1,3 +1,4 @@
+import { INSTANT_TYPE } from "./data-type.js";
 import { type Column, OPEN_SCHEMA, type Schema } from "./schema.js";
 
 export const ALL_FIELDS = "*";
@@ -30,7 +31,7 @@ export function projectedSchema({ items }: Projection, inputs: readonly Schema[]
   const inputOf = (item: ProjectionItem): Schema => inputs[sideIndexOf(item)] ?? OPEN_SCHEMA;
   const columnsOf = (item: ProjectionItem): Column[] => {
     const { side, field, name } = item;
-    if (side === "window") return [{ name }];
+    if (side === "window") return [{ name, type: INSTANT_TYPE }];
     const { columns } = inputOf(item);
     if (field === ALL_FIELDS) return columns.map((column) => ({ ...column, name: name + column.name }));
     return [{ name, type: columns.find((column) => column.name === field)?.type }];

@@ -36,7 +36,7 @@ function objectionTo(node: PlanNode, plan: Plan, parallelism: number): string | 
   }
   if (node.kind === "process") return "keyed process() keeps its state in one process. Use a join or a window";
   if (node.kind === "sink" && !isWritable(node.sink)) {
-    return "a cluster writes only to files, Kafka and print(). For anything else, use forEach()";
+    return "a cluster writes only to CSV and JSON files, Kafka and print(). For anything else, use forEach()";
   }
   if (node.kind !== "source" || node.source.anyThread || node.source.isArray || topicOfSource(node.source)) {
     return undefined;

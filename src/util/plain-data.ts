@@ -36,3 +36,8 @@ export function fieldAt(record: unknown, path: string): unknown {
   }
   return undefined;
 }
+
+/** Whether the path names this field or one inside it. */
+export function isPathInto(path: string, field: string): boolean {
+  return path === field || path.startsWith(`${field}.`);
+}

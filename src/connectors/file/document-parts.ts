@@ -23,6 +23,13 @@ export type PartsContext = Partial<Pick<ReadContext, "position" | "checkpoints" 
   readonly endForNow?: EndForNow;
 };
 
+export function changedSinceCheckpoint(file: string): WatersmeetError {
+  return new WatersmeetError(
+    `${printable(file)} has changed since the checkpoint was taken. ` +
+      "Put the earlier file back, or remove the checkpoint folder to start afresh.",
+  );
+}
+
 /**
  * Feeds a reader from the very start, so that it knows the header, the line and the open quotes wherever its own part
  * begins, and it then only skims. That also proves that a file is still the one that the checkpoint was taken of.
@@ -35,11 +42,7 @@ export async function* readParts<T>(
 ): AsyncGenerator<SourceBatch<T>> {
   const resumed = (position ?? { bytes: 0, checksum: 0, ended: false }) as DocumentPosition;
   const givesPositions = checkpoints !== "off" && mode === "streaming";
-  const changed = (): Error =>
-    new WatersmeetError(
-      `${printable(decoded.name)} has changed since the checkpoint was taken. ` +
-        "Put the earlier file back, or remove the checkpoint folder to start afresh.",
-    );
+  const changed = (): Error => changedSinceCheckpoint(decoded.name);
   let bytes = 0;
   let checksum = 0;
   const isOwn = (): boolean => bytes >= resumed.bytes && Math.floor(bytes / STRIPE_BYTES) % share.of === share.number;

@@ -10,6 +10,17 @@ import { OutputFile, type PreparedFile } from "./output-file.js";
 /** The files that this process is writing. */
 const inUse = new Set<string>();
 
+/** Opens an output unless another sink has it open. It also gives the function that frees the path again. */
+export async function claimOutput<T>(path: string, open: () => Promise<T>): Promise<[T, () => void]> {
+  const place = resolve(path);
+  if (inUse.has(place) && !place.startsWith("/dev/")) {
+    throw new UsageError(`Two sinks write ${printable(path)}. Give each its own file, or put union() before one sink.`);
+  }
+  const output = await open();
+  inUse.add(place);
+  return [output, () => inUse.delete(place)];
+}
+
 /** Checkpoints store it. */
 interface Prepared {
   readonly file: PreparedFile;
@@ -23,6 +34,7 @@ interface Prepared {
 export function fileSink<T>(path: string, encoder: Encoder): Sink<T> {
   const lines = new LineOutput(encoder);
   let file: OutputFile;
+  let release: () => void;
   const sink: Sink<T, Prepared> = {
     name: path,
     canRewind: true,
@@ -30,18 +42,8 @@ export function fileSink<T>(path: string, encoder: Encoder): Sink<T> {
     ...lines.writing<T>(),
     async open(context: SinkContext<Prepared>): Promise<void> {
       const { checkpoints, mode } = context;
-      const place = resolve(path);
-      if (inUse.has(place) && !place.startsWith("/dev/")) {
-        throw new UsageError(
-          `Two sinks write ${printable(path)}. Give each its own file, or put union() before one sink.`,
-        );
-      }
-      file = await OutputFile.open(
-        path,
-        mode === "batch",
-        checkpoints && { ...checkpoints, restored: checkpoints.restored?.file },
-      );
-      inUse.add(place);
+      const restoring = checkpoints && { ...checkpoints, restored: checkpoints.restored?.file };
+      [file, release] = await claimOutput(path, () => OutputFile.open(path, mode === "batch", restoring));
       lines.open(file, context, checkpoints?.restored?.header);
     },
     async prepare(isLast: boolean): Promise<Prepared> {
@@ -49,7 +51,7 @@ export function fileSink<T>(path: string, encoder: Encoder): Sink<T> {
       return { file: await file.prepare(isLast), header: lines.header };
     },
     commit: (prepared) => file.commit(prepared.file),
-    close: () => file.close().finally(() => inUse.delete(resolve(path))),
+    close: () => file.close().finally(release),
   };
   return sink as Sink<T>;
 }

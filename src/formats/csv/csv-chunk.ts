@@ -1,4 +1,5 @@
 import type { Cells } from "../../data/chunk.js";
+import { STRING_TYPE } from "../../data/data-type.js";
 import type { Schema } from "../../data/schema.js";
 import { needsJsonEscapes, type Vector } from "../../data/vector.js";
 import { type ByteWriter, Snippet } from "../../util/byte-writer.js";
@@ -40,7 +41,7 @@ export class CsvFormat extends TextFormat {
     options: RowOptions,
   ) {
     super({ options, header });
-    this.schema = { columns: header.names.map((name) => ({ name })), isOpen: false };
+    this.schema = { columns: header.names.map((name) => ({ name, type: STRING_TYPE })), isOpen: false };
     this.scanner = new CsvScanner(header.dialect);
     this.rowScanner = new CsvScanner(header.dialect);
     this.columns = this.indexed.map((name) => columnOf(header.names, name));

@@ -1,0 +1,100 @@
+// The output of a streaming job to Parquet or Arrow: a folder of numbered files. Each is written under a hidden name and
+// renamed by the commit that follows its checkpoint, which is a two-phase commit.
+import { mkdir, readdir, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import type { TypedField } from "../../data/data-type.js";
+import type { TableBatch, TableFormat } from "../../formats/columnar/table.js";
+import { syncFolder } from "../../util/sync-folder.js";
+import { tryTo } from "../../util/system-errors.js";
+import { TableFile, type TableOutput } from "./table-file.js";
+
+/** Checkpoints store it. */
+export interface PreparedParts {
+  /** How many parts are whole. */
+  readonly parts: number;
+  /** The columns of the last, which later parts have too. */
+  readonly fields: readonly TypedField[];
+}
+
+export class PartFiles implements TableOutput<PreparedParts> {
+  private current: TableFile | undefined;
+  private parts: number;
+  private fields: readonly TypedField[];
+  /** The numbers of the parts that are whole and still hidden. */
+  private hidden: number[] = [];
+  private readonly extension: string;
+
+  private constructor(
+    private readonly folder: string,
+    private readonly format: TableFormat,
+    restored: PreparedParts | undefined,
+  ) {
+    this.parts = restored?.parts ?? 0;
+    this.fields = restored?.fields ?? [];
+    this.extension = format.name.toLowerCase();
+  }
+
+  /** Removes the parts that came after the checkpoint, which on a first start is all of an earlier job's. */
+  static async open(folder: string, format: TableFormat, restored: PreparedParts | undefined): Promise<PartFiles> {
+    const output = new PartFiles(folder, format, restored);
+    const ownName = new RegExp(`^\\.*part-(\\d{8,})\\.${output.extension}(?:$|\\.pending)`);
+    await tryTo(`write ${folder}`, async () => {
+      await mkdir(folder, { recursive: true });
+      for (const name of (await readdir(folder)).sort()) {
+        const number = Number(ownName.exec(name)?.[1]);
+        if (number >= output.parts) await rm(join(folder, name));
+        else if (join(folder, name) === output.hiddenPath(number)) output.hidden.push(number);
+      }
+    });
+    return output;
+  }
+
+  get hasBatch(): boolean {
+    return this.parts > 0 || this.current !== undefined;
+  }
+
+  async write(batch: TableBatch): Promise<void> {
+    if (!isDeepStrictEqual(batch.fields, this.fields)) await this.endPart();
+    this.fields = batch.fields;
+    this.current ??= await TableFile.open(this.hiddenPath(this.parts), this.format);
+    await this.current.write(batch);
+  }
+
+  async prepare(): Promise<PreparedParts> {
+    await this.endPart();
+    return { parts: this.parts, fields: this.fields };
+  }
+
+  async commit({ parts }: PreparedParts): Promise<void> {
+    const due = this.hidden.filter((number) => number < parts);
+    this.hidden = this.hidden.slice(due.length);
+    await tryTo(`write ${this.folder}`, async () => {
+      for (const number of due) await rename(this.hiddenPath(number), join(this.folder, this.nameOf(number)));
+      if (due.length > 0) await syncFolder(this.folder);
+    });
+  }
+
+  /** A hidden part that is whole stays, since a checkpoint may count on it. */
+  async close(): Promise<void> {
+    await this.current?.close();
+  }
+
+  private async endPart(): Promise<void> {
+    const { current } = this;
+    if (!current) return;
+    await current.commit(await current.prepare(true));
+    this.current = undefined;
+    await current.close();
+    await tryTo(`write ${this.folder}`, () => syncFolder(this.folder));
+    this.hidden.push(this.parts++);
+  }
+
+  private nameOf(number: number): string {
+    return `part-${String(number).padStart(8, "0")}.${this.extension}`;
+  }
+
+  private hiddenPath(number: number): string {
+    return join(this.folder, `.${this.nameOf(number)}.pending`);
+  }
+}

@@ -1,0 +1,68 @@
+// The sinks that write Parquet and Arrow.
+import type { Sink, SinkCheckpoints, SinkContext } from "../../contracts/sink.js";
+import { type Rows, rowsOfRecords } from "../../data/chunk.js";
+import { ARROW } from "../../formats/arrow/arrow-format.js";
+import type { TableFormat } from "../../formats/columnar/table.js";
+import { TableBuilder } from "../../formats/columnar/table-builder.js";
+import { PARQUET } from "../../formats/parquet/parquet-format.js";
+import { printable, UsageError } from "../../util/errors.js";
+import { claimOutput } from "./file-sink.js";
+import { pathOf } from "./input-files.js";
+import type { PreparedFile } from "./output-file.js";
+import { PartFiles, type PreparedParts } from "./part-files.js";
+import { TableFile, type TableOutput } from "./table-file.js";
+
+export function tableSink<T>(path: string, format: TableFormat): Sink<T> {
+  if (/\.gz$/i.test(path))
+    throw new UsageError(`${format.name} cannot be gzipped. Leave the .gz off ${printable(path)}.`);
+  let context: SinkContext;
+  let builder: TableBuilder;
+  let output: TableOutput<unknown>;
+  let release: () => void;
+
+  async function openOutput(): Promise<TableOutput<unknown>> {
+    const { mode, checkpoints } = context;
+    if (mode === "batch") return TableFile.open(path, format, checkpoints as SinkCheckpoints<PreparedFile>);
+    const restored = checkpoints?.restored as PreparedParts | undefined;
+    builder.declare({ columns: restored?.fields ?? [] });
+    return PartFiles.open(path, format, restored);
+  }
+
+  async function writeRows({ values, rows }: Rows): Promise<void> {
+    for (let at = 0; at < values.length; at++) {
+      builder.add(values[at], rows[at]);
+      if (builder.isFull) await output.write(builder.take());
+    }
+  }
+
+  return {
+    name: path,
+    canRewind: true,
+    async open(given: SinkContext): Promise<void> {
+      context = given;
+      builder = new TableBuilder(format);
+      [output, release] = await claimOutput(path, openOutput);
+    },
+    write: (records) => writeRows(rowsOfRecords(records)),
+    writeRows,
+    async prepare(isLast: boolean): Promise<unknown> {
+      const isEmpty = isLast && builder.size === 0 && !output.hasBatch;
+      if (isEmpty) builder.declare(context.schema());
+      // The bytes of a batch job's file must not depend on when it commits.
+      if (isEmpty || (builder.size > 0 && (isLast || context.mode === "streaming"))) await output.write(builder.take());
+      return output.prepare(isLast);
+    },
+    commit: (prepared) => output.commit(prepared),
+    close: () => output.close().finally(release),
+  };
+}
+
+/** Writes one Parquet file in batch mode, and a folder of part files in streaming mode. What is there is replaced. */
+export function parquetSink<T = unknown>(path: string | URL): Sink<T> {
+  return tableSink(pathOf(path), PARQUET);
+}
+
+/** Like `parquetSink`, in Arrow's IPC file format. */
+export function arrowSink<T = unknown>(path: string | URL): Sink<T> {
+  return tableSink(pathOf(path), ARROW);
+}

@@ -1,0 +1,132 @@
+// The sources over Parquet and Arrow.
+import { open, stat } from "node:fs/promises";
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { isTextPosition, rowsBefore } from "../../checkpoints/format-1/parquet-position.js";
+import { ChunkBatch } from "../../contracts/chunk-batch.js";
+import type { ReadContext, Source, SourceBatch } from "../../contracts/source.js";
+import { ARROW } from "../../formats/arrow/arrow-format.js";
+import type { TableFormat, TableReader } from "../../formats/columnar/table.js";
+import { chunksOfTable } from "../../formats/columnar/table-chunks.js";
+import { PARQUET } from "../../formats/parquet/parquet-format.js";
+import { ARROW_START, PARQUET_START } from "../../formats/text/binary.js";
+import { checkOptions } from "../../util/arguments.js";
+import { codeOf, messageOf, printable, WatersmeetError } from "../../util/errors.js";
+import { cannot } from "../../util/system-errors.js";
+import { validated } from "../validated.js";
+import { changedSinceCheckpoint } from "./document-parts.js";
+import { fingerprintOf } from "./file-fingerprint.js";
+import { extensionOf, fileSource, pathOf } from "./input-files.js";
+
+export interface ParquetOptions<T = unknown> {
+  /** A Standard Schema validator, such as zod's. It types the stream, and what it refuses goes to the dead letters. */
+  readonly schema?: StandardSchemaV1<unknown, T>;
+}
+
+/** A `RecordBatch` of the apache-arrow package. */
+export interface ArrowRecordBatch {
+  readonly schema: object;
+  readonly numRows: number;
+}
+
+/** A `Table` of the apache-arrow package, or its record batches. */
+export type ArrowData = ArrowRecordBatch | Iterable<ArrowRecordBatch> | AsyncIterable<ArrowRecordBatch>;
+
+/** Checkpoints store it. */
+interface TablePosition {
+  readonly rows: number;
+  readonly fingerprint: string;
+}
+
+/** The format that a file's name stands for. */
+export function tableFormatNamed(file: string): TableFormat | undefined {
+  const extension = extensionOf(file);
+  if (extension === "parquet") return PARQUET;
+  return ["arrow", "arrows", "feather", "ipc"].includes(extension) ? ARROW : undefined;
+}
+
+/** By its name or its first bytes. A pipe is not looked into, for that would use them up. */
+export async function tableFormatOf(file: string): Promise<TableFormat | undefined> {
+  const named = tableFormatNamed(file);
+  if (named || !(await stat(file)).isFile()) return named;
+  const handle = await open(file);
+  const { buffer, bytesRead } = await handle.read(Buffer.alloc(8)).finally(() => handle.close());
+  const start = buffer.toString("latin1", 0, bytesRead);
+  return PARQUET_START.test(start) ? PARQUET : ARROW_START.test(start) ? ARROW : undefined;
+}
+
+/** How many rows lie before a position. Undefined if it was taken of another file. */
+async function rowsAt(position: unknown, fingerprint: string, table: TableReader): Promise<number | undefined> {
+  if (isTextPosition(position))
+    return rowsBefore(position, table.fields, (fields) => chunksOfTable("", { ...table, fields }));
+  const saved = position as TablePosition;
+  return saved.rows === 0 || saved.fingerprint === fingerprint ? saved.rows : undefined;
+}
+
+export async function* readTableFile<T>(
+  path: string,
+  format: TableFormat,
+  context: ReadContext,
+): AsyncGenerator<SourceBatch<T>> {
+  let table: TableReader | undefined;
+  try {
+    table = await format.read(path);
+    const { position, checkpoints, mode } = context;
+    const givesPositions = checkpoints !== "off" && mode === "streaming";
+    const fingerprint = givesPositions || position ? await fingerprintOf([path]) : "";
+    let rows = position ? await rowsAt(position, fingerprint, table) : 0;
+    if (rows === undefined) throw changedSinceCheckpoint(path);
+    if (givesPositions) yield { records: [], position: { rows, fingerprint } };
+    for await (const { chunk, firstRow } of chunksOfTable(path, table, context, rows)) {
+      yield new ChunkBatch(chunk, firstRow + 1);
+      rows = firstRow + chunk.size;
+      if (givesPositions) yield { records: [], position: { rows, fingerprint } };
+    }
+  } catch (error) {
+    if (error instanceof WatersmeetError || /^E[A-Z]+$/.test(codeOf(error) ?? "")) throw cannot(`read ${path}`, error);
+    const message = `Cannot read ${path} as ${format.name} (${messageOf(error)}). Check that it is whole, or export it again.`;
+    throw new WatersmeetError(printable(message), { cause: error });
+  } finally {
+    await table?.close();
+  }
+}
+
+function tableFileSource(path: string | URL, format: TableFormat): Source<unknown> {
+  const source = fileSource(pathOf(path), (file, _bytes, context) => readTableFile(file, format, context));
+  return { ...source, failsFast: true };
+}
+
+function memorySource(data: ArrowData): Source<unknown> {
+  const name = "Arrow table";
+  async function* read(context: ReadContext): AsyncGenerator<SourceBatch<unknown>> {
+    const table = await (await import("../../formats/arrow/arrow-reader.js")).readArrowData(data);
+    try {
+      for await (const { chunk, firstRow } of chunksOfTable(name, table, context))
+        yield new ChunkBatch(chunk, firstRow + 1);
+    } finally {
+      await table.close();
+    }
+  }
+  return { name, bounded: true, failsFast: true, read };
+}
+
+/**
+ * The rows of a Parquet file, folder or glob. So that no digit is lost, a record has decimals as text, times as
+ * ISO 8601 text, and an integer beyond 2^53 as a bigint.
+ */
+export function parquetSource<T = Record<string, unknown>>(
+  path: string | URL,
+  options: ParquetOptions<T> = {},
+): Source<T> {
+  checkOptions(options, ["schema"], "parquetSource()");
+  return validated(tableFileSource(path, PARQUET), options.schema);
+}
+
+/** The rows of an Arrow IPC file, folder or glob, or of Arrow data in memory. Records are as from `parquetSource`. */
+export function arrowSource<T = Record<string, unknown>>(
+  input: string | URL | ArrowData,
+  options: ParquetOptions<T> = {},
+): Source<T> {
+  checkOptions(options, ["schema"], "arrowSource()");
+  const isData = typeof input === "object" && input !== null && !(input instanceof URL);
+  return validated(isData ? memorySource(input) : tableFileSource(input, ARROW), options.schema);
+}

@@ -1,0 +1,99 @@
+import { createReadStream } from "node:fs";
+import { open, stat } from "node:fs/promises";
+import { isDeepStrictEqual } from "node:util";
+import {
+  compressionRegistry,
+  CompressionType,
+  type RecordBatch,
+  RecordBatchReader,
+  type Schema,
+  type Table,
+} from "apache-arrow";
+import { decompressZstd } from "hyparquet-compressors";
+import lz4 from "lz4js";
+import { type TypedField, widthOf } from "../../data/data-type.js";
+import { ByteWriter, ownCopyOf } from "../../util/byte-writer.js";
+import { UsageError } from "../../util/errors.js";
+import { ColumnBuilder } from "../columnar/column-data.js";
+import type { RowGroup, TableReader } from "../columnar/table.js";
+import { typedFields } from "./arrow-types.js";
+import { arrowValues } from "./arrow-values.js";
+
+type Batches = Iterable<RecordBatch> | AsyncIterable<RecordBatch>;
+
+const DECODERS = [
+  [CompressionType.LZ4_FRAME, (bytes: Uint8Array) => lz4.decompress(bytes)],
+  // The library needs the result aligned, which a copy is.
+  [CompressionType.ZSTD, (bytes: Uint8Array) => ownCopyOf(decompressZstd(bytes))],
+] as const;
+
+function rowGroup(batch: RecordBatch, fields: readonly TypedField[], out: ByteWriter): RowGroup {
+  const open: RowGroup["open"] = (columns) => {
+    const sources = columns.map((column) => arrowValues(batch.data.children[column], fields[column].type));
+    let end = 0;
+    return (rows) => {
+      end += rows;
+      return sources.map((values, at) => {
+        const builder = new ColumnBuilder(widthOf(fields[columns[at]].type), rows, out);
+        for (let row = end - rows; row < end; row++) {
+          if (!values.isValid(row)) builder.addNull();
+          else {
+            builder.open();
+            values.write(row, out);
+            builder.close();
+          }
+        }
+        return builder.finish();
+      });
+    };
+  };
+  return { size: batch.numRows, open };
+}
+
+function tableOf(schema: Schema | undefined, batches: Batches, close: TableReader["close"]): TableReader {
+  const fields = typedFields(schema?.fields ?? []);
+  const out = new ByteWriter();
+  async function* groups(): AsyncGenerator<RowGroup> {
+    for await (const batch of batches) {
+      if (batch.schema !== schema && !isDeepStrictEqual(typedFields(batch.schema.fields), fields)) {
+        throw new Error("the record batches differ in their columns");
+      }
+      yield rowGroup(batch, fields, out);
+    }
+  }
+  return { fields, groups: groups(), close };
+}
+
+/** Takes a table, a record batch or several. They may come from another copy of the library than ours. */
+export async function readArrowData(data: object): Promise<TableReader> {
+  const given = ("batches" in data ? data.batches : "numRows" in data ? [data] : data) as Batches;
+  async function* checked(): AsyncGenerator<RecordBatch> {
+    for await (const batch of given) {
+      if (!batch?.data?.children)
+        throw new UsageError("arrowSource() takes a path, or a table or record batches of apache-arrow.");
+      yield batch;
+    }
+  }
+  const rest = checked();
+  const { value: first } = (await rest.next()) as { value?: RecordBatch };
+  async function* all(): AsyncGenerator<RecordBatch> {
+    if (first) yield first;
+    yield* rest;
+  }
+  return tableOf(first?.schema ?? (data as Partial<Table>).schema, all(), () => rest.return(undefined));
+}
+
+/** Reads the file format or the stream format, a record batch at a time. */
+export async function readArrowFile(path: string): Promise<TableReader> {
+  // The registry is shared with the user's own code, whose codecs may be able to encode too.
+  for (const [type, decode] of DECODERS) if (!compressionRegistry.get(type)) compressionRegistry.set(type, { decode });
+  const input = (await stat(path)).isFile() ? await open(path) : createReadStream(path);
+  try {
+    const reader = await (await RecordBatchReader.from(input as AsyncIterable<Uint8Array>)).open();
+    if (!reader.schema) throw new Error("it has no schema");
+    return tableOf(reader.schema, reader, () => input.close());
+  } catch (error) {
+    await input.close();
+    throw error;
+  }
+}

@@ -1,0 +1,34 @@
+import { Message, RecordBatchFileWriter, type Schema } from "apache-arrow";
+import type { TypedField } from "../../data/data-type.js";
+import type { TableWriter } from "../columnar/table.js";
+import { RecordBatches } from "./record-batches.js";
+
+/** Gathers the bytes where the library would queue them for a stream. */
+class FileWriter extends RecordBatchFileWriter {
+  readonly pieces: Uint8Array[] = [];
+
+  protected override _write(chunk: ArrayBufferView): this {
+    const piece = new Uint8Array(chunk.buffer, chunk.byteOffset, chunk.byteLength);
+    this.pieces.push(piece);
+    this._position += piece.length;
+    return this;
+  }
+
+  /** The format asks for the schema at the start too, where the library leaves it out. */
+  protected override _writeSchema(schema: Schema): this {
+    return super._writeSchema(schema)._writeMessage(Message.from(schema));
+  }
+}
+
+/** Writes Arrow's IPC file format, without compression. */
+export function arrowWriter(fields: readonly TypedField[]): TableWriter {
+  const batches = new RecordBatches(fields);
+  const writer = new FileWriter().reset(undefined, batches.schema);
+  return {
+    async write(columns): Promise<Uint8Array[]> {
+      writer.write(batches.of(columns));
+      return writer.pieces.splice(0);
+    },
+    end: async () => writer.finish().pieces.splice(0),
+  };
+}

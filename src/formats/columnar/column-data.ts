@@ -1,0 +1,144 @@
+// The values of a typed column, as bytes. A list, a struct and a stored row are all a run of items, each after its
+// length. So a nested value is copied like a string, and its items are found without being copied.
+import { type ByteWriter, ownCopyOf, viewOf } from "../../util/byte-writer.js";
+
+/** The start of a null in a column, and the length of a null item. */
+export const NULL = -1;
+
+export class ColumnData {
+  static readonly EMPTY = new ColumnData(0, Buffer.alloc(0), 0, new Int32Array(0));
+
+  readonly view: DataView;
+  // Where `find` has found a value.
+  from = 0;
+  to = 0;
+
+  constructor(
+    readonly size: number,
+    readonly bytes: Buffer,
+    /** The bytes of each value. If it is 0, the four bytes before a value give its length. */
+    readonly width: number,
+    /** Undefined if the values have one width and follow each other, with no null among them. */
+    readonly starts?: Int32Array,
+  ) {
+    this.view = viewOf(bytes);
+  }
+
+  get byteLength(): number {
+    return this.bytes.length + (this.starts?.byteLength ?? 0);
+  }
+
+  /** False for null. */
+  find(row: number): boolean {
+    const from = this.starts ? this.starts[row] : row * this.width;
+    if (from === NULL) return false;
+    this.from = from;
+    this.to = from + (this.width || this.view.getInt32(from - 4, true));
+    return true;
+  }
+
+  /** The bytes that `find` has found. */
+  found(): Buffer {
+    return this.bytes.subarray(this.from, this.to);
+  }
+
+  writeItem(row: number, out: ByteWriter): void {
+    if (!this.find(row)) return out.int32(NULL);
+    out.int32(this.to - this.from);
+    out.copy(this.view, this.from, this.to);
+  }
+
+  /** For a column of lists, all their items, and where among those each row's begin. */
+  items(): { items: ColumnData; offsets: Int32Array } {
+    const offsets = new Int32Array(this.size + 1);
+    const starts: number[] = [];
+    for (let row = 0; row < this.size; row++) {
+      if (this.find(row)) {
+        for (let at = this.from; at < this.to;) {
+          const length = this.view.getInt32(at, true);
+          starts.push(length === NULL ? NULL : at + 4);
+          at += 4 + Math.max(length, 0);
+        }
+      }
+      offsets[row + 1] = starts.length;
+    }
+    return { items: new ColumnData(starts.length, this.bytes, 0, Int32Array.from(starts)), offsets };
+  }
+
+  /** For a column of structs, a column for each of their fields. */
+  members(count: number): ColumnData[] {
+    const { size, view } = this;
+    const starts = new Int32Array(size * count).fill(NULL);
+    for (let row = 0; row < size; row++) {
+      if (!this.find(row)) continue;
+      for (let member = 0, at = this.from; member < count; member++) {
+        const length = view.getInt32(at, true);
+        if (length !== NULL) starts[member * size + row] = at + 4;
+        at += 4 + Math.max(length, 0);
+      }
+    }
+    const startsOf = (member: number): Int32Array => starts.subarray(member * size, (member + 1) * size);
+    return Array.from({ length: count }, (_, member) => new ColumnData(size, this.bytes, 0, startsOf(member)));
+  }
+}
+
+/** Makes one column. Several may use one ByteWriter, as long as each finishes before the next begins. */
+export class ColumnBuilder {
+  size = 0;
+  /** Values of one width need none until a null comes. */
+  private starts: Int32Array | undefined;
+
+  constructor(
+    private readonly width: number,
+    private readonly capacity: number,
+    readonly out: ByteWriter,
+  ) {
+    if (width === 0) this.starts = new Int32Array(capacity);
+  }
+
+  addNull(): void {
+    this.starts ??= new Int32Array(this.capacity).map((_, row) => row * this.width);
+    this.starts[this.size++] = NULL;
+  }
+
+  /** Of a value that is longer than the column's width, such as an int8 in 32 bits, it takes the low bytes. */
+  add(view: DataView, from: number, to: number): void {
+    const { out, width, starts } = this;
+    if (width === 0) out.int32(to - from);
+    if (starts) starts[this.size] = out.length;
+    this.size++;
+    out.copy(view, from, width === 0 ? to : from + width);
+  }
+
+  addRow(column: ColumnData, row: number): void {
+    if (column.find(row)) this.add(column.view, column.from, column.to);
+    else this.addNull();
+  }
+
+  /** Adds values of the column's own width that follow each other. */
+  addRun(bytes: Uint8Array): void {
+    const { out, width, starts, size } = this;
+    const count = bytes.length / width;
+    if (starts) for (let row = 0; row < count; row++) starts[size + row] = out.length + row * width;
+    this.size += count;
+    out.raw(bytes);
+  }
+
+  /** Adds the value that is written to `out` between this call and `close`. */
+  open(): void {
+    if (this.starts) this.starts[this.size] = this.width === 0 ? this.out.openSized() : this.out.length;
+  }
+
+  close(): void {
+    if (this.width === 0) this.out.closeSized(this.starts![this.size]);
+    this.size++;
+  }
+
+  /** The column has memory of its own, and the builder is empty again. */
+  finish(): ColumnData {
+    const { size, width, starts } = this;
+    this.size = 0;
+    if (width > 0) this.starts = undefined;
+    return new ColumnData(size, ownCopyOf(this.out.take()), width, starts?.slice(0, size));
+  }
+}

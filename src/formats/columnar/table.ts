@@ -1,0 +1,37 @@
+// What Parquet and Arrow have in common for those who read and write them.
+import type { DataType, TypedField } from "../../data/data-type.js";
+import type { ColumnData } from "./column-data.js";
+
+/** Rows that are stored together and can be passed over together: a row group or a record batch. */
+export interface RowGroup {
+  readonly size: number;
+  /** Gives the function that decodes the next rows of these columns, which are named by their place. */
+  open(columns: readonly number[]): (rows: number) => ColumnData[];
+}
+
+export interface TableReader {
+  readonly fields: readonly TypedField[];
+  readonly groups: Iterable<RowGroup> | AsyncIterable<RowGroup>;
+  close(): void | Promise<unknown>;
+}
+
+export interface TableBatch {
+  readonly fields: readonly TypedField[];
+  readonly columns: readonly ColumnData[];
+}
+
+/** Encodes one file, whose columns are fixed when it begins. Each call gives the next of its bytes that are ready. */
+export interface TableWriter {
+  write(columns: readonly ColumnData[]): Promise<Uint8Array[]>;
+  end(): Promise<Uint8Array[]>;
+}
+
+/** Its libraries are loaded at the first read or write. */
+export interface TableFormat {
+  readonly name: "Parquet" | "Arrow";
+  /** The type in which the format stores values of a type that is not nested. */
+  storedType(type: DataType): DataType;
+  read(path: string): Promise<TableReader>;
+  /** Begins a file for batches like this one. At least one must be written. */
+  write(sample: TableBatch): Promise<TableWriter>;
+}

@@ -1,0 +1,123 @@
+// Reads a column chunk one page at a time. The libraries' own readers take a whole row group, which may be gigabytes.
+import { readSync } from "node:fs";
+import { crc32 } from "node:zlib";
+import type { ColumnMetaData, Encoding, PageHeader } from "hyparquet";
+import { parquetHeader } from "hyparquet/src/column.js";
+import { viewOf } from "../../util/byte-writer.js";
+import type { ColumnData } from "../columnar/column-data.js";
+import { decompress } from "./decompress.js";
+import { HybridDecoder } from "./hybrid-decoder.js";
+import { decodeValues } from "./page-values.js";
+import type { Leaf } from "./parquet-schema.js";
+
+export interface Page {
+  /** The number of values, nulls included. */
+  readonly size: number;
+  /** Undefined if every value is there. */
+  readonly definitions: Uint8Array | undefined;
+  /** Undefined if every value starts a row. */
+  readonly repetitions: Uint8Array | undefined;
+  /** The values that are there, or the dictionary that `indexes` point into. */
+  readonly values: ColumnData;
+  readonly indexes: HybridDecoder | undefined;
+}
+
+/** Holds the bytes of one read, until the next. */
+let scratch = Buffer.alloc(0);
+
+/** How many of some entries have a value. */
+export function countOf(definition: number, definitions: Uint8Array | undefined, size: number): number {
+  let count = size;
+  if (definitions) for (let at = 0; at < size; at++) if (definitions[at] !== definition) count--;
+  return count;
+}
+
+export class PageReader {
+  private at: number;
+  private dictionaryAt: number | undefined;
+  private dictionary: ColumnData | undefined;
+
+  constructor(
+    private readonly fd: number,
+    private readonly leaf: Leaf,
+    private readonly chunk: ColumnMetaData,
+  ) {
+    this.at = Number(chunk.dictionary_page_offset || chunk.data_page_offset);
+  }
+
+  next(): Page {
+    for (;;) {
+      const start = this.at;
+      const { header, bodyAt } = this.headerAt(start);
+      this.at = bodyAt + header.compressed_page_size;
+      if (header.type === "DICTIONARY_PAGE") this.dictionaryAt = start;
+      const encoding = (header.data_page_header ?? header.data_page_header_v2)?.encoding;
+      if (!encoding) continue;
+      // A writer whose dictionary has filled up goes on without it, and its memory is then better freed.
+      this.dictionary = encoding.endsWith("_DICTIONARY") ? (this.dictionary ?? this.readDictionary()) : undefined;
+      return this.decode(header, this.bodyAt(bodyAt, header), encoding);
+    }
+  }
+
+  private decode(header: PageHeader, body: Buffer, encoding: Encoding): Page {
+    const { leaf, chunk, dictionary } = this;
+    const { data_page_header: v1, data_page_header_v2: v2, uncompressed_page_size: length } = header;
+    const size = (v1 ?? v2)!.num_values;
+    // Version 1 compresses the levels with the values, and version 2 leaves them out.
+    const start = v2 ? body : decompress(chunk.codec, body, length);
+    let at = 0;
+    const readLevels = (most: number, usual: number, given: number | undefined): Uint8Array | undefined => {
+      const from = v2 || most === 0 ? at : at + 4;
+      at = from + (given ?? (most === 0 ? 0 : start.readUInt32LE(at)));
+      const decoder = new HybridDecoder(start.subarray(from, at), 32 - Math.clz32(most));
+      if (size === 0 || decoder.repeats(usual, size)) return undefined;
+      const levels = new Uint8Array(size);
+      decoder.read(levels, size);
+      return levels;
+    };
+    const { definition, repetition } = leaf.levels;
+    const repetitions = readLevels(repetition, 0, v2?.repetition_levels_byte_length);
+    const definitions = readLevels(definition, definition, v2?.definition_levels_byte_length);
+    const rest = start.subarray(at);
+    const bytes = v2 ? decompress(v2.is_compressed ? chunk.codec : "UNCOMPRESSED", rest, length - at) : rest;
+    const values = dictionary ?? decodeValues(bytes, countOf(definition, definitions, size), encoding, leaf);
+    return {
+      size,
+      definitions,
+      repetitions,
+      values,
+      indexes: dictionary && new HybridDecoder(bytes.subarray(1), bytes[0]),
+    };
+  }
+
+  private readDictionary(): ColumnData {
+    if (this.dictionaryAt === undefined) throw new Error("a dictionary is missing");
+    const { header, bodyAt } = this.headerAt(this.dictionaryAt);
+    const bytes = decompress(this.chunk.codec, this.bodyAt(bodyAt, header), header.uncompressed_page_size);
+    return decodeValues(bytes, header.dictionary_page_header!.num_values, "PLAIN", this.leaf);
+  }
+
+  /** A header does not give its own length, and one with statistics may be long. */
+  private headerAt(at: number): { header: PageHeader; bodyAt: number } {
+    for (let length = 256; ; length *= 16) {
+      const reader = { view: viewOf(this.read(at, length)), offset: 0 };
+      try {
+        return { header: parquetHeader(reader), bodyAt: at + reader.offset };
+      } catch (error) {
+        if (reader.view.byteLength < length || length > 2 ** 24) throw new Error("a page is damaged", { cause: error });
+      }
+    }
+  }
+
+  private bodyAt(at: number, { compressed_page_size: length, crc }: PageHeader): Buffer {
+    const body = this.read(at, length);
+    if (body.length !== length) throw new Error("a page is cut short");
+    if (crc !== undefined && crc32(body) !== crc >>> 0) throw new Error("a page does not match its checksum");
+    return body;
+  }
+
+  private read(at: number, length: number): Buffer {
+    if (length > scratch.length) scratch = Buffer.allocUnsafeSlow(length);
+    return scratch.subarray(0, readSync(this.fd, scratch, 0, length, at));
+  }
+}
