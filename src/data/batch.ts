@@ -1,3 +1,4 @@
+import { grown } from "../util/growable.js";
 import { type Chunk, MAX_CHUNK_ROWS, NO_ROW, recordsOf, reportedRecord, type Rows } from "./chunk.js";
 import { textOfWords } from "./key-words.js";
 import type { Substream } from "./substream.js";
@@ -32,7 +33,10 @@ export interface Batch extends Progress, Rows {
   /** Set if the records are consecutive rows of this one chunk. */
   readonly chunk: Chunk | undefined;
   readonly origins: Float64Array;
+  /** Whole milliseconds, rounded down. */
   readonly times: Float64Array;
+  /** The nanoseconds after each time. A stream whose times are all whole milliseconds has no such column. */
+  readonly nanos: Int32Array | undefined;
   /** The watermark in force before each record. One batch spans many, so ordered input needs no smaller batches. */
   readonly watermarks: Float64Array;
   /** Which of two connected streams each record came from. */
@@ -53,13 +57,16 @@ const ROW_NUMBERS = new Int16Array(MAX_CHUNK_ROWS).map((_, row) => row);
 const NO_HASHES = new Int32Array(BATCH_SIZE);
 
 /** The typed columns that an operator owns and lends. */
-export type Columns = Pick<Batch, "rows" | "origins" | "times" | "watermarks" | "sides" | "hashes">;
+export type Columns = Pick<Batch, "rows" | "origins" | "times" | "watermarks" | "sides" | "hashes"> & {
+  nanos: Int32Array | undefined;
+};
 
 export function newColumns(): Columns {
   return {
     rows: new Int16Array(BATCH_SIZE),
     origins: new Float64Array(BATCH_SIZE),
     times: new Float64Array(BATCH_SIZE),
+    nanos: undefined,
     watermarks: new Float64Array(BATCH_SIZE),
     sides: new Uint8Array(BATCH_SIZE),
     hashes: new Int32Array(BATCH_SIZE),
@@ -77,6 +84,7 @@ export function batchOf(progress: Progress, columns: Partial<Batch> = {}): Batch
     chunk: columns.chunk,
     origins: columns.origins ?? NO_TIMES,
     times: columns.times ?? NO_TIMES,
+    nanos: columns.nanos,
     watermarks: columns.watermarks ?? NO_TIMES,
     sides: columns.sides ?? SIDE_COLUMNS[LEFT],
     keys: columns.keys ?? [],
@@ -94,6 +102,16 @@ export function rowsOfChunk(chunk: Chunk, from: number, to: number): Pick<Batch,
 /** For a dead letter, a late record or a verdict. */
 export function recordAt(batch: Batch, index: number): unknown {
   return reportedRecord(batch.values[index], batch.rows[index]);
+}
+
+export function nanosAt({ nanos }: Pick<Batch, "nanos">, index: number): number {
+  return nanos === undefined ? 0 : nanos[index];
+}
+
+/** The column is made for the first time that needs it. */
+export function setNanos(columns: Pick<Columns, "times" | "nanos">, index: number, nanos: number): void {
+  if (nanos !== 0 || columns.nanos !== undefined)
+    (columns.nanos ??= new Int32Array(columns.times.length))[index] = nanos;
 }
 
 export function keyAt(batch: Batch, index: number): unknown {
@@ -120,11 +138,78 @@ export function take(batch: Batch, indexes: ArrayLike<number>, into: Columns): B
     into.rows[to] = batch.rows[from];
     into.origins[to] = batch.origins[from];
     into.times[to] = batch.times[from];
+    setNanos(into, to, nanosAt(batch, from));
     into.watermarks[to] = batch.watermarks[from];
     into.sides[to] = batch.sides[from];
     into.hashes[to] = batch.hashes[from];
   }
   return batchOf(batch, { ...into, values, keys });
+}
+
+type Records = Pick<Batch, "values" | "rows" | "origins" | "times" | "nanos" | "watermarks" | "sides">;
+
+/** From this many records on, a column is copied faster as a block. */
+const LONG_RUN = 64;
+
+/** Concatenates runs of records, without their keys. It holds any number, but a batch may have only BATCH_SIZE. */
+export class BatchBuilder implements Records {
+  length = 0;
+  /** Like the other columns, it may be longer than `length`. */
+  values = new Array<unknown>(BATCH_SIZE);
+  rows = new Int16Array(BATCH_SIZE);
+  origins = new Float64Array(BATCH_SIZE);
+  times = new Float64Array(BATCH_SIZE);
+  nanos: Int32Array<ArrayBuffer> | undefined;
+  watermarks = new Float64Array(BATCH_SIZE);
+  sides = new Uint8Array(BATCH_SIZE);
+
+  /** The source may be this builder itself, if `from` is not before `length`. */
+  append(source: Records, from: number, to: number): void {
+    const start = this.length;
+    this.length += to - from;
+    if (this.length > this.times.length) this.grow();
+    if (to - from >= LONG_RUN) return this.copyColumns(source, from, to, start);
+    for (let index = from, at = start; index < to; index++, at++) {
+      this.values[at] = source.values[index];
+      this.rows[at] = source.rows[index];
+      this.origins[at] = source.origins[index];
+      this.times[at] = source.times[index];
+      setNanos(this, at, nanosAt(source, index));
+      this.watermarks[at] = source.watermarks[index];
+      this.sides[at] = source.sides[index];
+    }
+  }
+
+  /** Empties the builder. The batch's typed columns hold until the next `append`. */
+  take(progress: Progress): Batch {
+    const { values, length } = this;
+    if (length === 0) return batchOf(progress);
+    values.length = length;
+    const batch = batchOf(progress, this);
+    this.values = new Array<unknown>(BATCH_SIZE);
+    this.length = 0;
+    return batch;
+  }
+
+  private copyColumns(source: Records, from: number, to: number, start: number): void {
+    const { values } = this;
+    const given = source.values;
+    for (let index = from, at = start; index < to; index++) values[at++] = given[index];
+    for (const name of ["rows", "origins", "times", "watermarks", "sides"] as const) {
+      this[name].set(source[name].subarray(from, to), start);
+    }
+    if (source.nanos) (this.nanos ??= new Int32Array(this.times.length)).set(source.nanos.subarray(from, to), start);
+    else this.nanos?.fill(0, start, this.length);
+  }
+
+  private grow(): void {
+    this.rows = grown(this.rows, this.length);
+    this.origins = grown(this.origins, this.length);
+    this.times = grown(this.times, this.length);
+    this.nanos &&= grown(this.nanos, this.length);
+    this.watermarks = grown(this.watermarks, this.length);
+    this.sides = grown(this.sides, this.length);
+  }
 }
 
 /** The batch without the records at the given ascending indexes. */

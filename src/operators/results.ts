@@ -1,4 +1,13 @@
-import { type Batch, BATCH_SIZE, batchOf, type Columns, newColumns, type Progress } from "../data/batch.js";
+import {
+  type Batch,
+  BATCH_SIZE,
+  batchOf,
+  type Columns,
+  nanosAt,
+  newColumns,
+  type Progress,
+  setNanos,
+} from "../data/batch.js";
 import { Substream } from "../data/substream.js";
 
 function rethrow(error: unknown): never {
@@ -12,8 +21,9 @@ function rethrow(error: unknown): never {
 export class Results {
   substream = new Substream([]);
   full = false;
-  // These three stamp the values that are pushed next.
+  // These four stamp the values that are pushed next.
   timeMs = -Infinity;
+  nanos = 0;
   watermarkMs = -Infinity;
   origin = 0;
   private values: unknown[] = [];
@@ -28,6 +38,7 @@ export class Results {
 
   stampLike(batch: Batch, index: number): void {
     this.timeMs = batch.times[index];
+    this.nanos = nanosAt(batch, index);
     this.watermarkMs = batch.watermarks[index];
     this.origin = batch.origins[index];
   }
@@ -38,6 +49,7 @@ export class Results {
     this.values[index] = value;
     const { columns } = this;
     columns.times[index] = this.timeMs;
+    setNanos(columns, index, this.nanos);
     columns.watermarks[index] = this.watermarkMs;
     columns.origins[index] = this.origin;
     if (this.length === BATCH_SIZE) this.seal();
@@ -101,7 +113,7 @@ export class Results {
     this.values = [];
     this.length = 0;
     values.length = length;
-    const { times, watermarks, origins } = this.columns;
-    return batchOf(progress, { values, times, watermarks, origins });
+    const { times, nanos, watermarks, origins } = this.columns;
+    return batchOf(progress, { values, times, nanos, watermarks, origins });
   }
 }

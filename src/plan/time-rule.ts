@@ -1,4 +1,5 @@
 import { LEFT } from "../data/batch.js";
+import { LAST_NANO, type TimeRange } from "../time/exact-time.js";
 import { calendarGrid, slidingGrid, type WindowGrid } from "../time/window-grid.js";
 import { type AggregateNode, type JoinNode, type TimeRuleSpec, windowOf } from "./nodes.js";
 
@@ -14,6 +15,7 @@ export class TimeRule {
   readonly latenessMs: number;
   /** How far a right record can lie from a left one that it matches. */
   readonly bounds: Reach;
+  private readonly range = { fromMs: NaN, fromNanos: 0, toMs: NaN, toNanos: 0 };
 
   constructor(readonly node: JoinNode | AggregateNode) {
     const { rule } = node;
@@ -40,6 +42,15 @@ export class TimeRule {
 
   get usesClock(): boolean {
     return windowOf(this.node)?.time === "processing";
+  }
+
+  /** Where a record's partners lie; for windows, the span of all that it is in. The answer holds until the next call. */
+  partnersOf(side: number, timeMs: number, nanos: number): TimeRange {
+    const { range } = this;
+    [range.fromMs, range.toMs] = this.reachOf(side, timeMs);
+    range.fromNanos = this.kind === "window" ? 0 : nanos;
+    range.toNanos = this.kind === "window" ? LAST_NANO : nanos;
+    return range;
   }
 
   /** Where a record's partners lie. A session may reach further, through other records. */

@@ -1,5 +1,5 @@
 import type { RecordWatcher } from "../contracts/watch.js";
-import { type Batch, BATCH_SIZE } from "../data/batch.js";
+import { type Batch, BATCH_SIZE, nanosAt } from "../data/batch.js";
 import { type Chunk, NO_ROW, recordOf } from "../data/chunk.js";
 import type { SideLedger } from "../data/ledger.js";
 import { SpilledChunk } from "../storage/spilled-chunk.js";
@@ -29,6 +29,9 @@ export class HeldRecords {
   readonly values: unknown[] = new Array<unknown>(FIRST_CAPACITY).fill(null);
   rows = new Int16Array(FIRST_CAPACITY).fill(NO_ROW);
   times = new Float64Array(FIRST_CAPACITY).fill(-Infinity);
+  nanos = new Int32Array(FIRST_CAPACITY);
+  /** False as long as every time has been a whole millisecond. */
+  hasNanos = false;
   origins = new Float64Array(FIRST_CAPACITY);
   lists = new Int32Array(FIRST_CAPACITY);
   /** The slot of each record of the last batch. */
@@ -73,6 +76,8 @@ export class HeldRecords {
       lists[slot] = keyIds[index] * 2 + side;
       states[slot] = TAKEN | (side * IS_RIGHT) | UNMATCHED;
     }
+    this.hasNanos ||= batch.nanos !== undefined;
+    for (let index = 0; this.hasNanos && index < length; index++) this.nanos[slots[index]] = nanosAt(batch, index);
     this.hasHadChunks ||= rowBits !== NO_ROW;
     this.arrivals.addAll(slots, length, values.length);
   }
@@ -242,6 +247,7 @@ export class HeldRecords {
     if (capacity <= this.times.length) return;
     this.rows = grown(this.rows, capacity);
     this.times = grown(this.times, capacity);
+    this.nanos = this.hasNanos ? grown(this.nanos, capacity) : new Int32Array(this.times.length);
     this.origins = grown(this.origins, capacity);
     this.lists = grown(this.lists, capacity);
     this.states = grown(this.states, capacity);

@@ -1,4 +1,4 @@
-import { type Batch, BATCH_SIZE, batchOf, type Message } from "../data/batch.js";
+import { type Batch, BATCH_SIZE, batchOf, type Message, nanosAt, setNanos } from "../data/batch.js";
 import type { Substream } from "../data/substream.js";
 import type { RecordCodec } from "../storage/records.js";
 import { ByteWriter, ownCopyOf } from "../util/byte-writer.js";
@@ -14,6 +14,7 @@ const CAPACITY = FULL_RECORDS + BATCH_SIZE;
 interface SerializedBatch {
   /** The times, then the watermarks, then the origins. */
   readonly numbers: Float64Array<ArrayBuffer>;
+  readonly nanos: Int32Array | undefined;
   /** Where each stored record starts, and the last ends. */
   readonly starts: Int32Array<ArrayBuffer>;
   readonly watermarkMs: number;
@@ -24,7 +25,7 @@ interface SerializedBatch {
 /** Gathers what one channel sends to one thread. */
 export class ChannelWriter {
   private readonly numbers = new Float64Array(3 * CAPACITY);
-
+  private readonly exact = { times: this.numbers.subarray(0, CAPACITY), nanos: undefined as Int32Array | undefined };
   private readonly out = new ByteWriter();
   private readonly starts = new IntList();
   private length = 0;
@@ -45,6 +46,7 @@ export class ChannelWriter {
     for (let at = 0, to = this.length; at < count; at++, to++) {
       const from = indexes ? indexes[at] : at;
       numbers[to] = batch.times[from];
+      setNanos(this.exact, to, nanosAt(batch, from));
       numbers[CAPACITY + to] = batch.watermarks[from];
       numbers[2 * CAPACITY + to] = batch.origins[from];
       starts.push(out.length);
@@ -65,7 +67,8 @@ export class ChannelWriter {
     for (const column of [0, 1, 2])
       numbers.set(this.numbers.subarray(column * CAPACITY, column * CAPACITY + length), column * length);
     const starts = this.starts.items.slice(0, this.starts.length);
-    const serialized: SerializedBatch = { numbers, starts, watermarkMs, idle, closed };
+    const nanos = this.exact.nanos?.slice(0, length);
+    const serialized: SerializedBatch = { numbers, nanos, starts, watermarkMs, idle, closed };
     this.transport.send(this.to, this.channel, this.out.take(), serialized, numbers.byteLength + starts.byteLength);
     this.length = this.starts.length = 0;
     this.hasNews = false;
@@ -84,7 +87,7 @@ export function* messagesOf(envelope: Envelope, substream: Substream, codec: Rec
     const progress = to < length ? { watermarkMs: numbers[length + to], idle: false } : serialized;
     yield batchOf(
       { substream, watermarkMs: progress.watermarkMs, idle: progress.idle },
-      { ...records, times, watermarks, origins },
+      { ...records, times, nanos: serialized.nanos?.subarray(from, to), watermarks, origins },
     );
   }
   if (length === 0) yield batchOf({ substream, watermarkMs: serialized.watermarkMs, idle: serialized.idle });

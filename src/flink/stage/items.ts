@@ -97,7 +97,7 @@ export class Items {
         Int32Array.from(this.recordStarts.slice(from, from + BATCH_SIZE)),
       );
       values.forEach((value, at) =>
-        this.records.add(value, rows[at], this.timeOf(from + at), this.originOf(from + at)),
+        this.records.add(value, rows[at], this.timeOf(from + at), 0, this.originOf(from + at)),
       );
     }
   }

@@ -13,7 +13,7 @@ import { Projector } from "../project.js";
 import { Results } from "../results.js";
 
 /** The records that groups name by their slots. Slot NONE is null, with the time -Infinity. */
-export type SlotRecords = Pick<HeldRecords, "times" | "origins" | "recordsIn" | "rowsIn">;
+export type SlotRecords = Pick<HeldRecords, "times" | "nanos" | "hasNanos" | "origins" | "recordsIn" | "rowsIn">;
 
 /**
  * Turns a join's groups into results: by a projection, or by the user's function for each group or pair. Records are
@@ -35,6 +35,7 @@ export class JoinOutput {
   private readonly lefts = new Int32Array(BATCH_SIZE);
   private readonly rights = new Int32Array(BATCH_SIZE);
   private readonly times = new Float64Array(BATCH_SIZE);
+  private nanos: Int32Array | undefined;
   private readonly origins = new Float64Array(BATCH_SIZE);
   private readonly watermarks = new Float64Array(BATCH_SIZE);
   private readonly sideSlots = new Int32Array(BATCH_SIZE);
@@ -92,7 +93,7 @@ export class JoinOutput {
 
   /** The listed pairs as one batch, for an output that needs no objects. */
   private rowsOfPairs(substream: Substream): Batch {
-    const { groups, groupNumbers, listed, times, origins, watermarks } = this;
+    const { groups, groupNumbers, listed, times, nanos, origins, watermarks } = this;
     for (let at = 0; at < listed; at++) watermarks[at] = groups.watermarks[groupNumbers[at]];
     const lefts = this.rowsAt(this.lefts);
     let records: Partial<Batch> = lefts;
@@ -104,7 +105,7 @@ export class JoinOutput {
       records = rowsOfChunk(this.projector.project(sides, windows), 0, listed);
     }
     const progress = { substream, watermarkMs: watermarks[listed - 1], idle: false };
-    return batchOf(progress, { ...records, times, origins, watermarks });
+    return batchOf(progress, { ...records, times, nanos, origins, watermarks });
   }
 
   private rowsAt(offsets: Int32Array): ReturnType<SlotRecords["rowsIn"]> {
@@ -157,11 +158,22 @@ export class JoinOutput {
         const rightMs = heldTimes[slots[rights[at]]];
         times[at] = leftMs > rightMs ? leftMs : rightMs;
       }
+      if (this.held.hasNanos || this.nanos) this.fetchNanos((this.nanos ??= new Int32Array(BATCH_SIZE)));
+    }
+  }
+
+  /** A pair has the later of its two times. */
+  private fetchNanos(nanos: Int32Array): void {
+    const { lefts, rights, times, held } = this;
+    const { slots } = this.groups;
+    const nanosIn = (slot: number, timeMs: number): number => (held.times[slot] === timeMs ? held.nanos[slot] : 0);
+    for (let at = 0; at < this.listed; at++) {
+      nanos[at] = Math.max(nanosIn(slots[lefts[at]], times[at]), nanosIn(slots[rights[at]], times[at]));
     }
   }
 
   private callForPairs({ call, takes }: JoinFunction): void {
-    const { results, values, keys, groupNumbers, lefts, rights, times, origins, listed } = this;
+    const { results, values, keys, groupNumbers, lefts, rights, times, nanos, origins, listed } = this;
     const { watermarks, windows } = this.groups;
 
     const givesOne = takes === "pair";
@@ -172,6 +184,7 @@ export class JoinOutput {
       const timestamp = times[at];
       this.called = at + 1;
       results.timeMs = timestamp;
+      if (nanos !== undefined) results.nanos = nanos[at];
       results.watermarkMs = watermarks[group];
       results.origin = origins[at];
       try {

@@ -5,6 +5,8 @@ import type { SlotRecords } from "./join-output.js";
 /** Records that only pass through a join's output, under numbers that serve as both their slots and their keys' ids. */
 export class RecordList implements SlotRecords {
   times = Float64Array.of(-Infinity);
+  nanos = new Int32Array(1);
+  hasNanos = false;
   origins = new Float64Array(1);
   private readonly values: unknown[] = [null];
   private readonly rows = [NO_ROW];
@@ -13,11 +15,17 @@ export class RecordList implements SlotRecords {
   constructor(private readonly keyOf: (slot: number) => unknown) {}
 
   /** Gives the record's slot. */
-  add(value: unknown, row: number, timeMs: number, origin: number): number {
+  add(value: unknown, row: number, timeMs: number, nanos: number, origin: number): number {
     const slot = this.values.push(value) - 1;
-    if (slot === this.times.length) [this.times, this.origins] = [grown(this.times, slot), grown(this.origins, slot)];
+    if (slot === this.times.length) {
+      this.times = grown(this.times, slot);
+      this.nanos = grown(this.nanos, slot);
+      this.origins = grown(this.origins, slot);
+    }
     this.rows.push(row);
     this.times[slot] = timeMs;
+    this.nanos[slot] = nanos;
+    this.hasNanos ||= nanos !== 0;
     this.origins[slot] = origin;
     return slot;
   }

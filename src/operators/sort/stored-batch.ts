@@ -1,4 +1,4 @@
-import { type Batch, type Columns, SIDE_COLUMNS } from "../../data/batch.js";
+import { type Batch, type Columns, nanosAt, setNanos, SIDE_COLUMNS } from "../../data/batch.js";
 import { NEXT_LINE } from "../../data/origin.js";
 import { rangeOf, type TimedItems } from "./time-sort.js";
 
@@ -31,9 +31,10 @@ function areInLine(origins: Float64Array, length: number): boolean {
 /** A copy of a batch, for keeping. The usual batch of a file costs two or four bytes for each row, and no more. */
 export class StoredBatch implements Waiting {
   readonly length: number;
-  // This and the origin start as doubles. Or V8 would change the class of every batch when the first outgrew an integer.
+  // This and `firstOrigin` start as doubles, so that V8 need not change the hidden class when one outgrows an integer.
   readonly earliestMs: number = NaN;
   unsent: number;
+  readonly nanos: Int32Array | undefined;
   private readonly times: Offsets;
   private readonly sides: Uint8Array;
   private readonly values: readonly unknown[];
@@ -44,7 +45,7 @@ export class StoredBatch implements Waiting {
   /** Undefined for lines that follow each other. */
   private readonly lines: Offsets | undefined;
 
-  constructor({ values, rows, chunk, times, origins, sides }: Batch) {
+  constructor({ values, rows, chunk, times, nanos, origins, sides }: Batch) {
     const length = (this.length = this.unsent = values.length);
     const isOneChunk = chunk !== undefined;
     const [earliestMs, latestMs] = rangeOf(times, 0, length);
@@ -55,6 +56,7 @@ export class StoredBatch implements Waiting {
       1,
       new (latestMs - earliestMs < 2 ** 16 ? Uint16Array : Int32Array)(length),
     );
+    this.nanos = nanos?.slice(0, length);
     this.sides = sides === SIDE_COLUMNS[sides[0]] ? sides : sides.slice(0, length);
     this.values = isOneChunk ? [values[0]] : values;
     this.rows = isOneChunk ? undefined : rows.slice(0, length);
@@ -69,7 +71,7 @@ export class StoredBatch implements Waiting {
     return this;
   }
 
-  /** Adds its times to the list from `at` on, each with `base` plus its index. Returns the place after them. */
+  /** Adds its times to the list from `at` on, each with `base` plus its index. Returns the index after them. */
   listIn({ times, items }: TimedItems, at: number, base: number): number {
     const { earliestMs, times: offsets, length } = this;
     for (let index = 0; index < length; index++) {
@@ -94,6 +96,7 @@ export class StoredBatch implements Waiting {
   copyRecord(index: number, values: unknown[], columns: Columns, to: number): void {
     values[to] = this.values[this.rows === undefined ? 0 : index];
     columns.rows[to] = this.rowAt(index);
+    setNanos(columns, to, nanosAt(this, index));
     columns.origins[to] = this.originAt(index);
     columns.sides[to] = this.sides[index];
   }

@@ -1,14 +1,14 @@
-import { BATCH_SIZE, type Columns } from "../../data/batch.js";
+import { BATCH_SIZE, type Columns, nanosAt } from "../../data/batch.js";
 import { compareOrigins } from "../../data/origin.js";
 import { addressOf, batchOfAddress, indexOfAddress } from "./addresses.js";
 import type { StoredBatch, Waiting } from "./stored-batch.js";
 import { sortUpTo, TimedItems } from "./time-sort.js";
 
-/** Those from disk are in memory for the round. */
+/** The fewest batches that enter in a round. Spilled ones stay in memory until their records have left. */
 const LEAST_PER_ROUND = 16;
 
 /**
- * Gives the records of many batches in time order. Equal times go by their place in the input, so that threads and
+ * Gives the records of many batches in time order. Equal times go by their position in the input, so that threads and
  * spills cannot change the order. It works in rounds: the batches that start earliest enter, all
  * that lies before the next one's start is sorted and given, and the rest stays for the next round. So input that is
  * nearly in order is sorted within the cache, and sorted runs on disk are merged a few blocks at a time.
@@ -20,7 +20,7 @@ export class TimeOrder {
   private readonly seated: (StoredBatch | undefined)[] = [];
   private readonly seatedNumbers: number[] = [];
   private readonly freeSeats: number[] = [];
-  /** These hold places, with seats as the numbers of their batches. */
+  /** These hold addresses, with seats as the numbers of their batches. */
   private entered = new TimedItems(0);
   private sorted = new TimedItems(0);
   // In `sorted`: the next to give, the end of those that are in order, and the end of all.
@@ -44,13 +44,13 @@ export class TimeOrder {
     return this.take(this.sorted.items.subarray(from, this.at), columns);
   }
 
-  private take(places: Int32Array, columns: Columns): unknown[] {
+  private take(addresses: Int32Array, columns: Columns): unknown[] {
     const { seated } = this;
-    const values = new Array<unknown>(places.length);
-    for (let at = 0; at < places.length; at++) {
-      const seat = batchOfAddress(places[at]);
+    const values = new Array<unknown>(addresses.length);
+    for (let at = 0; at < addresses.length; at++) {
+      const seat = batchOfAddress(addresses[at]);
       const batch = seated[seat]!;
-      batch.copyRecord(indexOfAddress(places[at]), values, columns, at);
+      batch.copyRecord(indexOfAddress(addresses[at]), values, columns, at);
       if (--batch.unsent > 0) continue;
       seated[seat] = undefined;
       this.freeSeats.push(seat);
@@ -60,7 +60,7 @@ export class TimeOrder {
 
   private startRound(): void {
     const { numbers, waiting } = this;
-    // As many as stay, so that dealing those again is paid for.
+    // Admit at least as many batches as are carried over, which keeps re-bucketing amortised O(1).
     const count = Math.max(LEAST_PER_ROUND, this.seated.length - this.freeSeats.length);
     const seats = numbers
       .splice(-count)
@@ -89,6 +89,7 @@ export class TimeOrder {
     return seat;
   }
 
+  /** Orders the records of each millisecond. */
   private orderTies(): void {
     const { times, items } = this.sorted;
     for (let from = 0, to = 1; from < this.due; from = to++) {
@@ -101,11 +102,12 @@ export class TimeOrder {
 
   private readonly compare = (a: number, b: number): number => {
     const { seated, seatedNumbers } = this;
-    const originOfA = seated[batchOfAddress(a)]!.originAt(indexOfAddress(a));
-    const originOfB = seated[batchOfAddress(b)]!.originAt(indexOfAddress(b));
+    const [seatOfA, seatOfB] = [batchOfAddress(a), batchOfAddress(b)];
+    const [indexOfA, indexOfB] = [indexOfAddress(a), indexOfAddress(b)];
     return (
-      compareOrigins(originOfA, originOfB) ||
-      seatedNumbers[batchOfAddress(a)] - seatedNumbers[batchOfAddress(b)] ||
+      nanosAt(seated[seatOfA]!, indexOfA) - nanosAt(seated[seatOfB]!, indexOfB) ||
+      compareOrigins(seated[seatOfA]!.originAt(indexOfA), seated[seatOfB]!.originAt(indexOfB)) ||
+      seatedNumbers[seatOfA] - seatedNumbers[seatOfB] ||
       a - b
     );
   };

@@ -45,7 +45,7 @@ export class ProcessingTime implements Operator {
     const watermarks = this.columns.watermarks.fill(this.nowMs - 1, 0, length);
     return batchOf(
       { substream: this.substream, watermarkMs: this.nowMs - 1, idle: false },
-      { ...batch, times, watermarks },
+      { ...batch, times, nanos: undefined, watermarks },
     );
   }
 }

@@ -1,4 +1,4 @@
-import { type Batch, batchOf, type Message, newColumns, recordAt, without } from "../../data/batch.js";
+import { type Batch, batchOf, type Message, newColumns, recordAt, setNanos, without } from "../../data/batch.js";
 import { Substream } from "../../data/substream.js";
 import { isClosure } from "../../plan/expr.js";
 import type { TimestampsNode } from "../../plan/nodes.js";
@@ -119,15 +119,15 @@ export class Timestamps implements Operator {
 
   /** Gives the indexes of the records that have no time, and leaves NaN for them. */
   private readTimes(batch: Batch): number[] {
-    const { reader } = this;
+    const { reader, columns } = this;
     const { values, rows } = batch;
-    const { times } = this.columns;
-
+    const { times } = columns;
     const dropped: number[] = [];
     this.context.zones.see(this.node, batch);
     for (let index = 0; index < values.length; index++) {
       try {
         times[index] = reader.read(values[index], rows[index]);
+        setNanos(columns, index, reader.parser.nanos);
       } catch (error) {
         this.context.fail(error, recordAt(batch, index), batch.origins[index]);
         times[index] = NaN;
@@ -155,8 +155,8 @@ export class Timestamps implements Operator {
   private stamp(batch: Batch, state: StampedSubstream): Batch {
     const { lagMs, context } = this;
     const { values } = batch;
-    const { times, watermarks } = this.columns;
     const dropped = this.readTimes(batch);
+    const { times, nanos, watermarks } = this.columns;
     const watermarkMs = this.writeWatermarks(batch, state.watermarkMs);
     if (values.length > 0) {
       state.lastRecordAtMs = context.quietMs();
@@ -167,6 +167,6 @@ export class Timestamps implements Operator {
     // Only the clock makes a substream idle, after the event loop has had its chance to show new input.
     state.idle = batch.idle || (state.idle && values.length === 0);
     if (state.substream.partition) state.substream.partition.watermarkMs = state.watermarkMs;
-    return without(batchOf(state, { ...batch, times, watermarks }), dropped, this.columns);
+    return without(batchOf(state, { ...batch, times, nanos, watermarks }), dropped, this.columns);
   }
 }
