@@ -1,7 +1,7 @@
 // What one checkpoint holds. It is stored, so a change here needs a new FORMAT_VERSION and a migration.
 import type { Ledger } from "../data/ledger.js";
 
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 
 /** A file of keyed state. */
 export interface Segment {

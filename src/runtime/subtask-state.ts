@@ -59,9 +59,16 @@ export class SubtaskState {
   async passQueued(driver: Driver): Promise<void> {
     for (const { step, entries } of this.thread === 0 ? this.graph.keyed.toReversed() : []) {
       for (const bytes of this.saved(`${step.scope.context.name}/queued`).flat() as Buffer[]) {
-        const { values, rows, times, origins, sides } = loadRecords(bytes, this.codec);
+        const { values, rows, times, nanos, origins, sides } = loadRecords(bytes, this.codec);
         const { vertex, merge } = entries[sides[0]];
-        const columns = { values, rows, times: times.slice(), origins: origins.slice(), sides: SIDE_COLUMNS[sides[0]] };
+        const columns = {
+          values,
+          rows,
+          times: times.slice(),
+          nanos: nanos?.slice(),
+          origins: origins.slice(),
+          sides: SIDE_COLUMNS[sides[0]],
+        };
         await driver.pass(vertex, [
           batchOf({ substream: merge.substream, watermarkMs: -Infinity, idle: false }, columns),
         ]);

@@ -1,6 +1,7 @@
-import { type Batch, BATCH_SIZE, batchOf, newColumns } from "../data/batch.js";
+import { type Batch, BATCH_SIZE, batchOf, newColumns, setNanos } from "../data/batch.js";
 import { hashKey } from "../data/keys.js";
 import { Substream } from "../data/substream.js";
+import { HAS_NANOS } from "../storage/batches.js";
 import { BlockBuilder } from "../storage/block-builder.js";
 import { ByteCursor } from "../util/byte-cursor.js";
 import { ByteWriter } from "../util/byte-writer.js";
@@ -13,7 +14,7 @@ import { RecordSpiller } from "./record-spiller.js";
 import type { Chunks, SavedState } from "./saved-state.js";
 
 // A chunk starts with its kind. The first two then list slots. The third has, for each record: the length of the rest,
-// its slot, its side, whether it has had a partner, its time, its origin, its key and its value.
+// its slot, its side, any nanoseconds, whether it has had a partner, its time, its origin, its key and its value.
 const MATCHED = 0;
 const RELEASED = 1;
 const HELD = 2;
@@ -83,7 +84,9 @@ export class RecordLog implements SavedState {
         const slot = cursor.int32();
         if (lastEntries[slot] !== ++entry) continue;
         const index = keys.length;
-        columns.sides[index] = cursor.byte();
+        const side = cursor.byte();
+        columns.sides[index] = side & ~HAS_NANOS;
+        setNanos(columns, index, side & HAS_NANOS ? cursor.int32() : 0);
         flags[index] = (cursor.byte() | matched[slot]) === 1;
         columns.times[index] = cursor.float64();
         columns.origins[index] = cursor.float64();
@@ -114,7 +117,9 @@ export class RecordLog implements SavedState {
       if (slot === NONE) continue;
       const start = out.openSized();
       out.int32(slot);
-      out.byte(sideOf(lists[slot]));
+      const nanos = records.hasNanos ? records.nanos[slot] : 0;
+      out.byte(sideOf(lists[slot]) | (nanos > 0 ? HAS_NANOS : 0));
+      if (nanos > 0) out.int32(nanos);
       out.byte(records.isMatched(slot) ? 1 : 0);
       out.float64(records.times[slot]);
       out.float64(records.origins[slot]);
