@@ -45,6 +45,14 @@ export function mapType(key: DataType, value: DataType): DataType {
   return { kind: "map", item: { kind: "struct", fields } };
 }
 
+/** The type of the field of that very name, or else of the one that a path such as `user.id` reaches through structs. */
+export function typeAtPath(fields: readonly { name: string; type?: DataType }[], path: string): DataType | undefined {
+  const exact = fields.find(({ name }) => name === path);
+  if (exact) return exact.type;
+  const outer = fields.find(({ name }) => path.startsWith(`${name}.`));
+  return outer?.type?.kind === "struct" ? typeAtPath(outer.type.fields, path.slice(outer.name.length + 1)) : undefined;
+}
+
 /** The bytes of each value, or 0 where that varies. Numbers are little-endian, as in Arrow. */
 export function widthOf(type: DataType): number {
   switch (type.kind) {

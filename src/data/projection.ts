@@ -1,4 +1,4 @@
-import { INSTANT_TYPE } from "./data-type.js";
+import { INSTANT_TYPE, typeAtPath } from "./data-type.js";
 import { type Column, OPEN_SCHEMA, type Schema } from "./schema.js";
 
 export const ALL_FIELDS = "*";
@@ -34,7 +34,7 @@ export function projectedSchema({ items }: Projection, inputs: readonly Schema[]
     if (side === "window") return [{ name, type: INSTANT_TYPE }];
     const { columns } = inputOf(item);
     if (field === ALL_FIELDS) return columns.map((column) => ({ ...column, name: name + column.name }));
-    return [{ name, type: columns.find((column) => column.name === field)?.type }];
+    return [{ name, type: typeAtPath(columns, field) }];
   };
   return {
     columns: items.flatMap(columnsOf),

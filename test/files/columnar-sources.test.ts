@@ -1,3 +1,4 @@
+import { writeFileSync } from "node:fs";
 import * as arrow from "apache-arrow";
 import { expect, test } from "vitest";
 import { arrowSource, parquetSource } from "watersmeet";
@@ -31,6 +32,10 @@ test.each(["pages-v1.parquet", "pages-v2.parquet"])("reads the encodings and cod
     nulls: null,
   }));
   expect(await recordsOf(parquetSource(urlOf(name)))).toEqual(expected);
+});
+
+test("reads LZ4 frames whose blocks have checksums", async () => {
+  expect(await recordsOf(arrowSource(urlOf("polars.arrow")))).toEqual(Array.from({ length: 100 }, () => ({ n: 7 })));
 });
 
 test("a page that does not match its checksum stops the job", async () => {
@@ -85,6 +90,24 @@ test("the command finds Arrow by its first bytes, and spreads nested columns in 
 test.each(["--key user.idd", "--key id --select left.prize"])("a misspelt name in %s stops the job", async (flags) => {
   const { stderr } = await join(`a a ${flags} --time time --between 0..0`, { a: bytesOf("pyarrow.parquet") });
   expect(stderr).toMatch(/a has no field "(user.idd|prize)". Its fields are: id, time, .*user.id, user.tags/);
+});
+
+test("a position resumes at its row, unless the file has changed", async () => {
+  const path = tempFile("in.parquet", bytesOf("groups.parquet"));
+  const batchesFrom = async (position?: unknown) => {
+    const context = { partition: "", selected: [], mode: "streaming", checkpoints: "first", position };
+    const batches = [];
+    for await (const batch of await parquetSource(path).read(context as never)) batches.push(batch);
+    return batches;
+  };
+  const whole = await batchesFrom();
+  const rowsOf = (batches: typeof whole) =>
+    batches.flatMap(({ records, lines }) => records.map((row, at) => [lines![at], row]));
+  for (const [at, { position }] of whole.entries()) {
+    if (position) expect(rowsOf(await batchesFrom(position))).toEqual(rowsOf(whole.slice(at)));
+  }
+  writeFileSync(path, bytesOf("int96.parquet"));
+  await expect(batchesFrom(whole[2].position)).rejects.toThrow("has changed since the checkpoint");
 });
 
 test("a stored row has the columns that were read, and refuses to give the others", async () => {

@@ -10,7 +10,6 @@ import {
   type Table,
 } from "apache-arrow";
 import { decompressZstd } from "hyparquet-compressors";
-import lz4 from "lz4js";
 import { type TypedField, widthOf } from "../../data/data-type.js";
 import { ByteWriter, ownCopyOf } from "../../util/byte-writer.js";
 import { UsageError } from "../../util/errors.js";
@@ -18,11 +17,12 @@ import { ColumnBuilder } from "../columnar/column-data.js";
 import type { RowGroup, TableReader } from "../columnar/table.js";
 import { typedFields } from "./arrow-types.js";
 import { arrowValues } from "./arrow-values.js";
+import { decompressLz4Frame } from "./lz4-frame.js";
 
 type Batches = Iterable<RecordBatch> | AsyncIterable<RecordBatch>;
 
 const DECODERS = [
-  [CompressionType.LZ4_FRAME, (bytes: Uint8Array) => lz4.decompress(bytes)],
+  [CompressionType.LZ4_FRAME, decompressLz4Frame],
   // The library needs the result aligned, which a copy is.
   [CompressionType.ZSTD, (bytes: Uint8Array) => ownCopyOf(decompressZstd(bytes))],
 ] as const;

@@ -1,4 +1,11 @@
-import { Message, RecordBatchFileWriter, type Schema } from "apache-arrow";
+import {
+  Message,
+  RecordBatchFileWriter,
+  type RecordBatch,
+  type Schema,
+  type Vector,
+  vectorFromArray,
+} from "apache-arrow";
 import type { TypedField } from "../../data/data-type.js";
 import type { TableWriter } from "../columnar/table.js";
 import { RecordBatches } from "./record-batches.js";
@@ -6,6 +13,7 @@ import { RecordBatches } from "./record-batches.js";
 /** Gathers the bytes where the library would queue them for a stream. */
 class FileWriter extends RecordBatchFileWriter {
   readonly pieces: Uint8Array[] = [];
+  private dictionaries = new Map<number, Vector>();
 
   protected override _write(chunk: ArrayBufferView): this {
     const piece = new Uint8Array(chunk.buffer, chunk.byteOffset, chunk.byteLength);
@@ -17,6 +25,18 @@ class FileWriter extends RecordBatchFileWriter {
   /** The format asks for the schema at the start too, where the library leaves it out. */
   protected override _writeSchema(schema: Schema): this {
     return super._writeSchema(schema)._writeMessage(Message.from(schema));
+  }
+
+  protected override _writeDictionaries(batch: RecordBatch): this {
+    this.dictionaries = batch.dictionaries;
+    return this;
+  }
+
+  /** A file may have its dictionaries last. Each is then whole, which Polars needs, as it reads no deltas. */
+  protected override _writeFooter(schema: Schema): this {
+    for (const [id, parts] of this.dictionaries)
+      this._writeDictionaryBatch(vectorFromArray([...parts], parts.type).data[0], id);
+    return super._writeFooter(schema);
   }
 }
 

@@ -22,11 +22,13 @@ export interface TypedSpec {
 /** A stored row is a struct of the columns that were read. */
 export class TypedFormat implements RowFormat {
   readonly schema: Schema;
+  readonly isFlat: boolean;
   readonly memberStarts: readonly Snippet[];
 
   constructor(readonly spec: TypedSpec) {
     const read = spec.fields.map(({ name, type }) => ({ name, type, isNested: NESTED_KINDS.includes(type.kind) }));
     this.schema = { columns: [...read, ...spec.unread.map((name) => ({ name }))], isOpen: false };
+    this.isFlat = !read.some(({ isNested }) => isNested);
     this.memberStarts = read.map(({ name }, at) => new Snippet(`${at > 0 ? "," : ""}${JSON.stringify(name)}:`));
   }
 

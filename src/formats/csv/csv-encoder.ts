@@ -4,6 +4,7 @@ import { ProjectedChunk } from "../../data/projected-chunk.js";
 import { ALL_FIELDS, type Projection } from "../../data/projection.js";
 import type { ByteWriter } from "../../util/byte-writer.js";
 import { textOfValue, toJson } from "../../util/json.js";
+import { TypedChunk } from "../columnar/typed-chunk.js";
 import type { Encoder } from "../encoder.js";
 import { CsvChunk } from "./csv-chunk.js";
 import type { CsvStyle } from "./csv-quoting.js";
@@ -19,6 +20,10 @@ function hasFields(record: unknown): record is Record<string, unknown> {
   return typeof record === "object" && record !== null && !(Symbol.iterator in record) && !types.isDate(record);
 }
 
+function hasFlatRows(value: unknown): boolean {
+  return value instanceof CsvChunk ? value.format.recordsAreRows : value instanceof TypedChunk && value.format.isFlat;
+}
+
 /** The projection that all the records are results of, if there is one. */
 function projectionOf({ values }: Rows): { key: string; projection: Projection } | undefined {
   const [first] = values;
@@ -27,9 +32,7 @@ function projectionOf({ values }: Rows): { key: string; projection: Projection }
       value === first || (value instanceof ProjectedChunk && value.format.key === first.format.key);
     return values.every(isAlike) ? { key: first.format.key, projection: first.projection } : undefined;
   }
-  const areRows =
-    values.length > 0 && values.every((value) => value instanceof CsvChunk && value.format.recordsAreRows);
-  return areRows ? { key: "", projection: WHOLE_ROW } : undefined;
+  return values.length > 0 && values.every(hasFlatRows) ? { key: "", projection: WHOLE_ROW } : undefined;
 }
 
 /** Writes objects under their fields' names and arrays as rows. Results of `select` and `pairs` never become objects. */

@@ -1,6 +1,7 @@
-"""Writes the files that DuckDB cannot. Run it in this folder, with pyarrow 27."""
+"""Writes the files that DuckDB cannot. Run it in this folder, with pyarrow 27 and Polars."""
 from decimal import Decimal
 
+import polars
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -54,3 +55,4 @@ for version in "12":
 
 pq.write_table(pa.table({"amount": ["EUR100"]}), "checksum.parquet", compression="none", write_page_checksum=True, write_statistics=False)
 pq.write_table(pa.table({"device": [b"d-1", b"\xff\0"]}), "unmarked.parquet", store_schema=False)
+polars.DataFrame({"n": [7] * 100}).write_ipc("polars.arrow", compression="lz4")
