@@ -13,10 +13,27 @@ import type { Duration } from "../time/duration.js";
 import type { LateRecord, LateWindowRecord } from "../contracts/dead-letter.js";
 import type { Sink } from "../contracts/sink.js";
 import type { WindowSpec } from "../plan/windows.js";
-import type { FieldOf, FieldsOf, MatchingKey, SameKey, Selector, Timestamp, ValuesOf } from "./types.js";
+import type { TimeOptions } from "../time/parse-time.js";
+import type { TimeWindow } from "../time/window-grid.js";
+import type {
+  FieldOf,
+  KeyOf,
+  MatchingKey,
+  NamedKey,
+  SameKey,
+  Selected,
+  Selection,
+  Selector,
+  Timestamp,
+} from "./types.js";
+
+export interface TimeField<T> extends TimeOptions {
+  /** One field, or two that hold a date and a time of day. */
+  readonly field: FieldOf<T, Timestamp> | readonly [date: FieldOf<T>, timeOfDay: FieldOf<T>];
+}
 
 export interface TimestampOptions<T> {
-  readonly timestamp: Selector<T, Timestamp>;
+  readonly timestamp: Selector<T, Timestamp> | TimeField<T>;
   /** How far a record may trail the newest before it in its partition. Streaming mode needs it. */
   readonly outOfOrderness?: Duration;
   /** A partition that is connected, caught up and silent for this long stops holding time back. */
@@ -33,7 +50,7 @@ export interface MapAsyncOptions {
 }
 
 export interface ExecuteOptions {
-  /** StructuralIndex the job cleanly. It then rejects with the signal's reason. */
+  /** Stops the job cleanly. It then rejects with the signal's reason. */
   readonly signal?: AbortSignal;
 }
 
@@ -54,8 +71,12 @@ export interface Stream<T> extends Named {
     options?: MapAsyncOptions,
   ): DataStream<Out>;
   assignTimestampsAndWatermarks(options: TimestampOptions<T>): DataStream<T>;
-  keyBy<Field extends FieldOf<T>>(field: Field): KeyedStream<T, T[Field]>;
-  keyBy<const Fields extends FieldsOf<T>>(fields: Fields): KeyedStream<T, ValuesOf<T, Fields>>;
+  /** Picks and renames fields, as in `{ id: "user.id" }`. Unlike `map`, it makes no objects. */
+  select(all: "*"): DataStream<T>;
+  select<const Columns extends readonly Selection<FieldOf<T> | "*">[]>(
+    ...columns: Columns
+  ): DataStream<Selected<T, Columns>>;
+  keyBy<const Names extends NamedKey<T>>(names: Names): KeyedStream<T, KeyOf<T, Names>>;
   keyBy<const K>(key: (record: T) => K): KeyedStream<T, K>;
   union<Other extends T>(...others: readonly Stream<Other>[]): DataStream<T>;
   connect<R>(right: Stream<R>): ConnectedStreams<T, R>;
@@ -107,11 +128,10 @@ export interface WindowedStream<T, K> {
 export interface ConnectedStreams<L, R> {
   map<A, B>(onLeft: (record: L) => A, onRight: (record: R) => B): DataStream<A | B>;
   flatMap<A, B>(onLeft: (record: L) => Iterable<A>, onRight: (record: R) => Iterable<B>): DataStream<A | B>;
-  keyBy<Field extends FieldOf<L>>(left: Field, right: MatchingKey<R, L[Field]>): KeyedConnectedStreams<L, R, L[Field]>;
-  keyBy<const Fields extends FieldsOf<L>>(
-    left: Fields,
-    right: NoInfer<MatchingKey<R, ValuesOf<L, Fields>>>,
-  ): KeyedConnectedStreams<L, R, ValuesOf<L, Fields>>;
+  keyBy<const Names extends NamedKey<L>>(
+    left: Names,
+    right: NoInfer<MatchingKey<R, KeyOf<L, Names>>>,
+  ): KeyedConnectedStreams<L, R, KeyOf<L, Names>>;
   keyBy<const K>(left: (record: L) => K, right: NoInfer<MatchingKey<R, K>>): KeyedConnectedStreams<L, R, K>;
 }
 
@@ -120,8 +140,7 @@ export interface KeyedConnectedStreams<L, R, K> {
 }
 
 export interface Where<L, R, Kind> {
-  where<Field extends FieldOf<L>>(field: Field): EqualTo<L, R, L[Field], Kind>;
-  where<const Fields extends FieldsOf<L>>(fields: Fields): EqualTo<L, R, ValuesOf<L, Fields>, Kind>;
+  where<const Names extends NamedKey<L>>(names: Names): EqualTo<L, R, KeyOf<L, Names>, Kind>;
   where<const K>(key: (record: L) => K): EqualTo<L, R, K, Kind>;
 }
 
@@ -139,9 +158,24 @@ export interface CoGroup<L, R, K> {
   ): JoinedStream<Out, L, R>;
 }
 
+/** A row of `pairs`. Only a window join's has a window. */
+export type Pair<L, R, Context = unknown> =
+  Context extends WindowContext<unknown> ? { left: L; right: R; window: TimeWindow } : { left: L; right: R };
+
+type PairPath<L, R, Context> =
+  | `left.${FieldOf<L> | "*"}`
+  | `right.${FieldOf<R> | "*"}`
+  | (Context extends WindowContext<unknown> ? `window.${keyof TimeWindow}` : never);
+
 /** `NoLeft` and `NoRight` are null where that side may be missing, and otherwise never. */
 export interface Applies<L, R, Context, NoLeft, NoRight> {
   apply<Out>(call: (left: L | NoLeft, right: R | NoRight, context: Context) => Out): JoinedStream<Out, L, R>;
+  /** Picks and renames fields, as in `{ id: "left.id", fee: "right.fee" }`. Unlike `apply`, it makes no objects. */
+  select<const Columns extends readonly Selection<PairPath<L, R, Context>>[]>(
+    ...columns: Columns
+  ): JoinedStream<Selected<Pair<L | NoLeft, R | NoRight, Context>, Columns>, L, R>;
+  /** Gives both records whole, as the command does by default. */
+  pairs(): JoinedStream<Pair<L | NoLeft, R | NoRight, Context>, L, R>;
 }
 
 export interface Filters<L, R> {
