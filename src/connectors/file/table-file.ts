@@ -7,6 +7,8 @@ import { chunksOfTable } from "../../formats/columnar/table-chunks.js";
 import { printable, quoted, WatersmeetError } from "../../util/errors.js";
 import { type Output, OutputFile, type PreparedFile } from "./output-file.js";
 
+const SLICE_BYTES = 2 ** 18;
+
 /** Where the batches of a Parquet or Arrow sink go. Their columns may widen from one to the next. */
 export interface TableOutput<Prepared> {
   /** Whether a batch has been written, in this run or an earlier one. */
@@ -19,8 +21,11 @@ export interface TableOutput<Prepared> {
 
 async function put(pieces: Promise<readonly Uint8Array[]>, output: Output): Promise<void> {
   for (const piece of await pieces) {
-    output.out.raw(piece);
-    await output.flush();
+    // In slices, so that the output's buffers do not grow to the size of a row group.
+    for (let at = 0; at < piece.length; at += SLICE_BYTES) {
+      output.out.raw(piece.subarray(at, at + SLICE_BYTES));
+      await output.flush();
+    }
   }
 }
 

@@ -17,7 +17,9 @@ import type { TableBatch, TableWriter } from "../columnar/table.js";
 import { withAnnotations } from "./annotations.js";
 
 const ROW_GROUP_ROWS = 2 ** 17;
-const ROW_GROUP_BYTES = 2 ** 24;
+// The library takes several times these sizes in memory, and WebAssembly never gives any back.
+const ROW_GROUP_BYTES = 2 ** 23;
+const PAGE_BYTES = 2 ** 17;
 
 function hasEmptyStruct(type: DataType): boolean {
   if (type.kind !== "struct") return "item" in type && hasEmptyStruct(type.item);
@@ -45,6 +47,7 @@ function propertiesFor({ fields, columns }: TableBatch): WriterProperties {
   let properties = new WriterPropertiesBuilder()
     .setCompression(Compression.SNAPPY)
     .setStatisticsEnabled(EnabledStatistics.Chunk)
+    .setDataPageSizeLimit(PAGE_BYTES)
     .setMaxRowGroupSize(ROW_GROUP_ROWS)
     .setMaxRowGroupBytes(ROW_GROUP_BYTES);
   for (const [at, { name }] of fields.entries()) {
