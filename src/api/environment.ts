@@ -16,6 +16,7 @@ import type { Metrics } from "../observe/monitoring/metrics.js";
 import { checkWatchOptions, notifierOf, Observer, WATCH_OPTIONS, type WatchOptions } from "../observe/observer.js";
 import type { SourceNode } from "../plan/nodes.js";
 import { makePlan, type Mode, MODES, type Order, ORDERS, type Plan } from "../plan/plan.js";
+import { allowedThreads, automaticThreads } from "../planner/threads.js";
 import type { CheckpointSettings } from "../runtime/checkpointer.js";
 import type { ErrorPolicy } from "../runtime/dead-letter-router.js";
 import { runUntilInterrupted } from "../runtime/interrupt.js";
@@ -88,7 +89,7 @@ export class Environment {
   /** @internal Whether the last job ended because nobody read its output any more. */
   outputClosed = false;
   /** @internal Set to run on several threads, each of which builds the job anew. */
-  threads: { readonly job: JobAddress; readonly count: number } | undefined;
+  threads: { readonly job: JobAddress; readonly count: number | undefined } | undefined;
 
   /** @internal See CheckpointSettings. */
   signature: CheckpointSettings["signature"];
@@ -176,7 +177,10 @@ export class Environment {
     const plan = this.takePlan();
     const deadLetters = deadLetterSink(this.#deadLetters, plan.live);
     const { threads, clock, signature } = this;
-    const workers = threads && threads.count > 1 ? new WorkerThreads(threads.job, threads.count) : undefined;
+    const count = threads
+      ? allowedThreads(plan, threads.count ?? (await automaticThreads(plan)), this.#settings.notify)
+      : 1;
+    const workers = count > 1 ? new WorkerThreads(threads!.job, count) : undefined;
     const checkpoints = this.#settings.checkpoints && { ...this.#settings.checkpoints, signature };
     const job = (this.job = new Job(plan, { ...this.#settings, checkpoints, deadLetters, clock, workers }));
     const observer = (this.observer = new Observer(plan, job, this.#watchOptions, this.#settings.notify));

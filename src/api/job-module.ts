@@ -2,12 +2,12 @@ import { access } from "node:fs/promises";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { pathOf } from "../connectors/file/input-files.js";
+import type { Ledger } from "../data/ledger.js";
+import type { JobAddress } from "../threads/workers.js";
 import { checkFunction } from "../util/arguments.js";
 import { inJobFile, quoted, UsageError, WatersmeetError } from "../util/errors.js";
-import type { Ledger } from "../data/ledger.js";
 import { Environment, type EnvironmentOptions } from "./environment.js";
 import type { ExecuteOptions } from "./streams.js";
-import type { JobAddress } from "../threads/workers.js";
 
 export interface JobOptions extends EnvironmentOptions {
   /** How many threads run the job. 1 by default. */
@@ -52,8 +52,8 @@ async function importJob(path: string): Promise<JobDefinition> {
 
 const MOST_THREADS = 256;
 
-export function threadsFor(job: JobAddress, count: number): Environment["threads"] {
-  if (Number.isInteger(count) && count >= 1 && count <= MOST_THREADS) return { job, count };
+export function threadsFor(job: JobAddress, count: number | undefined): Environment["threads"] {
+  if (count === undefined || (Number.isInteger(count) && count >= 1 && count <= MOST_THREADS)) return { job, count };
   throw new UsageError(`The parallelism must be a whole number from 1 to ${MOST_THREADS}.`);
 }
 

@@ -7,7 +7,6 @@ import { localPartOf } from "./flink-flags.js";
 import { buildJoin } from "./join-job.js";
 import { refuseOverwrites } from "./overwrites.js";
 import { Progress } from "./progress.js";
-import { chooseThreads } from "./threads.js";
 
 export async function join(inputs: readonly string[], flags: JoinFlags): Promise<void> {
   if (inputs.length > 2) {
@@ -23,11 +22,10 @@ export async function join(inputs: readonly string[], flags: JoinFlags): Promise
   const env = new Environment(environmentOptions(localPartOf(flags), progress));
   const args = [JSON.stringify([inputs, flags])];
   buildJoin(env, inputs, flags, (doubt) => progress.say(`watersmeet: ${doubt}`));
-  const choice = isLocal && flags.parallelism === undefined ? await chooseThreads(inputs, flags) : undefined;
 
   env.threads = threadsFor(
     { module: new URL("./join-module.js", import.meta.url).href, args, isBuiltIn: true },
-    choice?.threads ?? flags.parallelism ?? 1,
+    flags.parallelism,
   );
   env.signature = signatureOf(inputs, flags);
   if (isLocal) await execute(env, flags, progress);

@@ -17,8 +17,8 @@ export interface RecordWatcher {
   held(slot: number, batch: Batch, index: number): void;
   /** The record fell in a gap between windows. */
   passedOver(batch: Batch, index: number): void;
-  /** A window fired for one key, whether or not that gives a row. The arguments are those of `Matches.addWindow`. */
-  fired(slots: Int32Array, start: number, firstRight: number, end: number, window: TimeWindow): void;
+  /** These records of one key have met in a window, whether or not that gives a row. One side may be empty. */
+  fired(lefts: Int32Array, rights: Int32Array, window: TimeWindow): void;
   /** These groups become results. Group g has lefts from `bounds[2g]`, and rights from `bounds[2g + 1]`. */
   joined(slots: Int32Array, bounds: Int32Array, groups: number): void;
   /** The slots are readable for the last time. */

@@ -32,3 +32,8 @@ export const LAST_ORIGIN = Number.MAX_SAFE_INTEGER;
 export function compareOrigins(a: number, b: number): number {
   return partitionIndexOf(a) - partitionIndexOf(b) || a - b;
 }
+
+/** A number that orders origins as `compareOrigins` does. */
+export function rankOfOrigin(origin: number): number {
+  return partitionIndexOf(origin) * 2 * OFFSET_SPAN + offsetOf(origin);
+}

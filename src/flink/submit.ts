@@ -57,7 +57,7 @@ function lettersOf(
 /** Takes the environment's plan. `env.threads` says which module built it, and gives the parallelism. */
 export async function submit(env: Environment, rest: Rest, options: SubmitOptions): Promise<Submitted> {
   const { savepoint, notify } = options;
-  const { job: address, count: parallelism } = env.threads!;
+  const { job: address, count: parallelism = 1 } = env.threads!;
   const { deadLetters, checkpoints: ownCheckpoints, onError = "stop" } = env.options;
   const { dir = ownCheckpoints?.dir, interval = ownCheckpoints?.interval } = options.checkpoints;
   const plan = env.takePlan();

@@ -13,12 +13,18 @@ export class TimeRule {
   /** Set for sessions. */
   readonly gapMs: number | undefined;
   readonly latenessMs: number;
+  /** For sliding windows: whether a time may lie in several of them, and whether it may lie in none. */
+  readonly windowsOverlap: boolean;
+  readonly windowsHaveGaps: boolean;
   /** How far a right record can lie from a left one that it matches. */
   readonly bounds: Reach;
   private readonly range = { fromMs: NaN, fromNanos: 0, toMs: NaN, toNanos: 0 };
 
   constructor(readonly node: JoinNode | AggregateNode) {
     const { rule } = node;
+    const sliding = rule.kind === "window" && rule.window.kind === "sliding" ? rule.window : undefined;
+    this.windowsOverlap = sliding !== undefined && sliding.sizeMs > sliding.slideMs;
+    this.windowsHaveGaps = sliding !== undefined && sliding.sizeMs < sliding.slideMs;
     this.latenessMs = rule.kind === "window" ? rule.allowedLatenessMs : 0;
     if (rule.kind === "interval") this.bounds = [rule.lowerMs, rule.upperMs];
     else if (rule.kind === "asof") this.bounds = [-rule.withinMs, 0];

@@ -1,8 +1,9 @@
 import type { SinkLedger } from "../data/ledger.js";
-import { Gather, GatherLines } from "../operators/exchange/gather.js";
+import { Gather, GatherLines, type LineSink } from "../operators/exchange/gather.js";
 import { KeyExchange } from "../operators/exchange/key-exchange.js";
+import { OrderedGather } from "../operators/exchange/ordered-gather.js";
 import { MapAsync } from "../operators/map-async.js";
-import { Merge } from "../operators/merge.js";
+import type { Merge } from "../operators/merge.js";
 import type { Exchange, Operator, StepContext } from "../operators/operator.js";
 import { ForEach, sinkOperator } from "../operators/outputs.js";
 import { filterOperator, FlatMap, mapOperator } from "../operators/per-record.js";
@@ -13,6 +14,7 @@ import { Timestamps } from "../operators/time/timestamps.js";
 import { Union } from "../operators/union.js";
 import { type ForEachNode, isKeyed, type KeyedNode, type PlanNode, type SinkNode } from "../plan/nodes.js";
 import type { Plan } from "../plan/plan.js";
+import { followsIndexJoin } from "../planner/strategies.js";
 import type { Transport } from "../transport/transport.js";
 import { type KeyedChain, keyedChain } from "./keyed-chain.js";
 import { ManagedSink } from "./sinks.js";
@@ -109,7 +111,7 @@ export class Graph {
     const entries: KeyedVertices["entries"][number][] = [];
     const exchanged = inputs.map((input, side) => {
       if (!transport) return input;
-      const merge = new Merge(chain.merge);
+      const merge = chain.newInputMerge();
       const [vertex] = this.addChain([merge], [input], context);
       entries.push({ vertex, merge });
       const onFirstKey = (key: unknown, origin: number): void => chain.keyBy.hearFirstKey(key, origin, side);
@@ -128,22 +130,26 @@ export class Graph {
   private addSink(node: SinkNode | ForEachNode, [input]: readonly Edge[][], context: StepContext): void {
     const { transport } = this;
     const { name } = context;
-    const channel = this.channels.length;
-    let exchange: Exchange | undefined = transport && new Gather(transport, channel);
     let operator: Operator;
+    let lines: LineSink | undefined;
     if (node.kind === "forEach") {
       this.sinkLedgers.push({ name, written: 0, counts: {} });
       operator = new ForEach(node.call, this.sinkLedgers.at(-1)!, context);
     } else {
       const sink = new ManagedSink(name, node.sink, () => context.inputSchemas()[0]);
-      const { encoding } = node.sink;
       this.sinks.push(sink);
       this.sinkLedgers.push(sink.ledger);
       operator = sinkOperator((results, setAside) => sink.write(results, setAside), context);
-      if (transport && encoding)
-        exchange = new GatherLines(transport, channel, { ...encoding, name, write: sink.writeEncoded.bind(sink) });
+      lines = sink.encoding;
     }
-    this.addChain([operator], [exchange ? this.addChannel(exchange, input, context) : input], context, true);
+    const gather = transport && this.gatherFor(node, transport, lines, context);
+    this.addChain([operator], [gather ? this.addChannel(gather, input, context) : input], context, true);
+  }
+
+  private gatherFor(node: PlanNode, transport: Transport, lines: LineSink | undefined, context: StepContext): Exchange {
+    const channel = this.channels.length;
+    if (followsIndexJoin(this.plan, node)) return new OrderedGather(transport, channel, context, lines);
+    return lines ? new GatherLines(transport, channel, lines) : new Gather(transport, channel);
   }
 
   private operatorsOf(

@@ -1,22 +1,27 @@
-import type { Batch } from "../data/batch.js";
+import { type Batch, LEFT, RIGHT } from "../data/batch.js";
 import { GridAggregate } from "../operators/aggregate/grid-aggregate.js";
 import { SessionAggregate } from "../operators/aggregate/session-aggregate.js";
 import { AsofJoin } from "../operators/join/asof-join.js";
+import { BatchJoin } from "../operators/join/batch/batch-join.js";
+import { holdsLeft } from "../operators/join/batch/index-join.js";
 import { GridWindowJoin } from "../operators/join/grid-window-join.js";
 import { IntervalJoin } from "../operators/join/interval-join.js";
 import { SessionJoin } from "../operators/join/session-join.js";
 import { KeyBy } from "../operators/keyed/key-by.js";
 import { KeyedStep } from "../operators/keyed/keyed-step.js";
-import { type KeyedLogic, KeyedScope } from "../operators/keyed/scope.js";
+import { type KeyedLogic, type KeyedOperator, KeyedScope } from "../operators/keyed/scope.js";
 import { Merge } from "../operators/merge.js";
 import type { Operator, StepContext } from "../operators/operator.js";
+import { InputOrder } from "../operators/order/input-order.js";
 import { Process } from "../operators/process/process.js";
 import { ReplayMerge } from "../operators/replay-merge.js";
 import { Sort } from "../operators/sort/sort.js";
 import { ProcessingTime } from "../operators/time/processing-time.js";
 import { isJoin, type JoinNode, type KeyedNode, windowOf } from "../plan/nodes.js";
 import { feedsSession, type Plan } from "../plan/plan.js";
+import { TimeRule } from "../plan/time-rule.js";
 import type { WindowSpec } from "../plan/windows.js";
+import { strategyOf } from "../planner/strategies.js";
 import { KeyTable } from "../state/key-table.js";
 import { calendarGrid, slidingGrid, type WindowGrid } from "../time/window-grid.js";
 
@@ -26,7 +31,9 @@ export interface KeyedChain {
   readonly operators: readonly Operator[];
   readonly merge: Merge;
   readonly keyBy: KeyBy;
-  readonly step: KeyedStep;
+  readonly step: KeyedOperator;
+  /** With several threads, each input meets one of these before its records are sent to the threads of their keys. */
+  readonly newInputMerge: () => Merge;
   readonly usesEventTime: boolean;
 }
 
@@ -62,6 +69,7 @@ function logicOf(node: KeyedNode, scope: KeyedScope): KeyedLogic {
   }
 }
 
+/** `isShared` is true where several threads run the step. */
 export function keyedChain(
   node: KeyedNode,
   plan: Plan,
@@ -69,6 +77,8 @@ export function keyedChain(
   sideIsRead: boolean,
   isShared: boolean,
 ): KeyedChain {
+  const { memory } = context;
+  const strategy = strategyOf(plan, node);
   const window = windowOf(node);
   const { timed, bounded } = plan.steps.get(node)!;
   const usesEventTime = timed && window?.time !== "processing";
@@ -77,25 +87,31 @@ export function keyedChain(
     (live) => step.logic.state.markKeys?.(live),
   );
   const scope = new KeyedScope(context, keys, node.inputs.length, sideIsRead);
-  const isSorted = usesEventTime && plan.mode === "batch";
-  const step: KeyedStep = new KeyedStep(
-    scope,
-    logicOf(node, scope),
-    node.kind === "process",
-    isJoin(node),
-    feedsSession(plan, node),
-  );
-  const merge =
-    usesEventTime && bounded && plan.mode === "streaming" && !isShared
-      ? new ReplayMerge(context.memory.codec)
-      : new Merge();
-  const operators: Operator[] = [merge];
   const keyBy = new KeyBy(node.keys, context, isJoin(node));
+  const preview = (batch: Batch): void => keyBy.preview(batch, isShared);
+  let step: KeyedOperator;
+  if (isJoin(node) && strategy === "index") {
+    const heldSides = holdsLeft(new TimeRule(node), node.type) ? [LEFT, RIGHT] : [RIGHT];
+    const merge = new InputOrder({ heldSides, mergesThreads: isShared, preview }, memory);
+    const newInputMerge = (): Merge => new InputOrder({ heldSides: [], mergesThreads: false }, memory);
+    step = new BatchJoin(node, scope, merge.held);
+    return { node, operators: [merge, keyBy, step], merge, keyBy, step, usesEventTime, newInputMerge };
+  }
+  step = new KeyedStep(scope, logicOf(node, scope), node.kind === "process", isJoin(node), feedsSession(plan, node));
+  const replays = usesEventTime && bounded && strategy === "streaming" && !isShared;
+  const merge = replays ? new ReplayMerge(memory.codec) : new Merge();
+  const operators: Operator[] = [merge];
   // A record at a session's very end still merges with it, so the session must not fire 1 ms before that record.
-  const lagMs = window?.kind === "session" ? 2 : 1;
-  const sort = { lagMs, preview: (batch: Batch) => keyBy.preview(batch, isShared) };
-  if (isSorted) operators.push(new Sort(sort, context.memory));
+  if (strategy === "sorted") operators.push(new Sort({ lagMs: window?.kind === "session" ? 2 : 1, preview }, memory));
   operators.push(keyBy);
   if (window?.time === "processing") operators.push(new ProcessingTime(context.clock, () => scope.dueMs));
-  return { node, operators: [...operators, step], merge, keyBy, step, usesEventTime };
+  return {
+    node,
+    operators: [...operators, step],
+    merge,
+    keyBy,
+    step,
+    usesEventTime,
+    newInputMerge: () => new Merge(merge),
+  };
 }

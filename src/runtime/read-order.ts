@@ -1,3 +1,4 @@
+import type { Source } from "../contracts/source.js";
 import type { Partition } from "../data/substream.js";
 import type { Merge } from "../operators/merge.js";
 import type { SplitReader } from "./split-reader.js";
@@ -20,6 +21,8 @@ export class ReadOrder {
     /** The merges in front of steps that hold records until the watermark passes. */
     private readonly merges: readonly Merge[],
     private readonly isLive: boolean,
+    /** The sources in the order in which batch mode reads them. */
+    private readonly batchOrder: readonly Source<unknown>[],
   ) {}
 
   /** Live partitions take turns with the bounded one whose watermark is lowest, or in batch mode the first. */
@@ -59,7 +62,8 @@ export class ReadOrder {
 
   /** In batch mode each source gives some records first, so that a wrong option is found at once. */
   private rankOf(reader: SplitReader): number {
-    return this.mode === "streaming" ? reader.watermarkMs : Math.min(reader.ledger.read, 1);
+    if (this.mode === "streaming") return reader.watermarkMs;
+    return reader.ledger.read === 0 ? -1 : this.batchOrder.indexOf(reader.source);
   }
 
   private staysPaused(reader: SplitReader, waitedMs: number): boolean {

@@ -1,8 +1,9 @@
-import type { Encoded, Sink, SinkContext } from "../contracts/sink.js";
+import type { Sink, SinkContext } from "../contracts/sink.js";
 import { recordsOf, type Rows } from "../data/chunk.js";
 import type { SinkLedger } from "../data/ledger.js";
 import { OPEN_SCHEMA } from "../data/schema.js";
-import { inStep } from "../util/errors.js";
+import type { LineSink } from "../operators/exchange/gather.js";
+import { failureIn, inStep } from "../util/errors.js";
 
 /** Holds one sink to its contract: calls in order, one at a time, with failures that name it. */
 export class ManagedSink<T> {
@@ -55,8 +56,18 @@ export class ManagedSink<T> {
     return this.writing(results.values.length, write);
   }
 
-  writeEncoded(encoded: Encoded): Promise<void> {
-    return this.writing(encoded.records, () => this.sink.encoding!.write(encoded));
+  /** For a sink of lines, the two halves of `write`. The first also works on a thread that has not opened the sink. */
+  get encoding(): LineSink | undefined {
+    const { encoding } = this.sink;
+    if (!encoding) return undefined;
+    const encode: LineSink["encode"] = (results, ends) => {
+      try {
+        return encoding.encode(results, ends);
+      } catch (error) {
+        throw failureIn(this.name, error);
+      }
+    };
+    return { encode, write: (encoded) => this.writing(encoded.records, () => encoding.write(encoded)) };
   }
 
   async prepare(isLast: boolean): Promise<unknown> {

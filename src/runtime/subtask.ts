@@ -9,6 +9,7 @@ import type { StepContext } from "../operators/operator.js";
 import { ClockFollower } from "../operators/time/clock-follower.js";
 import { isJoin, type PlanNode } from "../plan/nodes.js";
 import type { Plan } from "../plan/plan.js";
+import { sourcesInReadOrder } from "../planner/strategies.js";
 import { Memory } from "../storage/memory.js";
 import { RecordCodec } from "../storage/records.js";
 import { Transport } from "../transport/transport.js";
@@ -113,7 +114,12 @@ export class Subtask {
     this.state = new SubtaskState(this.graph, codec, thread, ports.length || 1);
     const waiting = plan.mode === "streaming" ? this.graph.keyed.filter((chain) => chain.usesEventTime) : [];
     const merges = new Set(waiting.flatMap(({ entries }) => entries.map(({ merge }) => merge)));
-    this.readOrder = new ReadOrder(plan.mode, [...merges], plan.live);
+    this.readOrder = new ReadOrder(
+      plan.mode,
+      [...merges],
+      plan.live,
+      sourcesInReadOrder(plan).map(({ source }) => source),
+    );
     this.stallWatches = plan.live ? waiting.map((chain) => new StallWatch(chain)) : [];
     this.transport?.listen("place", ([number, place]: [number, Place]) => (this.sources.all[number].place = place));
     this.pause();

@@ -128,7 +128,10 @@ export class HeldRecords {
       if (gatheredRows[at] === NO_ROW) continue;
       const chunk = records[at] as Chunk;
       // A spilled record that was kept once made would be back in memory.
-      records[at] = chunk instanceof SpilledChunk ? chunk.record(gatheredRows[at]) : this.materializeForGood(slots[at]);
+      records[at] =
+        this.keepsObjects && !(chunk instanceof SpilledChunk)
+          ? this.materializeForGood(slots[at])
+          : chunk.record(gatheredRows[at]);
     }
     return records;
   }

@@ -42,7 +42,8 @@ export class Memory {
   readonly files: SpillFiles;
   readonly cache: ChunkCache;
   private readonly used = new Map<object, number>();
-  private readonly budgetBytes: number;
+  /** For all holders together. */
+  readonly budgetBytes: number;
 
   constructor(
     readonly codec: RecordCodec,

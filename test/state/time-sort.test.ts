@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { sortInPlace, sortUpTo, TimedItems } from "../../src/operators/sort/time-sort.js";
+import { sortRange, sortUpTo, TimedItems } from "../../src/operators/sort/time-sort.js";
 import { Random } from "../engine/support/random.js";
 
 const SPREADS: Record<string, (random: Random) => number> = {
@@ -28,7 +28,7 @@ test.each(Object.keys(SPREADS))("over %s it equals a stable sort", (spread) => {
     const sorted = entries.toSorted(([a], [b]) => a - b);
     const text = (list: number[][]) => list.map((entry) => entry.join(" ")).join();
     const list = listOf(times);
-    sortInPlace(list, length);
+    sortRange(list, 0, length);
     expect(entriesOf(list, length) === text(sorted)).toBe(true);
     for (const limit of [Infinity, random.pick(times), random.pick(times) - 1, sorted[0][0] - 1]) {
       const target = new TimedItems(length);

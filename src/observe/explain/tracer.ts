@@ -65,13 +65,17 @@ export class Tracer implements RecordWatcher {
     return entry.traced.id;
   }
 
-  fired(slots: Int32Array, start: number, firstRight: number, end: number, window: TimeWindow): void {
-    for (let at = start; at < end; at++) {
-      const entry = this.entryIn(slots[at]);
-      if (!entry) continue;
-      entry.traced.window = window;
-      if (at < firstRight) this.pair(entry, slots, firstRight, end);
-      else this.pair(entry, slots, start, firstRight);
+  fired(lefts: Int32Array, rights: Int32Array, window: TimeWindow): void {
+    for (const [own, others] of [
+      [lefts, rights],
+      [rights, lefts],
+    ]) {
+      for (const slot of own) {
+        const entry = this.entryIn(slot);
+        if (!entry) continue;
+        entry.traced.window = window;
+        this.pair(entry, others, 0, others.length);
+      }
     }
   }
 

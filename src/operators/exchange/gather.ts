@@ -1,11 +1,9 @@
 // Sinks live on the first thread. These take the other threads' results to them.
-import type { Encoded } from "../../contracts/sink.js";
+import type { Encoded, Sink } from "../../contracts/sink.js";
 import type { Message } from "../../data/batch.js";
-import type { Rows } from "../../data/chunk.js";
 import { Substream } from "../../data/substream.js";
 import { ChannelWriter, messagesOf } from "../../transport/channel-writer.js";
 import type { Envelope, Transport } from "../../transport/transport.js";
-import { failureIn } from "../../util/errors.js";
 import type { Emission, Exchange } from "../operator.js";
 
 export class Gather implements Exchange {
@@ -38,11 +36,7 @@ export class Gather implements Exchange {
   }
 }
 
-export interface LineSink {
-  readonly name: string;
-  encode(results: Rows): Encoded;
-  write(encoded: Encoded): Promise<void>;
-}
+export type LineSink = NonNullable<Sink<unknown>["encoding"]>;
 
 /** For a sink that can take its results as lines, which each thread then makes for itself. */
 export class GatherLines implements Exchange {
@@ -58,12 +52,8 @@ export class GatherLines implements Exchange {
     const { transport, channel } = this;
     if (transport.thread === 0) return yield message;
     if (message.kind !== "batch" || message.values.length === 0) return;
-    try {
-      const { bytes, ...rest } = this.sink.encode(message);
-      transport.send(0, channel, bytes, rest);
-    } catch (error) {
-      throw failureIn(this.sink.name, error);
-    }
+    const { bytes, ...rest } = this.sink.encode(message);
+    transport.send(0, channel, bytes, rest);
     if (!transport.hasRoom(channel)) yield { kind: "backlog", channel };
   }
 

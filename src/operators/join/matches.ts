@@ -7,9 +7,17 @@ import type { TimeWindow } from "../../time/window-grid.js";
 import type { KeyedScope, PendingOutput } from "../keyed/scope.js";
 import { JoinOutput } from "./join-output.js";
 
+/** What takes the groups: a JoinOutput, or something in front of one. */
+export interface GroupOutput extends Pick<JoinOutput, "finish" | "end"> {
+run(...groups: Parameters<JoinOutput["run"]>): Iterable<Batch>;
+}
+
 const FULL_SLOTS = 2 * BATCH_SIZE;
 
-/** Every join's output. It waits as groups of slots, and becomes pairs only as fast as the sinks take them. */
+/**
+ * Applies a join's type to the records that its operator has brought together, and enters them in the ledger. What
+ * gives rows waits here as groups of slots, and becomes results only as fast as the sinks take them.
+ */
 export class Matches implements PendingOutput {
   substream = new Substream([]);
   /** By side: whether a record without a partner gives a row. */
@@ -18,17 +26,16 @@ export class Matches implements PendingOutput {
   full = false;
   private readonly givesMatched: boolean;
   private readonly groups = new SlotGroups();
-  private readonly output: JoinOutput;
 
   constructor(
     node: JoinNode,
     readonly held: HeldRecords,
     private readonly scope: KeyedScope,
+    private readonly output: GroupOutput = new JoinOutput(node.output, scope.context),
   ) {
     this.keepsUnmatched = SIDE_NAMES.map((side) => keepsUnmatched(node.type, side));
     this.givesLeftRecords = givesLeftRecords(node.type);
     this.givesMatched = node.type !== "anti";
-    this.output = new JoinOutput(node.output, scope.context);
   }
 
   get isEmpty(): boolean {
@@ -44,14 +51,29 @@ export class Matches implements PendingOutput {
     keyId: number,
     window: TimeWindow,
   ): void {
+    this.add(slots, start, firstRight, slots, firstRight, end, keyId, window);
+  }
+
+  /** Takes a range of left slots and a range of right ones, of which each left meets each right. One range may be empty. */
+  add(
+    lefts: Int32Array,
+    leftStart: number,
+    leftEnd: number,
+    rights: Int32Array,
+    rightStart: number,
+    rightEnd: number,
+    keyId: number,
+    window: TimeWindow | undefined,
+  ): void {
     const { held, groups } = this;
-    held.watcher?.fired(slots, start, firstRight, end, window);
-    if (start < firstRight && firstRight < end) {
-      for (let at = start; at < end; at++) held.markMatched(slots[at]);
+    if (window) held.watcher?.fired(lefts.subarray(leftStart, leftEnd), rights.subarray(rightStart, rightEnd), window);
+    if (leftStart < leftEnd && rightStart < rightEnd) {
+      for (let at = leftStart; at < leftEnd; at++) held.markMatched(lefts[at]);
+      for (let at = rightStart; at < rightEnd; at++) held.markMatched(rights[at]);
       if (!this.givesMatched) return;
-    } else if (!this.keepsUnmatched[start === firstRight ? RIGHT : LEFT]) return;
-    const givenEnd = this.givesLeftRecords ? firstRight : end;
-    groups.add(slots, start, firstRight, slots, firstRight, givenEnd, keyId, this.scope.outputWatermarkMs, window);
+    } else if (!this.keepsUnmatched[leftStart === leftEnd ? RIGHT : LEFT]) return;
+    const givenEnd = this.givesLeftRecords ? rightStart : rightEnd;
+    groups.add(lefts, leftStart, leftEnd, rights, rightStart, givenEnd, keyId, this.scope.outputWatermarkMs, window);
     if (groups.slotCount >= FULL_SLOTS) this.full = true;
   }
 

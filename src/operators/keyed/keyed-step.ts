@@ -1,10 +1,10 @@
 import { type Batch, batchOf, END_OF_TIME, type Message } from "../../data/batch.js";
 import { Substream } from "../../data/substream.js";
-import type { Emission, Operator } from "../operator.js";
-import type { KeyedLogic, KeyedScope } from "./scope.js";
+import type { Emission } from "../operator.js";
+import type { KeyedLogic, KeyedOperator, KeyedScope } from "./scope.js";
 
 /** Runs keyed logic over one merged substream: each record after the watermark before it, pausing whenever output is full. */
-export class KeyedStep implements Operator {
+export class KeyedStep implements KeyedOperator {
   readonly stateName = "watermarks";
   readonly substream: Substream;
 

@@ -4,7 +4,7 @@ import { emptySideLedger, type SideLedger } from "../../data/ledger.js";
 import type { Substream } from "../../data/substream.js";
 import type { KeyTable } from "../../state/key-table.js";
 import type { SavedState } from "../../state/saved-state.js";
-import type { StepContext } from "../operator.js";
+import type { Emission, Operator, StepContext } from "../operator.js";
 import { Results } from "../results.js";
 
 export interface HeldState {
@@ -44,6 +44,18 @@ export interface KeyedLogic {
   held(): Omit<HeldState, "keys">;
   /** See MarkKeys. */
   markKeys(live: Uint8Array): number;
+}
+
+/** What the runtime and its watchers ask of a keyed step's state. */
+export type StepState = Pick<KeyedLogic, "output" | "state" | "releaseOverdue" | "waitingForMs" | "held" | "markKeys">;
+
+/** The last operator of a keyed step, which has its state. */
+export interface KeyedOperator extends Operator {
+  readonly scope: KeyedScope;
+  readonly logic: StepState;
+  readonly substream: Substream;
+  /** Moves its watermark up to that of another thread, before a checkpoint. */
+  advanceTo(watermarkMs: number): Iterable<Emission>;
 }
 
 /** What a keyed step shares with its logic. */

@@ -31,10 +31,13 @@ export function sortUpTo(limitMs: number, source: TimedItems, length: number, ta
   return ends[grid.size - 1];
 }
 
-/** Sorts the first `length`. Equal times keep their order. */
-export function sortInPlace(list: TimedItems, length: number): void {
-  if (length <= FEW) insertInOrder(list, 0, length);
-  else sortBuckets(list, 0, Int32Array.of(length), new TimedItems(length));
+/** Sorts the items from one place up to another. Equal times keep their order. */
+export function sortRange(list: TimedItems, from: number, to: number): void {
+  if (to - from <= FEW) return insertInOrder(list, from, to);
+  const [range, sorted] = [new TimedItems(to - from), new TimedItems(to - from)];
+  range.copy(list, from, to, 0);
+  sortUpTo(Infinity, range, to - from, sorted);
+  list.copy(sorted, 0, to - from, from);
 }
 
 function sortBuckets(list: TimedItems, start: number, ends: Int32Array, spare: TimedItems): void {

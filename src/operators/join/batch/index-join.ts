@@ -1,0 +1,224 @@
+import { type Batch, LEFT, RIGHT } from "../../../data/batch.js";
+import { type JoinType, keepsUnmatched } from "../../../plan/nodes.js";
+import type { TimeRule } from "../../../plan/time-rule.js";
+import { type HeldRecords, keyIdOf, sideOf } from "../../../state/held-records.js";
+import { type TimeWindow, windowIn } from "../../../time/window-grid.js";
+import { IntList } from "../../../util/growable.js";
+import { inPieces } from "../../../util/in-pieces.js";
+import type { KeyedScope } from "../../keyed/scope.js";
+import type { Matches } from "../matches.js";
+import { findSessions } from "./find-sessions.js";
+import { PartnerIndex } from "./partner-index.js";
+
+/** Whether a join must hold its left side too: a session needs both, and so does a right record's row for each window. */
+export function holdsLeft(rule: TimeRule, type: JoinType): boolean {
+  return rule.gapMs !== undefined || (rule.windowsOverlap && keepsUnmatched(type, "right"));
+}
+
+/**
+ * Joins records that fit in memory. It holds and indexes the right side, and probes the index with each left record, so
+ * the results come in the left side's order. A kind of join is only the range of times that a left record asks for.
+ * Each method yields where `matches` should be flushed.
+ */
+export class IndexJoin {
+  private readonly records: HeldRecords;
+  /** The slots that are held, in order of arrival. */
+  private readonly held = new IntList();
+  private index: PartnerIndex | undefined;
+  private readonly holdsLeft: boolean;
+  /** By slot, in a session join. */
+  private sessions: TimeWindow[] = [];
+  private lastWindow: TimeWindow = { start: 0, end: 0 };
+  /**
+   * In a semi or anti join, how many more ranges of partners start than end at each entry. It saves a hot key from
+   * marking every pair.
+   */
+  private coverage: Int32Array | undefined;
+  private readonly own = new Int32Array(1);
+
+  constructor(
+    private readonly rule: TimeRule,
+    type: JoinType,
+    private readonly matches: Matches,
+    private readonly scope: KeyedScope,
+  ) {
+    this.records = matches.held;
+    this.holdsLeft = holdsLeft(rule, type);
+  }
+
+  /** Takes a batch of one side, and leaves its slots in `batchSlots`. All right records must come first. */
+  *takeIn(batch: Batch): Generator<void> {
+    const { keys } = this.scope;
+    if (this.isProbe(batch) && !this.index) yield* this.buildIndex();
+    if (keys.isShortOf(batch.values.length)) yield* keys.sweep();
+    keys.lookUp(batch);
+    this.records.takeIn(batch, keys.ids);
+  }
+
+  /** Holds the batch that was taken in, or probes with it. */
+  *join(batch: Batch): Generator<void> {
+    const { length } = batch.values;
+    const slots = new IntList();
+    for (let index = 0; index < length; index++) {
+      if (this.isInGap(batch.times[index])) this.passOver(batch, index);
+      else slots.push(this.records.keep(batch, index));
+    }
+    if (!this.isProbe(batch)) return this.held.pushAll(slots.items, 0, slots.length);
+    this.index!.prefetch(this.scope.keys.ids, length);
+    yield* this.probeAll(slots);
+    this.records.releaseAll(slots);
+  }
+
+  /** Gives the rest of the results that have a left record. */
+  *endLeft(): Generator<void> {
+    if (!this.index) yield* this.buildIndex();
+    if (this.holdsLeft) yield* this.probeAll(this.heldOf(LEFT));
+    const { coverage, records } = this;
+    for (let entry = 0, ranges = 0; coverage && entry < coverage.length - 1; entry++) {
+      if ((ranges += coverage[entry]) > 0) records.markMatched(this.index!.slots[entry]);
+    }
+  }
+
+  /** Gives the right records that have no partner, and lets go of all. */
+  *endRight(): Generator<void> {
+    const { matches, records } = this;
+    // A watcher wants to hear of the windows that give no row, too.
+    const { items, length } = matches.keepsUnmatched[RIGHT] || records.watcher ? this.heldOf(RIGHT) : new IntList();
+    for (let at = 0; at < length; at++) {
+      const slot = items[at];
+      if (this.rule.windowsOverlap && this.holdsLeft) yield* this.addEachWindow(slot);
+      else if (!records.isMatched(slot)) this.add(slot, 0, 0, this.windowOf(slot));
+      if (matches.full) yield;
+    }
+    records.releaseAll(this.held);
+  }
+
+  private isProbe({ sides }: Batch): boolean {
+    return sides[0] === LEFT && !this.holdsLeft;
+  }
+
+  private heldOf(side: number): IntList {
+    const { items, length } = this.held;
+    const slots = new IntList();
+    for (let at = 0; at < length; at++) if (sideOf(this.records.lists[items[at]]) === side) slots.push(items[at]);
+    return slots;
+  }
+
+  private *buildIndex(): Generator<void> {
+    const { gapMs } = this.rule;
+    const { capacity } = this.scope.keys;
+    const index = (this.index = new PartnerIndex(this.records, this.held, capacity));
+    yield* index.build();
+    if (this.matches.givesLeftRecords) this.coverage = new Int32Array(this.held.length + 1);
+    if (gapMs === undefined) return;
+    this.sessions = new Array<TimeWindow>(this.records.values.length);
+    yield* inPieces(capacity, (from, to) => {
+      for (let keyId = from; keyId < to; keyId++) findSessions(index, keyId, gapMs, this.sessions);
+    });
+  }
+
+  /** Sliding windows that are shorter than their slide leave gaps. */
+  private isInGap(timeMs: number): boolean {
+    const { grid, windowsHaveGaps } = this.rule;
+    return windowsHaveGaps && grid!.firstAt(timeMs) > grid!.lastAt(timeMs);
+  }
+
+  private passOver(batch: Batch, index: number): void {
+    this.records.drop(index);
+    this.scope.ledgers[batch.sides[index]].unmatched++;
+    this.records.watcher?.passedOver(batch, index);
+  }
+
+  private *probeAll({ items, length }: IntList): Generator<void> {
+    if (this.rule.windowsOverlap) for (let at = 0; at < length; at++) yield* this.probeWindows(items[at]);
+    else for (let at = 0; (at = this.probeUntilFull(items, at, length)) < length;) yield;
+  }
+
+  /** Returns how far it came. */
+  private probeUntilFull(slots: Int32Array, start: number, end: number): number {
+    const { matches, rule } = this;
+    const { times, nanos, lists } = this.records;
+    const index = this.index!;
+    const takesLatest = rule.kind === "asof";
+    let at = start;
+    for (; at < end && !matches.full; at++) {
+      const slot = slots[at];
+      const rights = lists[slot] ^ 1;
+      const window = this.windowOf(slot);
+      if (window) this.addInWindow(slot, window);
+      else {
+        const { fromMs, fromNanos, toMs, toNanos } = rule.partnersOf(LEFT, times[slot], nanos[slot]);
+        const from = index.firstFrom(rights, fromMs, fromNanos);
+        const to = Math.max(from, index.firstFrom(rights, toMs, toNanos + 1));
+        this.add(slot, takesLatest ? Math.max(from, to - 1) : from, to, undefined);
+      }
+    }
+    return at;
+  }
+
+  /** For sliding windows: each partner by time with each window that the two share, and then the windows alone. */
+  private *probeWindows(slot: number): Generator<void> {
+    const { matches } = this;
+    const grid = this.rule.grid!;
+    const index = this.index!;
+    const rights = this.records.lists[slot] ^ 1;
+    const first = grid.firstAt(this.records.times[slot]);
+    const last = grid.lastAt(this.records.times[slot]);
+    const end = matches.givesLeftRecords ? 0 : index.firstFrom(rights, grid.endOf(last), 0);
+    for (let entry = index.firstFrom(rights, grid.startOf(first), 0); entry < end; entry++) {
+      const timeMs = index.times[entry];
+      for (
+        let number = Math.max(first, grid.firstAt(timeMs));
+        number <= Math.min(last, grid.lastAt(timeMs));
+        number++
+      ) {
+        this.add(slot, entry, entry + 1, windowIn(grid, number));
+        if (matches.full) yield;
+      }
+    }
+    if (matches.keepsUnmatched[LEFT] || matches.givesLeftRecords) yield* this.addEachWindow(slot);
+  }
+
+  /** The rows that a record has by itself in each of its sliding windows: outer, semi and anti ones. */
+  private *addEachWindow(slot: number): Generator<void> {
+    const { matches } = this;
+    const grid = this.rule.grid!;
+    const timeMs = this.records.times[slot];
+    for (let number = grid.firstAt(timeMs); number <= grid.lastAt(timeMs); number++) {
+      this.addInWindow(slot, windowIn(grid, number), !matches.givesLeftRecords);
+      if (matches.full) yield;
+    }
+  }
+
+  private addInWindow(slot: number, window: TimeWindow, onlyIfAlone = false): void {
+    const partners = this.records.lists[slot] ^ 1;
+    const from = this.index!.firstFrom(partners, window.start, 0);
+    const to = this.index!.firstFrom(partners, window.end, 0);
+    if (from === to || !onlyIfAlone) this.add(slot, from, to, window);
+  }
+
+  /** Undefined for a join without windows. Of several, the last. */
+  private windowOf(slot: number): TimeWindow | undefined {
+    const { grid, gapMs } = this.rule;
+    if (!grid) return gapMs === undefined ? undefined : this.sessions[slot];
+    const timeMs = this.records.times[slot];
+    const { start, end } = this.lastWindow;
+    if (timeMs < start || timeMs >= end) this.lastWindow = windowIn(grid, grid.lastAt(timeMs));
+    return this.lastWindow;
+  }
+
+  /** A record, with the index's entries from one up to another as its partners. A right record comes only alone. */
+  private add(slot: number, from: number, to: number, window: TimeWindow | undefined): void {
+    const { own, coverage, matches, records } = this;
+    const { slots } = this.index!;
+    const list = records.lists[slot];
+    own[0] = slot;
+    if (sideOf(list) === RIGHT) return matches.add(own, 0, 0, own, 0, 1, keyIdOf(list), window);
+    if (coverage) {
+      coverage[from]++;
+      coverage[to]--;
+    }
+    const needsAll = !coverage || (window && records.watcher);
+    matches.add(own, 0, 1, slots, from, needsAll ? to : Math.min(to, from + 1), keyIdOf(list), window);
+  }
+}

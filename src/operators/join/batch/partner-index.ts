@@ -1,0 +1,112 @@
+import { BATCH_SIZE, RIGHT } from "../../../data/batch.js";
+import { keepLoads } from "../../../data/prefetch.js";
+import { type HeldRecords, listOf } from "../../../state/held-records.js";
+import type { IntList } from "../../../util/growable.js";
+import { inPieces } from "../../../util/in-pieces.js";
+import { sortRange, TimedItems } from "../../sort/time-sort.js";
+
+/**
+ * Held records by key and side, and within those by exact time. Equal times keep their order of arrival. A counting
+ * sort puts the records of each list side by side, so a probe is a binary search in neighbouring memory.
+ */
+export class PartnerIndex {
+  /** By entry. */
+  readonly slots: Int32Array;
+  readonly times: Float64Array;
+  /** By list, its first entry. The next list's is its end. */
+  private readonly starts: Int32Array;
+  private readonly entries: TimedItems;
+
+  constructor(
+    private readonly records: HeldRecords,
+    private readonly held: IntList,
+    keyCapacity: number,
+  ) {
+    this.entries = new TimedItems(held.length);
+    this.slots = this.entries.items;
+    this.times = this.entries.times;
+    this.starts = new Int32Array(2 * keyCapacity + 2);
+  }
+
+  /** It yields where the event loop can be given a turn. */
+  *build(): Generator<void> {
+    const { held, starts } = this;
+    // Counts go two places ahead. Summing and then scattering each move them back by one.
+    yield* inPieces(held.length, (from, to) => this.count(from, to));
+    for (let list = 2; list < starts.length; list++) starts[list] += starts[list - 1];
+    yield* inPieces(held.length, (from, to) => this.scatter(from, to));
+    yield* inPieces(starts.length - 2, (from, to) => this.sortLists(from, to));
+  }
+
+  /** A key that came after the index was built has no entries. */
+  start(list: number): number {
+    return list < this.starts.length ? this.starts[list] : this.slots.length;
+  }
+
+  /** The list's first entry whose time is at or after this one. `nanos` may be a whole millisecond. */
+  firstFrom(list: number, timeMs: number, nanos: number): number {
+    const { times, slots } = this;
+    let low = this.start(list);
+    let high = this.start(list + 1);
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      const ms = times[middle];
+      if (ms < timeMs || (ms === timeMs && this.records.nanos[slots[middle]] < nanos)) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  /** Brings the first right entries of these keys into the cache, many at once. */
+  prefetch(keyIds: Int32Array, length: number): void {
+    const { times, slots } = this;
+    const last = slots.length - 1;
+    for (let at = 0; at < length; at++) firsts[at] = Math.min(this.start(listOf(keyIds[at], RIGHT)), last);
+    let sum = 0;
+    for (let at = 0; at < length && last >= 0; at++) sum += times[firsts[at]] + slots[firsts[at]];
+    keepLoads(sum);
+  }
+
+  private count(from: number, to: number): void {
+    const { starts } = this;
+    const { items } = this.held;
+    const { lists } = this.records;
+    for (let at = from; at < to; at++) starts[lists[items[at]] + 2]++;
+  }
+
+  private scatter(from: number, to: number): void {
+    const { starts, slots, times } = this;
+    const { items } = this.held;
+    const { lists, times: heldTimes } = this.records;
+    for (let at = from; at < to; at++) {
+      const slot = items[at];
+      const entry = starts[lists[slot] + 1]++;
+      slots[entry] = slot;
+      times[entry] = heldTimes[slot];
+    }
+  }
+
+  private sortLists(from: number, to: number): void {
+    const { starts, times, slots } = this;
+    const { nanos } = this.records;
+    for (let list = from; list < to; list++) {
+      const end = starts[list + 1];
+      let at = starts[list] + 1;
+      while (at < end && (times[at - 1] - times[at] || nanos[slots[at - 1]] - nanos[slots[at]]) <= 0) at++;
+      if (at < end) this.sortRange(starts[list], end);
+    }
+  }
+
+  private sortRange(start: number, end: number): void {
+    const { times, slots } = this;
+    const { nanos } = this.records;
+    sortRange(this.entries, start, end);
+    for (let from = start, to = from + 1; from < end; from = to++) {
+      let isInOrder = true;
+      for (; to < end && times[to] === times[from]; to++) isInOrder &&= nanos[slots[to - 1]] <= nanos[slots[to]];
+      if (!isInOrder) slots.subarray(from, to).sort((a, b) => nanos[a] - nanos[b]);
+    }
+  }
+}
+
+const firsts = new Int32Array(BATCH_SIZE);

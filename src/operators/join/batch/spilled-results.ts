@@ -1,0 +1,71 @@
+import { type Batch, BATCH_SIZE, LEFT, RIGHT } from "../../../data/batch.js";
+import type { Substream } from "../../../data/substream.js";
+import type { HeldRecords } from "../../../state/held-records.js";
+import type { KeyTable } from "../../../state/key-table.js";
+import { SlotGroups } from "../../../state/slot-groups.js";
+import type { Memory } from "../../../storage/memory.js";
+import type { TimeWindow } from "../../../time/window-grid.js";
+import { NONE } from "../../../util/growable.js";
+import { PositionMerge } from "../../order/position-merge.js";
+import { SpillQueue } from "../../order/spill-queue.js";
+import type { JoinOutput } from "../join-output.js";
+import { RecordList } from "../record-list.js";
+
+/**
+ * Keeps the pairs that each partition of a join gives, in a run on disk, and merges the runs back into the order of the
+ * input. A pair is two records with one position: the left with the key, and the right with the window in a key's place.
+ */
+export class SpilledResults {
+  private readonly runs: SpillQueue[] = [];
+
+  constructor(
+    private readonly memory: Memory,
+    private readonly blockBytes: number,
+  ) {}
+
+  startRun(): void {
+    this.runs.at(-1)?.flush();
+    this.runs.push(new SpillQueue(this.memory, LEFT, this.blockBytes));
+  }
+
+  /** `positions` has each record's place in its side's input, by slot. */
+  add(groups: SlotGroups, held: HeldRecords, keys: KeyTable, positions: Float64Array): void {
+    const run = this.runs.at(-1)!;
+    const { slots, bounds, keyIds, windows } = groups;
+    const { values, rows, times, nanos, origins } = held;
+    const write = (slot: number, note: unknown, position: number): void =>
+      run.addRecord(values[slot], rows[slot], times[slot], nanos[slot], origins[slot], note, position);
+    for (let group = 0; group < groups.size; group++) {
+      const left = slots[bounds[group * 2]];
+      for (let at = bounds[group * 2 + 1]; at < bounds[group * 2 + 2]; at++) {
+        const position = positions[left || slots[at]];
+        write(left, keys.keyOf(keyIds[group]), position);
+        write(slots[at], windows.at(group) ?? null, position);
+      }
+    }
+  }
+
+  /** Gives the results of all the runs in order, and forgets them. */
+  *replay(output: JoinOutput, substream: Substream): Generator<Batch> {
+    const merge = new PositionMerge(this.runs.splice(0).map((run) => ({ shift: () => run.shift(), isClosed: true })));
+    const groups = new SlotGroups();
+    const pair = new Int32Array(2);
+    for (let window: TimeWindow | undefined; ; groups.size = 0) {
+      const notes: unknown[] = [undefined];
+      const records = new RecordList((slot) => notes[slot]);
+      const count = merge.drain(BATCH_SIZE, ({ values, rows, times, nanos, origins, keys }, index) => {
+        records.add(values[index], rows[index], times[index], nanos![index], origins[index]);
+        notes.push(keys[index]);
+      });
+      if (count === 0) return;
+      for (let left = 1; left < count; left += 2) {
+        const next = notes[left + 1] as TimeWindow | null;
+        if (next && (next.start !== window?.start || next.end !== window.end)) window = Object.freeze(next);
+        // A missing side was written with the time of the slot NONE.
+        for (const side of [LEFT, RIGHT]) pair[side] = records.times[left + side] === -Infinity ? NONE : left + side;
+        groups.add(pair, 0, 1, pair, 1, 2, left, -Infinity, window);
+      }
+      yield* output.run(groups, records, records, substream);
+    }
+  }
+}

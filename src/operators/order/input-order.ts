@@ -1,0 +1,93 @@
+import {
+  type Batch,
+  BatchBuilder,
+  batchOf,
+  LEFT,
+  type Message,
+  type Progress,
+  RIGHT,
+  SIDE_COLUMNS,
+} from "../../data/batch.js";
+import { meanRecordBytes, type Memory } from "../../storage/memory.js";
+import { Merge, type MergeInput } from "../merge.js";
+import { BatchQueue } from "./batch-queue.js";
+import { mergedBatches, PositionMerge } from "./position-merge.js";
+
+export interface InputOrderSettings {
+  /** The sides that must have ended before anything is given. They are given first, the right one before the left. */
+  readonly heldSides: readonly number[];
+  /** True where each input is another thread's share of the same records, and the shares must be merged by origin. */
+  readonly mergesThreads: boolean;
+  /** Sees each batch as it arrives, so that a mistake is not found only after all input has been read. */
+  readonly preview?: (batch: Batch) => void;
+}
+
+/**
+ * The merge in front of a batch join. It gives each side in the order of its input, which is partition after partition,
+ * however the reads interleave. A batch whose turn has come passes straight through, and any other waits in a queue.
+ */
+export class InputOrder extends Merge {
+  readonly runsLong = true;
+  /** Of the held sides. Both are final once a record has been given. */
+  readonly held = { records: 0, bytes: 0 };
+  private readonly queues = new Map<MergeInput, BatchQueue>();
+  private readonly budget = { bytes: 0 };
+  private readonly merges: (PositionMerge | undefined)[] = [];
+  private readonly builder = new BatchBuilder();
+  /** For one thread: the inputs that have yet to be given whole, in order. */
+  private turns: MergeInput[] = [];
+  private opened = 0;
+
+  constructor(
+    private readonly settings: InputOrderSettings,
+    private readonly memory: Memory,
+  ) {
+    super();
+  }
+
+  protected override *merge(message: Message, input: MergeInput): Generator<Batch> {
+    const { heldSides, mergesThreads, preview } = this.settings;
+    if (this.opened < this.inputs.length) this.addInputs();
+    const queue = this.queues.get(input)!;
+    if (message.kind === "batch") {
+      const { length } = message.values;
+      if (length === 0) return;
+      const batch = batchOf(this.progress(), { ...message, sides: SIDE_COLUMNS[input.side] });
+      preview?.(batch);
+      if (heldSides.includes(input.side)) {
+        this.held.records += length;
+        this.held.bytes += length * meanRecordBytes(batch, false);
+      } else if (!mergesThreads && input === this.turns[0]) return yield batch;
+      queue.push(batch);
+    } else queue.isClosed = input.closed = true;
+    if (this.inputs.some(({ side, closed }) => !closed && heldSides.includes(side))) return;
+    yield* mergesThreads ? this.mergeThreads() : this.takeTurns();
+  }
+
+  /** Order replaces time here, so the watermark stays where it starts. */
+  protected override progress(): Progress {
+    return { substream: this.substream, watermarkMs: -Infinity, idle: false };
+  }
+
+  private addInputs(): void {
+    const added = this.inputs.slice(this.opened);
+    this.opened = this.inputs.length;
+    for (const input of added) this.queues.set(input, new BatchQueue(this.memory, this.budget));
+    this.turns = [...this.turns, ...added].sort((a, b) => b.side - a.side);
+  }
+
+  private *takeTurns(): Generator<Batch> {
+    for (const { turns } = this; turns.length > 0; turns.shift()) {
+      const queue = this.queues.get(turns[0])!;
+      for (let batch; (batch = queue.shiftBatch());) yield batchOf(this.progress(), batch);
+      if (!queue.isClosed) return;
+    }
+  }
+
+  private *mergeThreads(): Generator<Batch> {
+    for (const side of [RIGHT, LEFT]) {
+      const queues = [...this.queues].flatMap(([input, queue]) => (input.side === side ? [queue] : []));
+      yield* mergedBatches((this.merges[side] ??= new PositionMerge(queues)), this.builder, this.progress());
+    }
+  }
+}

@@ -1,0 +1,44 @@
+// How each keyed step runs.
+import {
+  isCoGroup,
+  isJoin,
+  isKeyed,
+  type JoinNode,
+  type KeyedNode,
+  type PlanNode,
+  type SourceNode,
+} from "../plan/nodes.js";
+import type { Plan } from "../plan/plan.js";
+
+/**
+ * "streaming" takes records as they arrive. "sorted" runs the same operator behind a sort by time. "index" is the batch
+ * join, which indexes the right side and probes it with the left.
+ */
+export type Strategy = "streaming" | "sorted" | "index";
+
+export function strategyOf(plan: Plan, node: KeyedNode): Strategy {
+  if (plan.mode === "streaming" || !plan.steps.get(node)!.timed) return "streaming";
+  return isJoin(node) && !isCoGroup(node) && plan.order === "input" ? "index" : "sorted";
+}
+
+export function isIndexJoin(plan: Plan, node: PlanNode): node is JoinNode {
+  return isJoin(node) && strategyOf(plan, node) === "index";
+}
+
+/** Whether a batch join's results reach this step with no keyed step between, and so in an order that must be kept. */
+export function followsIndexJoin(plan: Plan, node: PlanNode): boolean {
+  return (
+    node.kind !== "lateRecords" &&
+    node.inputs.some((input) => (isKeyed(input) ? isIndexJoin(plan, input) : followsIndexJoin(plan, input)))
+  );
+}
+
+/** The sources in the order in which batch mode reads them: a join's right side first, so that its left need not wait. */
+export function sourcesInReadOrder(plan: Plan): SourceNode[] {
+  const visit = (node: PlanNode): SourceNode[] => {
+    if (node.kind === "source") return [node];
+    return (isIndexJoin(plan, node) ? node.inputs.toReversed() : node.inputs).flatMap(visit);
+  };
+  const sinks = [...plan.steps.keys()].filter(({ kind }) => kind === "sink" || kind === "forEach");
+  return [...new Set(sinks.flatMap(visit))];
+}
