@@ -6,6 +6,8 @@ import type { TimeWindow } from "../time/window-grid.js";
 export interface StepWatcher {
   /** False once `arriving` has no more use. */
   wantsMore(): boolean;
+  /** A batch join is about to take so many records of one side, or of both, before any other. */
+  expect?(records: number): void;
   /** The step is about to take these records, whose keys are known. */
   arriving(batch: Batch): void;
   /** The step's watermark is still the one that judged the record. */

@@ -9,6 +9,7 @@ import { mayDrawHints } from "./explain/few-matches.js";
 import type { Findings, Question, WatchSettings } from "./explain/findings.js";
 import type { Hint } from "./explain/hints.js";
 import { JobWatch, type Outcome } from "./explain/job-watch.js";
+import { keyText } from "./explain/key-text.js";
 import { ThreadWatch } from "./explain/thread-watch.js";
 import type { Explanation, Verdict } from "./explain/verdict.js";
 import type { Site } from "./inspector/site.js";
@@ -165,7 +166,7 @@ export class Observer {
   private async startParts(workers: WatchedThreads | undefined): Promise<void> {
     const { watch } = this;
     const { explain, inspect, metrics, onLog } = this.options;
-    const key = explain === undefined ? undefined : (await import("./explain/key-text.js")).keyText(explain);
+    const key = explain === undefined ? undefined : keyText(explain);
     const settings: WatchSettings = { explain: key, inspects: !!inspect, measuresFlow: !!(inspect || metrics) };
     if (workers) workers.watching = settings;
     await this.own.start(this.plan, settings);

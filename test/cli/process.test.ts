@@ -25,5 +25,5 @@ test("a reader that goes away, as head does, ends it quietly", async () => {
   await shows("\n");
   child.stdout.destroy();
   expect(await ended).toMatchObject({ status: 0, stderr: "" });
-  expect(JSON.parse(readFileSync(`${cwd}/ledger`, "utf8")).sources[0].read).toBe(3000);
+  expect(JSON.parse(readFileSync(`${cwd}/ledger`, "utf8")).sources[1].read).toBe(3000);
 });

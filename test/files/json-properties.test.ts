@@ -100,8 +100,8 @@ test("finds paths where they lie in the parsed record, among repeated and dotted
   expect(rows.map(({ chunk, row }) => PATHS.map((path) => chunk.vector(fieldNamed(path)).value(row)))).toEqual(
     valid.map((line) => PATHS.map((path) => fieldAt(JSON.parse(line), path))),
   );
-  const place = { from: 0, to: 0, isNumber: false };
-  expect(rows.filter(({ chunk, row }) => chunk.findPlainText(row, "a.a", place)).length).toBeGreaterThan(50);
+
+  expect(rows.filter(({ chunk, row }) => chunk.vector(fieldNamed("a.a")).span(row)).length).toBeGreaterThan(50);
 });
 
 test("finds a key that comes after hundreds of other members", () => {

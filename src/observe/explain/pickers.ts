@@ -27,6 +27,8 @@ const BURST = 5000;
 const PER_SECOND = 100;
 const FOLLOWED_PER_SECOND = 500;
 const AFTER_HALVING = 200;
+/** Of each side, so that a hot key cannot use up a fixed rate's budget. */
+const MOST_OF_A_KEY = 200;
 
 /** Picks all records while they are few, and then all those of ever fewer keys, so that pairs stay together. */
 export class SamplePicker implements Picker {
@@ -38,9 +40,22 @@ export class SamplePicker implements Picker {
   private budget = BURST;
   private followedBudget = BURST;
   private refilledAtMs = performance.now();
+  /** Set once the rate is fixed: by rank and side, how many records were picked. */
+  private picked: Map<number, number> | undefined;
+
+  /**
+   * A batch join takes one side whole before the other, so a rate that changed on the way would part the pairs. This
+   * one leaves over half the budget to the second side.
+   */
+  fixRate(firstRecords: number): void {
+    this.picked = new Map();
+    this.belowRank = Math.min(RANKS, Math.ceil((RANKS * 0.4 * BURST) / firstRecords));
+    this.hasGaps = this.belowRank < RANKS;
+  }
 
   /** Call once for each batch. */
   refill(): void {
+    if (this.picked) return;
     const seconds = (performance.now() - this.refilledAtMs) / 1000;
     this.refilledAtMs += seconds * 1000;
     this.followedBudget = Math.min(BURST, this.followedBudget + seconds * FOLLOWED_PER_SECOND);
@@ -55,8 +70,18 @@ export class SamplePicker implements Picker {
       this.followedBudget--;
       return true;
     }
+    if (this.picked) return this.takeAtFixedRate(rank, batch.sides[index], this.picked);
     // A missing key has no hash.
     return rank < this.belowRank && (keys[index] === null ? this.belowRank === RANKS && this.spend() : this.take(rank));
+  }
+
+  private takeAtFixedRate(rank: number, side: number, picked: Map<number, number>): boolean {
+    // The first key is always picked, or a job with a few busy keys might show nothing.
+    if (this.leastRank === RANKS) this.leastRank = rank;
+    if (rank >= this.belowRank && rank !== this.leastRank) return false;
+    const count = picked.get(rank * 2 + side) ?? 0;
+    picked.set(rank * 2 + side, count + 1);
+    return (this.belowRank === RANKS || count < MOST_OF_A_KEY) && this.spend();
   }
 
   private take(rank: number): boolean {

@@ -102,6 +102,7 @@ export class RecordTracing {
     const evidence = scope.watcher!;
     scope.watcher = {
       wantsMore: (): boolean => true,
+      expect: (records: number): void => sampler?.fixRate(records),
       arriving: (batch: Batch): void => {
         evidence.arriving(batch);
         sampler?.refill();

@@ -7,7 +7,7 @@ import type { KeyedVertices } from "../../runtime/graph.js";
 import type { Subtask } from "../../runtime/subtask.js";
 import type { Findings, Question, WatchSettings } from "./findings.js";
 import { gaugesOf } from "./gauges.js";
-import { RecordTracing } from "./record-tracing.js";
+import type { RecordTracing } from "./record-tracing.js";
 import { addToSample, addToTally, emptySample, isPlainlyHealthy, type JoinSample, type LateTally } from "./sample.js";
 
 class EvidenceWatcher implements StepWatcher {

@@ -121,6 +121,7 @@ export class BatchJoin implements KeyedOperator {
   private chooseStrategy(): void {
     const { memory } = this.scope.context;
     const { records, bytes } = this.heldInput;
+    this.scope.watcher?.expect?.(records);
     const neededBytes = bytes + records * INDEX_BYTES;
     if (neededBytes <= memory.budgetBytes) return void (this.inMemory = this.newJoin());
     // Half the budget for each leaves room for partitions that are larger than the mean, and for the blocks in transit.
