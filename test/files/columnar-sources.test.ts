@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import * as arrow from "apache-arrow";
 import { expect, test } from "vitest";
-import { arrowSource, parquetSource } from "watersmeet";
+import { arrowSource, Environment, parquetSource } from "watersmeet";
 import { ByteWriter } from "../../dist/util/byte-writer.js";
 import { fieldNamed } from "../../dist/data/schema.js";
 import { rowFormatOf } from "../../dist/formats/row-formats.js";
@@ -90,6 +90,23 @@ test("the command finds Arrow by its first bytes, and spreads nested columns in 
 test.each(["--key user.idd", "--key id --select left.prize"])("a misspelt name in %s stops the job", async (flags) => {
   const { stderr } = await join(`a a ${flags} --time time --between 0..0`, { a: bytesOf("pyarrow.parquet") });
   expect(stderr).toMatch(/a has no field "(user.idd|prize)". Its fields are: id, time, .*user.id, user.tags/);
+});
+
+test("an as-of join tells times apart by the nanosecond", async () => {
+  const env = new Environment();
+  const side = (...nanos: bigint[]) => {
+    const data = BigInt64Array.from(nanos, (each) => 1709546400000000000n + each);
+    const time = arrow.makeVector({ type: new arrow.TimestampNanosecond("UTC"), data });
+    const table = new arrow.Table({ key: arrow.makeVector(new Int8Array(nanos.length)), time });
+    return env.fromSource(arrowSource(table)).assignTimestampsAndWatermarks({ timestamp: "time" }).keyBy("key");
+  };
+  const found: unknown[] = [];
+  side(5n)
+    .asofJoin(side(4n, 6n))
+    .select({ quoted: "right.time" })
+    .forEach((row) => void found.push(row));
+  await env.execute();
+  expect(found).toEqual([{ quoted: "2024-03-04T10:00:00.000000004Z" }]);
 });
 
 test("a position resumes at its row, unless the file has changed", async () => {

@@ -10,12 +10,12 @@ import { chunksOfTable } from "../../formats/columnar/table-chunks.js";
 import { PARQUET } from "../../formats/parquet/parquet-format.js";
 import { ARROW_START, PARQUET_START } from "../../formats/text/binary.js";
 import { checkOptions } from "../../util/arguments.js";
-import { codeOf, messageOf, printable, WatersmeetError } from "../../util/errors.js";
+import { codeOf, messageOf, printable, UsageError, WatersmeetError } from "../../util/errors.js";
 import { cannot } from "../../util/system-errors.js";
 import { validated } from "../validated.js";
 import { changedSinceCheckpoint } from "./document-parts.js";
 import { fingerprintOf } from "./file-fingerprint.js";
-import { extensionOf, fileSource, pathOf } from "./input-files.js";
+import { extensionOf, fileSource, isPipe, pathOf } from "./input-files.js";
 
 export interface ParquetOptions<T = unknown> {
   /** A Standard Schema validator, such as zod's. It types the stream, and what it refuses goes to the dead letters. */
@@ -67,6 +67,8 @@ export async function* readTableFile<T>(
   format: TableFormat,
   context: ReadContext,
 ): AsyncGenerator<SourceBatch<T>> {
+  if (isPipe(path))
+    throw new UsageError(`${format.name} cannot come from a pipe, which ${printable(path)} is. Give a file.`);
   let table: TableReader | undefined;
   try {
     table = await format.read(path);

@@ -1,5 +1,4 @@
-import { createReadStream } from "node:fs";
-import { open, stat } from "node:fs/promises";
+import { type FileHandle, open } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
 import {
   compressionRegistry,
@@ -83,13 +82,20 @@ export async function readArrowData(data: object): Promise<TableReader> {
   return tableOf(first?.schema ?? (data as Partial<Table>).schema, all(), () => rest.return(undefined));
 }
 
+/** The library would take a stream that was cut short for a whole one. */
+async function hasEnd(file: FileHandle): Promise<boolean> {
+  const { buffer } = await file.read(Buffer.alloc(8), 0, 8, Math.max(0, (await file.stat()).size - 8));
+  return /ARROW1$|\xff{4}\0{4}/.test(buffer.toString("latin1"));
+}
+
 /** Reads the file format or the stream format, a record batch at a time. */
 export async function readArrowFile(path: string): Promise<TableReader> {
   // The registry is shared with the user's own code, whose codecs may be able to encode too.
   for (const [type, decode] of DECODERS) if (!compressionRegistry.get(type)) compressionRegistry.set(type, { decode });
-  const input = (await stat(path)).isFile() ? await open(path) : createReadStream(path);
+  const input = await open(path);
   try {
-    const reader = await (await RecordBatchReader.from(input as AsyncIterable<Uint8Array>)).open();
+    if (!(await hasEnd(input))) throw new Error("its end is missing");
+    const reader = await (await RecordBatchReader.from(input)).open();
     if (!reader.schema) throw new Error("it has no schema");
     return tableOf(reader.schema, reader, () => input.close());
   } catch (error) {

@@ -55,7 +55,9 @@ function nestedWriter(data: Data, type: TypeOfKind<"struct" | "list" | "map">): 
   const items = arrowValues(children[0], type.item);
   const startOf = (row: number): number => (offsets ? Number(offsets[row]) : row * stride);
   return (row, out) => {
-    for (let at = startOf(row), end = startOf(row + 1); at < end; at++) writeItem(items, at, out);
+    const [start, end] = [startOf(row), startOf(row + 1)];
+    if (start < 0 || end > children[0].length) throw new Error("a list is beyond its items");
+    for (let at = start; at < end; at++) writeItem(items, at, out);
   };
 }
 

@@ -4,6 +4,7 @@ import { BATCH_SIZE } from "../../data/batch.js";
 import { MAX_CHUNK_ROWS } from "../../data/chunk.js";
 import type { TypedField } from "../../data/data-type.js";
 import { ALL_FIELDS } from "../../data/projection.js";
+import { printable, quoted, WatersmeetError } from "../../util/errors.js";
 import { isPathInto } from "../../util/plain-data.js";
 import { unknownField } from "../csv/csv-header.js";
 import { ColumnData } from "./column-data.js";
@@ -41,6 +42,8 @@ export async function* chunksOfTable(
   const columns = table.fields.flatMap((field, at) => (isUsed(field) ? [at] : []));
   const unread = table.fields.flatMap((field) => (isUsed(field) ? [] : [field.name]));
   const format = new TypedFormat({ fields: table.fields.filter(isUsed), unread });
+  const twice = format.spec.fields.find((field, at, all) => all.findIndex(({ name }) => name === field.name) < at);
+  if (twice) throw new WatersmeetError(`${printable(name)} has two columns named ${quoted(twice.name)}. Rename one.`);
   preview?.(
     new TypedChunk(
       format,

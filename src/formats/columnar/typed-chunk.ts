@@ -33,6 +33,7 @@ export class TypedFormat implements RowFormat {
   }
 
   load(bytes: Buffer, starts: Int32Array): TypedChunk {
+    // A row has no length before it, and `members` needs none, so any width will do.
     const columns = new ColumnData(starts.length, bytes, 1, starts).members(this.spec.fields.length);
     return new TypedChunk(this, starts.length, columns, bytes.length + columns.length * starts.byteLength);
   }

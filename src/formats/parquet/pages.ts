@@ -49,7 +49,7 @@ export class PageReader {
     for (;;) {
       const start = this.at;
       const { header, bodyAt } = this.headerAt(start);
-      this.at = bodyAt + header.compressed_page_size;
+      this.at = bodyAt + Math.max(header.compressed_page_size, 0);
       if (header.type === "DICTIONARY_PAGE") this.dictionaryAt = start;
       const encoding = (header.data_page_header ?? header.data_page_header_v2)?.encoding;
       if (!encoding) continue;
