@@ -13,7 +13,8 @@ import type {
   WindowRule,
 } from "../plan/nodes.js";
 import type { WindowSpec } from "../plan/windows.js";
-import { type Duration, durationMs, nonNegativeMs } from "../time/duration.js";
+import { type Duration, exactDuration, nonNegativeDuration, nonNegativeMs } from "../time/duration.js";
+import { type ExactTime, exactTime } from "../time/exact-time.js";
 import { checkOptions, checkSyncFunction } from "../util/arguments.js";
 import { UsageError } from "../util/errors.js";
 import { pairsProjection, projectionOf } from "./selection.js";
@@ -91,24 +92,24 @@ export function coGroup(keyed: KeyedInputs, window: WindowSpec, lateness: Durati
 }
 
 interface Bounds {
-  readonly lowerMs: number;
-  readonly upperMs: number;
+  readonly lower: ExactTime;
+  readonly upper: ExactTime;
   readonly lowerExclusive?: boolean;
   readonly upperExclusive?: boolean;
 }
 
 export function between(keyed: KeyedInputs, lower: Duration, upper: Duration): object {
-  const bounds = { lowerMs: durationMs(lower, "The lower bound"), upperMs: durationMs(upper, "The upper bound") };
-  if (bounds.lowerMs > bounds.upperMs) {
+  const bounds = { lower: exactDuration(lower, "The lower bound"), upper: exactDuration(upper, "The upper bound") };
+  if ((bounds.lower.ms - bounds.upper.ms || bounds.lower.nanos - bounds.upper.nanos) > 0) {
     throw new UsageError(`The bounds are in the wrong order: ${lower} is above ${upper}. Give the lower one first.`);
   }
   return intervalJoin(keyed, bounds, "inner");
 }
 
 function intervalJoin(keyed: KeyedInputs, bounds: Bounds, type: JoinType): object {
-  const lowerMs = bounds.lowerMs + (bounds.lowerExclusive ? 1 : 0);
-  const upperMs = bounds.upperMs - (bounds.upperExclusive ? 1 : 0);
-  const rule = { kind: "interval", lowerMs, upperMs } as const;
+  const lower = exactTime(bounds.lower.ms, bounds.lower.nanos + (bounds.lowerExclusive ? 1 : 0));
+  const upper = exactTime(bounds.upper.ms, bounds.upper.nanos - (bounds.upperExclusive ? 1 : 0));
+  const rule = { kind: "interval", lower, upper } as const;
   return {
     lowerBoundExclusive: () => intervalJoin(keyed, { ...bounds, lowerExclusive: true }, type),
     upperBoundExclusive: () => intervalJoin(keyed, { ...bounds, upperExclusive: true }, type),
@@ -118,11 +119,15 @@ function intervalJoin(keyed: KeyedInputs, bounds: Bounds, type: JoinType): objec
   };
 }
 
-export function asofJoin(keyed: KeyedInputs, withinMs: number, type: "inner" | "left"): object {
+export function asofJoin(
+  keyed: KeyedInputs,
+  type: "inner" | "left",
+  within: ExactTime = { ms: Infinity, nanos: 0 },
+): object {
   return {
-    within: (age: Duration) => asofJoin(keyed, nonNegativeMs(age, "within()"), type),
-    leftOuter: () => asofJoin(keyed, withinMs, "left"),
-    ...endings(keyed, { kind: "asof", withinMs }, type),
+    within: (age: Duration) => asofJoin(keyed, type, nonNegativeDuration(age, "within()")),
+    leftOuter: () => asofJoin(keyed, "left", within),
+    ...endings(keyed, { kind: "asof", within }, type),
   };
 }
 

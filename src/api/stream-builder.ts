@@ -116,7 +116,7 @@ export class StreamBuilder {
   }
 
   asofJoin(right: StreamBuilder): object {
-    return keyed.asofJoin(this.keyedInputs("asofJoin()", this.partner(right, "asofJoin()")), Infinity, "inner");
+    return keyed.asofJoin(this.keyedInputs("asofJoin()", this.partner(right, "asofJoin()")), "inner");
   }
 
   window(window: WindowSpec): object {

@@ -77,8 +77,8 @@ type MatchingText<T, K> = K extends readonly unknown[]
     ? TextKey<FieldOf<T>>
     : never;
 
-/** Epoch milliseconds or a Date. Text is read by `parseTime`. A record without one is bad data. */
-export type Timestamp = number | bigint | Date | string | null | undefined;
+/** Epoch milliseconds, a Date, or a Temporal instant. Text is read by `parseTime`. A record without one is bad data. */
+export type Timestamp = number | bigint | Date | { readonly epochNanoseconds: bigint } | string | null | undefined;
 
 /** Demands nothing more if the keys can be equal, and otherwise puts the advice in the compiler's message. */
 export type SameKey<K, Other> = unknown extends Other

@@ -1,7 +1,7 @@
 import type { DataStream, IntervalJoin, WindowJoin } from "../api/streams.js";
 import { calendar, session, sliding, tumbling, type WindowSpec } from "../plan/windows.js";
 import type { CalendarUnit } from "../time/calendar.js";
-import { durationMs, nonNegativeMs } from "../time/duration.js";
+import { durationMs, exactDuration, nonNegativeDuration } from "../time/duration.js";
 import { quoted, UsageError } from "../util/errors.js";
 import { type JoinFlags, sided } from "./flags.js";
 
@@ -32,7 +32,7 @@ const DETAILS: readonly (readonly [keyof JoinFlags, string, readonly Kind[]])[] 
 function twoParts(text: string, separator: string, flag: string, example: string): [string, string] {
   const [first, second, ...more] = text.split(separator);
   if (!first || !second || more.length > 0) throw new UsageError(`${flag} takes ${example}, not ${quoted(text)}.`);
-  for (const part of [first, second]) durationMs(part, flag);
+  for (const part of [first, second]) (flag === "--between" ? exactDuration : durationMs)(part, flag);
   return [first, second];
 }
 
@@ -99,10 +99,10 @@ function builderOf(kind: Kind, flags: JoinFlags): JoinBuilder {
   }
   if (kind === "asof") {
     if (type !== "inner" && type !== "left") throw new UsageError(`--asof takes --type inner or left, not ${type}.`);
-    const withinMs = flags.asof === "any" ? undefined : nonNegativeMs(flags.asof!, "--asof");
+    if (flags.asof !== "any") nonNegativeDuration(flags.asof!, "--asof");
     return (left, right) => {
       let join = left.stream.keyBy(left.key).asofJoin(right.stream.keyBy(right.key));
-      if (withinMs !== undefined) join = join.within(withinMs);
+      if (flags.asof !== "any") join = join.within(flags.asof!);
       return ended(type === "left" ? join.leftOuter() : join, flags);
     };
   }

@@ -19,7 +19,7 @@ import { flinkPath } from "./paths.js";
 import { sinksOf, type Stage, stagesOf, topicOfSink, topicOfSource } from "./stages.js";
 
 /** Of this plan and of the pipes. Both ends come from one package, so no earlier one is ever read. */
-const PROTOCOL = 1;
+const PROTOCOL = 2;
 const LETTERS = "dead letters";
 /** Of a stage's steps, in Flink's web UI and logs. */
 const MOST_NAMED = 8;
@@ -92,8 +92,8 @@ function keyedOf(node: KeyedNode, plan: Plan, signatures: ReadonlyMap<string, st
     type: isJoin(node) ? node.type : "inner",
     keepsOrder: !isJoin(node) || isCoGroup(node),
     ...(rule?.kind === "window" && { window: bridgeWindow(rule) }),
-    ...(rule?.kind === "interval" && { lowerMs: rule.lowerMs, upperMs: rule.upperMs }),
-    ...(rule?.kind === "asof" && rule.withinMs < Infinity && { withinMs: rule.withinMs }),
+    ...(rule?.kind === "interval" && { lower: rule.lower, upper: rule.upper }),
+    ...(rule?.kind === "asof" && rule.within.ms < Infinity && { within: rule.within }),
   };
 }
 

@@ -9,6 +9,7 @@ import type {
 import type { Sink } from "../contracts/sink.js";
 import type { Source } from "../contracts/source.js";
 import type { Projection } from "../data/projection.js";
+import type { ExactTime } from "../time/exact-time.js";
 import type { KeyExpr, RecordFunction, TimeExpr } from "./expr.js";
 import type { WindowSpec } from "./windows.js";
 
@@ -16,8 +17,8 @@ export type JoinType = "inner" | "left" | "right" | "full" | "semi" | "anti";
 
 export type WindowRule = Readonly<{ kind: "window"; window: WindowSpec; allowedLatenessMs: number }>;
 /** Both bounds are inclusive. */
-export type IntervalRule = Readonly<{ kind: "interval"; lowerMs: number; upperMs: number }>;
-export type AsofRule = Readonly<{ kind: "asof"; withinMs: number }>;
+export type IntervalRule = Readonly<{ kind: "interval"; lower: ExactTime; upper: ExactTime }>;
+export type AsofRule = Readonly<{ kind: "asof"; within: ExactTime }>;
 /** Which times belong together. TimeRule says what follows from each. */
 export type TimeRuleSpec = WindowRule | IntervalRule | AsofRule;
 

@@ -1,6 +1,7 @@
+import { LAST_NANO } from "../time/exact-time.js";
 import { quoted, UsageError } from "../util/errors.js";
 import { fieldsOf, type KeyExpr } from "./expr.js";
-import { isCoGroup, isKeyed, type JoinNode, type PlanNode, type WindowRule } from "./nodes.js";
+import { isCoGroup, isKeyed, type IntervalRule, type JoinNode, type PlanNode, type WindowRule } from "./nodes.js";
 import type { Plan } from "./plan.js";
 
 function keySignature(key: KeyExpr): unknown {
@@ -14,6 +15,12 @@ function windowSignature({ window, allowedLatenessMs }: WindowRule): unknown[] {
   return [kind === "session" ? [kind, time, window.gapMs] : [kind, time, window.unit, window.zone], allowedLatenessMs];
 }
 
+/** The whole milliseconds within the bounds. The exact bounds follow unless they are whole, exclusive or not. */
+function boundsSignature({ lower, upper }: IntervalRule): number[] {
+  const areWhole = lower.nanos <= 1 && upper.nanos % LAST_NANO === 0;
+  return [lower.ms + Math.sign(lower.nanos), upper.ms, ...(areWhole ? [] : [lower.nanos, upper.nanos])];
+}
+
 type Signature = [kind: string, settings: unknown[]];
 
 function joinSignature(node: JoinNode): Signature {
@@ -22,9 +29,9 @@ function joinSignature(node: JoinNode): Signature {
     case "window":
       return ["windowJoin", [type, isCoGroup(node), ...windowSignature(rule)]];
     case "interval":
-      return ["intervalJoin", [type, rule.lowerMs, rule.upperMs]];
+      return ["intervalJoin", [type, ...boundsSignature(rule)]];
     case "asof":
-      return ["asofJoin", [type, String(rule.withinMs)]];
+      return ["asofJoin", [type, String(rule.within.ms), ...(rule.within.nanos > 0 ? [rule.within.nanos] : [])]];
   }
 }
 

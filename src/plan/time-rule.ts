@@ -1,78 +1,156 @@
-import { LEFT } from "../data/batch.js";
-import { LAST_NANO, type TimeRange } from "../time/exact-time.js";
+import { LEFT, RIGHT, SIDE_NAMES } from "../data/batch.js";
+import { type ExactTime, exactTime, LAST_NANO, NANOS_PER_MS, type TimeRange } from "../time/exact-time.js";
 import { calendarGrid, slidingGrid, type WindowGrid } from "../time/window-grid.js";
-import { type AggregateNode, type JoinNode, type TimeRuleSpec, windowOf } from "./nodes.js";
+import {
+  type AggregateNode,
+  givesLeftRecords,
+  type JoinNode,
+  type JoinType,
+  keepsUnmatched,
+  type TimeRuleSpec,
+  windowOf,
+} from "./nodes.js";
 
-/** A span of time. Both ends count. */
-export type Reach = readonly [fromMs: number, toMs: number];
+const ZERO: ExactTime = { ms: 0, nanos: 0 };
 
-/** What a step asks of a record's time. */
+const negated = ({ ms, nanos }: ExactTime): ExactTime => exactTime(-ms, -nanos);
+
+/**
+ * All that follows from a step's windows or bounds: where a record's partners lie, and at which watermark it is late,
+ * fires and expires. Joins of either strategy, aggregates and explanations ask here, so they cannot disagree. Only
+ * partners are found by exact times. Watermarks and the edges of windows are whole milliseconds.
+ */
 export class TimeRule {
+  readonly kind: TimeRuleSpec["kind"];
   /** Set for tumbling, sliding and calendar windows. */
   readonly grid: WindowGrid | undefined;
   /** Set for sessions. */
   readonly gapMs: number | undefined;
-  readonly latenessMs: number;
   /** For sliding windows: whether a time may lie in several of them, and whether it may lie in none. */
-  readonly windowsOverlap: boolean;
-  readonly windowsHaveGaps: boolean;
-  /** How far a right record can lie from a left one that it matches. */
-  readonly bounds: Reach;
+  readonly windowsOverlap: boolean = false;
+  readonly windowsHaveGaps: boolean = false;
+  /** The allowed lateness of windows. */
+  readonly latenessMs: number = 0;
+  /** How long a window waits after its end. Semi and anti rows must be final, so they come only as it expires. */
+  readonly fireDelayMs: number;
+  private readonly type: JoinType;
+  // By side: how far from a record its partners lie, in an interval or as-of join.
+  private readonly fromMs: Float64Array;
+  private readonly fromNanos: Int32Array;
+  private readonly toMs: Float64Array;
+  private readonly toNanos: Int32Array;
   private readonly range = { fromMs: NaN, fromNanos: 0, toMs: NaN, toNanos: 0 };
 
   constructor(readonly node: JoinNode | AggregateNode) {
     const { rule } = node;
-    const sliding = rule.kind === "window" && rule.window.kind === "sliding" ? rule.window : undefined;
-    this.windowsOverlap = sliding !== undefined && sliding.sizeMs > sliding.slideMs;
-    this.windowsHaveGaps = sliding !== undefined && sliding.sizeMs < sliding.slideMs;
-    this.latenessMs = rule.kind === "window" ? rule.allowedLatenessMs : 0;
-    if (rule.kind === "interval") this.bounds = [rule.lowerMs, rule.upperMs];
-    else if (rule.kind === "asof") this.bounds = [-rule.withinMs, 0];
-    else if (rule.window.kind === "session") {
-      this.gapMs = rule.window.gapMs;
-      this.bounds = [-this.gapMs, this.gapMs];
-    } else {
-      const { window } = rule;
-      this.grid =
-        window.kind === "calendar"
-          ? calendarGrid(window.unit, window.zone)
-          : slidingGrid(window.sizeMs, window.slideMs, window.offsetMs);
-      const sizeMs = this.grid.endOf(0) - this.grid.startOf(0);
-      this.bounds = [1 - sizeMs, sizeMs - 1];
+    this.kind = rule.kind;
+    this.type = node.kind === "join" ? node.type : "inner";
+    let [lower, upper] = [ZERO, ZERO];
+    switch (rule.kind) {
+      case "interval":
+        ({ lower, upper } = rule);
+        break;
+      case "asof":
+        lower = negated(rule.within);
+        break;
+      case "window": {
+        const { window } = rule;
+        this.latenessMs = rule.allowedLatenessMs;
+        if (window.kind === "session") this.gapMs = window.gapMs;
+        else if (window.kind === "calendar") this.grid = calendarGrid(window.unit, window.zone);
+        else {
+          this.grid = slidingGrid(window.sizeMs, window.slideMs, window.offsetMs);
+          this.windowsOverlap = window.sizeMs > window.slideMs;
+          this.windowsHaveGaps = window.sizeMs < window.slideMs;
+        }
+      }
     }
-  }
-
-  get kind(): TimeRuleSpec["kind"] {
-    return this.node.rule.kind;
+    this.fireDelayMs = givesLeftRecords(this.type) ? this.latenessMs : 0;
+    // The bounds are on the right record's time, so a right record sees them mirrored.
+    this.fromMs = Float64Array.of(lower.ms, negated(upper).ms);
+    this.fromNanos = Int32Array.of(lower.nanos, negated(upper).nanos);
+    this.toMs = Float64Array.of(upper.ms, negated(lower).ms);
+    this.toNanos = Int32Array.of(upper.nanos, negated(lower).nanos);
   }
 
   get usesClock(): boolean {
     return windowOf(this.node)?.time === "processing";
   }
 
-  /** Where a record's partners lie; for windows, the span of all that it is in. The answer holds until the next call. */
+  /**
+   * Where a record's partners lie. For windows it is the span of all that the record is in, though a session may reach
+   * further through other records. The answer holds until the next call.
+   */
   partnersOf(side: number, timeMs: number, nanos: number): TimeRange {
+    if (this.kind === "window") return this.spanOfWindows(timeMs);
     const { range } = this;
-    [range.fromMs, range.toMs] = this.reachOf(side, timeMs);
-    range.fromNanos = this.kind === "window" ? 0 : nanos;
-    range.toNanos = this.kind === "window" ? LAST_NANO : nanos;
+    const fromNanos = nanos + this.fromNanos[side];
+    const toNanos = nanos + this.toNanos[side];
+    range.fromMs = timeMs + this.fromMs[side] + carryOf(fromNanos);
+    range.fromNanos = fromNanos - carryOf(fromNanos) * NANOS_PER_MS;
+    range.toMs = timeMs + this.toMs[side] + carryOf(toNanos);
+    range.toNanos = toNanos - carryOf(toNanos) * NANOS_PER_MS;
     return range;
   }
 
-  /** Where a record's partners lie. A session may reach further, through other records. */
-  reachOf(side: number, timeMs: number): Reach {
-    const { grid, bounds } = this;
-    if (grid) return [grid.startOf(grid.firstAt(timeMs)), grid.endOf(grid.lastAt(timeMs)) - 1];
-    return side === LEFT ? [timeMs + bounds[0], timeMs + bounds[1]] : [timeMs - bounds[1], timeMs - bounds[0]];
+  /** Whether nothing can take a record any more. A record that touches a live session is the one exception. */
+  isLate(timeMs: number, watermarkMs: number): boolean {
+    return watermarkMs > (this.kind === "window" ? this.deadlineMs(timeMs, "any") : timeMs);
   }
 
   /** The highest watermark at which a record is on time, for all its windows or for any. */
   deadlineMs(timeMs: number, windows: "all" | "any"): number {
-    const { grid, gapMs, latenessMs } = this;
-    if (gapMs !== undefined) return timeMs + gapMs - 2 + latenessMs;
+    const { grid, gapMs } = this;
+    if (gapMs !== undefined) return this.windowExpiresAtMs(timeMs + gapMs) - 1;
+    // Unlike in a window, a record exactly on the watermark is on time.
     if (!grid) return timeMs;
     const [first, last] = [grid.firstAt(timeMs), grid.lastAt(timeMs)];
-    if (first > last) return timeMs - 1 + latenessMs;
-    return grid.endOf(windows === "all" ? first : last) - 2 + latenessMs;
+    // A record in a gap between windows is late only if it is also old.
+    return this.windowExpiresAtMs(first > last ? timeMs + 1 : grid.endOf(windows === "all" ? first : last)) - 1;
   }
+
+  /**
+   * The watermark at which an interval or as-of join lets a record go, and gives any row that it still owes for it.
+   * A partner exactly on the watermark is still on time, so the record must outlive that watermark.
+   */
+  expiresAtMs(side: number, timeMs: number, nanos: number): number {
+    const passedMs = timeMs + this.toMs[side] + carryOf(nanos + this.toNanos[side]) + 1;
+    // The last left record that may take a version is answered at that watermark, so the version stays 1 ms longer.
+    return this.kind === "asof" && side === RIGHT ? passedMs + 1 : passedMs;
+  }
+
+  windowFiresAtMs(endMs: number): number {
+    return endMs - 1 + this.fireDelayMs;
+  }
+
+  windowExpiresAtMs(endMs: number): number {
+    return endMs - 1 + this.latenessMs;
+  }
+
+  /**
+   * How far the output watermark must trail the input's, so that no result is late for a window that follows. A record
+   * whose time is not a whole millisecond may wait 1 ms longer for its last partner.
+   */
+  holdBackMs(hasNanos: boolean): number {
+    const { type } = this;
+    if (this.kind === "window") return this.latenessMs;
+    const waitsMs = [LEFT, RIGHT]
+      .filter((side) => keepsUnmatched(type, SIDE_NAMES[side]) || (type === "semi" && side === LEFT))
+      .map((side) => this.expiresAtMs(side, 0, hasNanos ? LAST_NANO : 0));
+    // Any result may lie exactly on the watermark.
+    return Math.max(1, ...waitsMs);
+  }
+
+  private spanOfWindows(timeMs: number): TimeRange {
+    const { range, grid, gapMs } = this;
+    range.fromMs = grid ? grid.startOf(grid.firstAt(timeMs)) : timeMs - gapMs!;
+    range.toMs = grid ? grid.endOf(grid.lastAt(timeMs)) - 1 : timeMs + gapMs!;
+    range.toNanos = LAST_NANO;
+    return range;
+  }
+}
+
+/** 1 if a sum of nanoseconds makes up a millisecond, and otherwise 0. */
+function carryOf(nanos: number): number {
+  return (LAST_NANO - nanos) >>> 31;
 }

@@ -20,10 +20,8 @@ import { ProcessingTime } from "../operators/time/processing-time.js";
 import { isJoin, type JoinNode, type KeyedNode, windowOf } from "../plan/nodes.js";
 import { feedsSession, type Plan } from "../plan/plan.js";
 import { TimeRule } from "../plan/time-rule.js";
-import type { WindowSpec } from "../plan/windows.js";
 import { strategyOf } from "../planner/strategies.js";
 import { KeyTable } from "../state/key-table.js";
-import { calendarGrid, slidingGrid, type WindowGrid } from "../time/window-grid.js";
 
 /** The operators that one keyed step of the plan becomes, in order, and those of them that the runtime looks into. */
 export interface KeyedChain {
@@ -37,17 +35,11 @@ export interface KeyedChain {
   readonly usesEventTime: boolean;
 }
 
-function gridOf(window: Exclude<WindowSpec, { kind: "session" }>): WindowGrid {
-  if (window.kind === "calendar") return calendarGrid(window.unit, window.zone);
-  return slidingGrid(window.sizeMs, window.slideMs, window.offsetMs);
-}
-
 function joinLogicOf(node: JoinNode, scope: KeyedScope): KeyedLogic {
-  const { rule } = node;
+  const rule = new TimeRule(node);
   switch (rule.kind) {
     case "window":
-      if (rule.window.kind === "session") return new SessionJoin(node, rule, rule.window.gapMs, scope);
-      return new GridWindowJoin(node, rule, gridOf(rule.window), scope);
+      return new (rule.grid ? GridWindowJoin : SessionJoin)(node, rule, scope);
     case "interval":
       return new IntervalJoin(node, rule, scope);
     case "asof":
@@ -60,9 +52,8 @@ function logicOf(node: KeyedNode, scope: KeyedScope): KeyedLogic {
     case "join":
       return joinLogicOf(node, scope);
     case "aggregate": {
-      const { window } = node.rule;
-      if (window.kind === "session") return new SessionAggregate(node, window.gapMs, scope);
-      return new GridAggregate(node, gridOf(window), scope);
+      const rule = new TimeRule(node);
+      return new (rule.grid ? GridAggregate : SessionAggregate)(node, rule, scope);
     }
     case "process":
       return new Process(node, scope);

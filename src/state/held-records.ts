@@ -120,7 +120,7 @@ export class HeldRecords {
     const records = new Array<unknown>(length);
     for (let at = 0; at < length; at++) records[at] = values[slots[at]];
     if (!this.hasHadChunks) return records;
-    // Loads apart from the calls, so that the processor waits for many at once.
+    // The rows are loaded in a loop of their own, so that the processor waits for many cache misses at once.
     if (length > this.gatheredRows.length) this.gatheredRows = grown(this.gatheredRows, length);
     const { gatheredRows } = this;
     for (let at = 0; at < length; at++) gatheredRows[at] = rows[slots[at]];
@@ -149,12 +149,23 @@ export class HeldRecords {
     return { values, rows };
   }
 
+  /** Whether the slot's time is later than the given one. Nanoseconds are loaded only to break a tie. */
+  isAfter(slot: number, timeMs: number, nanos: number): boolean {
+    const ownMs = this.times[slot];
+    return ownMs > timeMs || (ownMs === timeMs && this.nanosIn(slot) > nanos);
+  }
+
+  /** As `nanos[slot]`, but it spares a job of whole milliseconds the cache miss. */
+  nanosIn(slot: number): number {
+    return this.hasNanos ? this.nanos[slot] : 0;
+  }
+
   isMatched(slot: number): boolean {
     return (this.states[slot] & UNMATCHED) === 0;
   }
 
   markMatched(slot: number): void {
-    // Arithmetic, since a branch here is mispredicted half the time.
+    // This is branchless, since a branch here would be mispredicted half the time.
     const state = this.states[slot];
     const newly = state & UNMATCHED;
     const ledger = this.ledgers[(state & IS_RIGHT) >> 1];

@@ -117,7 +117,7 @@ export class RecordLog implements SavedState {
       if (slot === NONE) continue;
       const start = out.openSized();
       out.int32(slot);
-      const nanos = records.hasNanos ? records.nanos[slot] : 0;
+      const nanos = records.nanosIn(slot);
       out.byte(sideOf(lists[slot]) | (nanos > 0 ? HAS_NANOS : 0));
       if (nanos > 0) out.int32(nanos);
       out.byte(records.isMatched(slot) ? 1 : 0);

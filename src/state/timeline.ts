@@ -1,5 +1,6 @@
 import { BATCH_SIZE } from "../data/batch.js";
 import { keepLoads } from "../data/prefetch.js";
+import type { TimeRange } from "../time/exact-time.js";
 import { grown, type IntList, NONE } from "../util/growable.js";
 import { type HeldRecords, keyIdOf } from "./held-records.js";
 import { TimeIndex } from "./time-index.js";
@@ -10,8 +11,8 @@ const LONGEST_WALK = 32;
 const ASK_INDEX = -1;
 
 /**
- * For each key and side, a linked list of held records by time, with equal times in order of arrival.
- * A short list costs no object. A long one has an index too, so that a hot key is searched by halves.
+ * For each key and side, a linked list of held records by exact time, with equal times in order of arrival.
+ * A short list costs no object. A long one has an index too, so that a hot key gets a binary search.
  */
 export class Timeline {
   private heads = new Int32Array(64);
@@ -71,14 +72,14 @@ export class Timeline {
   }
 
   /** The earliest record at or after the time. */
-  firstFrom(list: number, timeMs: number): number {
-    return this.after(list, this.lastUpTo(list, timeMs - 1));
+  firstFrom(list: number, timeMs: number, nanos: number): number {
+    return this.after(list, this.lastUpTo(list, timeMs, nanos - 1));
   }
 
-  /** The latest record at or before the time. */
-  lastUpTo(list: number, timeMs: number): number {
-    const slot = this.walk(list, timeMs);
-    return slot === ASK_INDEX ? this.indexes.get(list)!.lastUpTo(timeMs) : slot;
+  /** The latest record at or before the time. With -1 for the nanoseconds, that is before the millisecond. */
+  lastUpTo(list: number, timeMs: number, nanos: number): number {
+    const slot = this.walk(list, timeMs, nanos);
+    return slot === ASK_INDEX ? this.indexes.get(list)!.lastUpTo(timeMs, nanos) : slot;
   }
 
   removeFirst(list: number): number {
@@ -102,24 +103,23 @@ export class Timeline {
     }
   }
 
-  /** Removes the records within the inclusive bounds, and visits each. */
-  removeBetween(list: number, fromMs: number, toMs: number, visit: (slot: number) => void): void {
-    const before = this.lastUpTo(list, fromMs - 1);
-    const { times } = this.held;
+  /** Removes the records in the range, and visits each. */
+  removeWithin(list: number, range: TimeRange, visit: (slot: number) => void): void {
+    const before = this.lastUpTo(list, range.fromMs, range.fromNanos - 1);
     const first = this.after(list, before);
     let slot = first;
-    for (; slot !== NONE && times[slot] <= toMs; slot = this.links[slot]) visit(slot);
+    for (; slot !== NONE && !this.held.isAfter(slot, range.toMs, range.toNanos); slot = this.links[slot]) visit(slot);
     if (slot === first) return;
     this.linkAfter(list, before, slot);
     if (!this.hasIndex(list)) return;
     const index = this.indexes.get(list)!;
-    index.removeBetween(fromMs, toMs);
+    index.removeWithin(range);
     if (index.isSparse) this.dropIndex(list);
   }
 
   private insertAmong(list: number, slot: number): void {
-    let before = this.walk(list, this.held.times[slot]);
-    if (before === ASK_INDEX) before = this.indexes.get(list)!.insert(slot, this.held.times[slot]);
+    let before = this.walk(list, this.held.times[slot], this.held.nanosIn(slot));
+    if (before === ASK_INDEX) before = this.indexes.get(list)!.insert(slot);
     this.links[slot] = this.after(list, before);
     this.linkAfter(list, before, slot);
   }
@@ -138,13 +138,12 @@ export class Timeline {
   }
 
   /** Gives the latest record at or before the time, or ASK_INDEX if the list has an index or has just gained one. */
-  private walk(list: number, timeMs: number): number {
-    const { links } = this;
-    const { times } = this.held;
+  private walk(list: number, timeMs: number, nanos: number): number {
+    const { links, held } = this;
     let slot = this.first(list);
     if (this.hasIndex(list)) return ASK_INDEX;
-    if (slot === NONE || times[slot] > timeMs) return NONE;
-    for (let steps = 0; links[slot] !== NONE && times[links[slot]] <= timeMs; slot = links[slot]) {
+    if (slot === NONE || held.isAfter(slot, timeMs, nanos)) return NONE;
+    for (let steps = 0; links[slot] !== NONE && !held.isAfter(links[slot], timeMs, nanos); slot = links[slot]) {
       if (++steps < LONGEST_WALK) continue;
       this.addIndex(list);
       return ASK_INDEX;
@@ -153,8 +152,8 @@ export class Timeline {
   }
 
   private addIndex(list: number): void {
-    const index = new TimeIndex();
-    for (let slot = this.heads[list]; slot !== NONE; slot = this.links[slot]) index.insert(slot, this.held.times[slot]);
+    const index = new TimeIndex(this.held);
+    for (let slot = this.heads[list]; slot !== NONE; slot = this.links[slot]) index.insert(slot);
     if (list >= this.indexed.length) this.indexed = grown(this.indexed, list);
     this.indexed[list] = 1;
     this.indexes.set(list, index);

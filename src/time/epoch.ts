@@ -1,10 +1,15 @@
 import { BadInput } from "../util/errors.js";
+import { type ExactTime, exactTimeOfNanos } from "./exact-time.js";
 
 export const TIME_UNITS = ["s", "ms", "us", "ns"] as const;
 export type TimeUnit = (typeof TIME_UNITS)[number];
 
-/** How many places the decimal point moves to give milliseconds. */
-const SHIFTS: Readonly<Record<TimeUnit, number>> = { s: 3, ms: 0, us: -3, ns: -6 };
+/** How many places the decimal point moves to give nanoseconds. */
+const SHIFTS: Readonly<Record<TimeUnit, number>> = { s: 9, ms: 6, us: 3, ns: 0 };
+const MS_PER_UNIT = TIME_UNITS.map((unit) => 10 ** (SHIFTS[unit] - SHIFTS.ms));
+
+/** The range of Date, on either side of 1970. */
+export const MAX_TIME_MS = 8.64e15;
 
 // A number shows its unit if that puts it in these years. They are far less than a factor of 1,000 apart,
 // and they leave out dates written as digits, such as 20210326 or 20210326120900.
@@ -15,10 +20,16 @@ export function showsUnit(ms: number): boolean {
   return ms >= EARLIEST_MS && ms < LATEST_MS;
 }
 
+/** The unit that the size of an epoch number shows, if any. */
+export function unitShownBy(number: number): TimeUnit | undefined {
+  for (let at = 0; at < TIME_UNITS.length; at++) if (showsUnit(number * MS_PER_UNIT[at])) return TIME_UNITS[at];
+  return undefined;
+}
+
 const NUMBER = /^([+-]?)(\d+)(?:\.(\d*))?$/;
 
 const SCIENTIFIC = /^(\d)(?:\.(\d+))?e(\+?)(\d\d?)$/i;
-/** So many reach the second. */
+/** An epoch number with this many digits still tells the second. */
 const ENOUGH_DIGITS = 10;
 
 /** A spreadsheet rounds a long number to a few digits and writes E+. Java writes E, and drops only zeros. */
@@ -30,23 +41,16 @@ function withoutExponent(text: string): string {
 }
 
 /** Works on the digits, for nanoseconds don't fit a double and 0.001 has no exact one. Undefined if not a number. */
-export function epochMs(text: string, unit: TimeUnit | undefined): number | undefined {
+export function epochTime(text: string, givenUnit: TimeUnit | undefined): ExactTime | undefined {
   const match = NUMBER.exec(withoutExponent(text));
   if (!match) return undefined;
   const [, sign, whole, fraction = ""] = match;
-  const digits = whole + fraction.padEnd(3, "0");
-  const inUnit = (candidate: TimeUnit): number => {
-    const point = Math.max(0, whole.length + SHIFTS[candidate]);
-    const ms = Number(digits.slice(0, point));
-    return sign === "-" ? 0 - ms - Number(/[1-9]/.test(digits.slice(point))) : ms;
-  };
+  const unit = givenUnit ?? unitShownBy(Number(text));
   if (unit) {
-    if (Math.abs(inUnit(unit)) > 8.64e15) throw new BadInput("The time is out of range. Check its unit.");
-    return inUnit(unit);
-  }
-  for (const candidate of TIME_UNITS) {
-    const ms = inUnit(candidate);
-    if (showsUnit(ms)) return ms;
+    const nanos = BigInt(sign + whole + fraction.slice(0, SHIFTS[unit]).padEnd(SHIFTS[unit], "0"));
+    const time = exactTimeOfNanos(nanos);
+    if (Math.abs(time.ms) > MAX_TIME_MS) throw new BadInput("The time is out of range. Check its unit.");
+    return time;
   }
   if (Number(text) > 20_000 && Number(text) < 80_000) {
     throw new BadInput(

@@ -47,6 +47,11 @@ export function localMsOf(fields: TimeFields): number {
   return wholeMs + Number(fraction.slice(0, 3).padEnd(3, "0"));
 }
 
+/** The part of the fraction that `localMsOf` leaves out. */
+export function nanosOf({ fraction = "" }: TimeFields): number {
+  return Number(fraction.slice(3, 9).padEnd(6, "0"));
+}
+
 export function writtenOffsetMs(zone: string): number {
   const offsetMs = fixedOffsetMs(zone.toUpperCase() === "UT" ? "UTC" : zone);
   if (!Number.isNaN(offsetMs)) return offsetMs;

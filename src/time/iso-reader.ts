@@ -1,7 +1,8 @@
 // ISO 8601 with seconds, read four bytes at a time. A word is little-endian, so its first byte is its lowest.
+import { NANOS_PER_MS } from "./exact-time.js";
 import { localMs } from "./fields.js";
 
-export const SHORTEST_ISO = "2021-03-26T12:09:00".length;
+const SHORTEST_ISO = "2021-03-26T12:09:00".length;
 const LONGEST_FRACTION = 12;
 
 const [DASH, POINT, PLUS, LETTER_T, LETTER_Z, SPACE] = Buffer.from("-.+TZ ");
@@ -34,9 +35,14 @@ const MILLISECOND = new DigitPattern(".000");
 const digit = (digits: number, place: number): number => (digits >> (8 * place)) & 15;
 const twoDigits = (digits: number, place: number): number => digit(digits, place) * 10 + digit(digits, place + 1);
 
+export function mayBeIso(bytes: DataView, from: number, to: number): boolean {
+  return to - from >= SHORTEST_ISO && bytes.getUint8(from + 4) === DASH;
+}
+
 export class IsoReader {
-  /** The last time that was read. As a result it would be allocated each time. */
+  /** The last time that was read. It is a field, since a double that is returned would be allocated each time. */
   ms = NaN;
+  nanos = 0;
   /** Whether it named its offset, and so was an instant and not a clock's reading. */
   hadOffset = false;
   // The last time up to its minute, which is usually the next one's too. Its text is kept as two doubles, which are
@@ -47,7 +53,7 @@ export class IsoReader {
   private dateMs = NaN;
   private minuteMs = NaN;
 
-  /** Takes at least SHORTEST_ISO bytes. False if they have another form. */
+  /** Takes bytes that pass `mayBeIso`. False if they have another form. */
   read(bytes: DataView, from: number, to: number): boolean {
     if (bytes.getFloat64(from, true) !== this.yearAndMonth || bytes.getFloat64(from + 8, true) !== this.dayAndMinute) {
       this.readMinute(bytes, from);
@@ -56,6 +62,7 @@ export class IsoReader {
     const second = twoDigits(digits, 2);
     if (digits < 0 || second > 59) return false;
     this.ms = this.minuteMs + second * 1000;
+    this.nanos = 0;
     const thousandths =
       to === from + 24 && bytes.getUint8(from + 23) === LETTER_Z ? MILLISECOND.digitsAt(bytes, from + 19) : -1;
     if (thousandths < 0) this.readRest(bytes, from + 19, to);
@@ -87,9 +94,12 @@ export class IsoReader {
   private readRest(bytes: DataView, start: number, to: number): void {
     let at = start;
     if (at < to && bytes.getUint8(at) === POINT) {
-      for (let worth = 100; ++at < to && isDigit(bytes.getUint8(at)); worth = (worth / 10) | 0) {
-        this.ms += (bytes.getUint8(at) - 48) * worth;
+      let fraction = 0;
+      for (let worth = 100_000_000; ++at < to && isDigit(bytes.getUint8(at)); worth = (worth / 10) | 0) {
+        fraction += (bytes.getUint8(at) - 48) * worth;
       }
+      this.ms += (fraction / NANOS_PER_MS) | 0;
+      this.nanos = fraction % NANOS_PER_MS;
       if (at === start + 1 || at > start + 1 + LONGEST_FRACTION) this.ms = NaN;
     }
     this.hadOffset = at < to;

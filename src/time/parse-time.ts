@@ -1,10 +1,11 @@
 import { types } from "node:util";
 import { checkChoice, checkOptions } from "../util/arguments.js";
 import { BadInput, UsageError } from "../util/errors.js";
-import { epochMs, showsUnit, TIME_UNITS, type TimeUnit } from "./epoch.js";
-import { localMsOf, type TimeFields, writtenOffsetMs } from "./fields.js";
+import { epochTime, MAX_TIME_MS, showsUnit, TIME_UNITS, type TimeUnit, unitShownBy } from "./epoch.js";
+import { type ExactTime, exactTimeOfNanos, fractionalMs } from "./exact-time.js";
+import { localMsOf, nanosOf, type TimeFields, writtenOffsetMs } from "./fields.js";
 import { fieldsOfKnownForm } from "./forms.js";
-import { IsoReader, SHORTEST_ISO } from "./iso-reader.js";
+import { IsoReader, mayBeIso } from "./iso-reader.js";
 import { compilePattern } from "./pattern.js";
 import { type Zone, zoneNamed } from "./zone.js";
 
@@ -22,15 +23,26 @@ const LONGEST_TIME = 100;
 const ASK_FOR_FORMAT =
   "Give --time-format, or for one side --left-time-format or --right-time-format (in parseTime, the format option), such as";
 
+const POINT = ".".charCodeAt(0);
+// In whatever unit an epoch number of our time is, its first 13 digits are milliseconds and the next 6 nanoseconds.
+const MS_DIGITS = 13;
+const ALL_DIGITS = 19;
+const POWERS_OF_TEN = [1, 10, 100, 1000, 10_000, 100_000, 1_000_000];
+
 /** The longest that `readCommonForms` reads. */
 const scratch = new DataView(new ArrayBuffer(35));
 
-/** Reads times under one set of options. Its errors hold none of the text, so they may go to a log. */
+/** Reads times under one set of options. Each read gives whole milliseconds and sets `nanos`. Its errors hold none of the text, so they may go to a log. */
 export class TimeReader {
   /** Whether the last time that was written as a date named its zone. */
   lastHadZone: boolean | undefined;
   /** The nanoseconds by which the last time that was read lies after its whole millisecond. */
   nanos = 0;
+  /**
+   * Whether the first number above zero was too small to show a unit. The input then counts milliseconds from zero, as a
+   * test does, and stays in them when it grows to the size of epoch seconds, which takes under four days.
+   */
+  startsSmall: boolean | undefined;
   private readonly takesSmallNumbers: boolean;
   private readonly iso = new IsoReader();
   private readonly zone: Zone | undefined;
@@ -55,7 +67,9 @@ export class TimeReader {
       return Number.isNaN(ms) ? this.readAnyForm(time.trim().replace(/[\u00a0\u202f]/g, " ")) : ms;
     }
     if (typeof time === "number" || typeof time === "bigint") return this.readAnyForm(String(time));
-    if (types.isDate(time) && !Number.isNaN(time.getTime())) return time.getTime();
+    if (types.isDate(time) && !Number.isNaN(time.getTime())) return this.readMs(time.getTime());
+    const { epochNanoseconds } = (time ?? {}) as { epochNanoseconds?: unknown };
+    if (typeof epochNanoseconds === "bigint") return this.keep(exactTimeOfNanos(epochNanoseconds));
     throw new BadInput(
       time === null || time === undefined ? "The timestamp is missing." : "The time is not text or a number.",
     );
@@ -64,20 +78,49 @@ export class TimeReader {
   /** For a field that is a number, given as that or as its digits. One whose size shows no unit is milliseconds. */
   readNumber(number: number | bigint | string): number {
     const value = Number(number);
-    const isSmall = this.takesSmallNumbers && ![1e3, 1e-3, 1e-6].some((factor) => showsUnit(value * factor));
-    if (!isSmall) return this.read(number);
-    if (Math.abs(value) <= 8.64e15) return Math.floor(value);
-    throw new BadInput("The time is out of range. Check its unit.");
+    const unit = this.unit ?? this.unitOf(value);
+    if (unit !== "ms" || this.pattern) return this.read(number);
+    const exact = Number.isInteger(value) && typeof number !== "string" ? undefined : epochTime(String(number), unit);
+    return exact ? this.keep(exact) : this.readMs(value);
   }
 
-  /** Reads ISO 8601 with seconds, and epoch seconds or milliseconds, with no regular expression. NaN for the rest. */
+  /** The unit of a number that was given without one. */
+  unitOf(number: number): TimeUnit | undefined {
+    const unit = showsUnit(number) ? "ms" : unitShownBy(number);
+    if (!this.takesSmallNumbers) return unit;
+    if (this.startsSmall === undefined && number > 0) this.startsSmall = unit === undefined;
+    return unit === undefined || (unit === "s" && this.startsSmall) ? "ms" : unit;
+  }
+
+  /** Says what the first time was, in milliseconds, where an earlier run has read it. */
+  noteFirst(timeMs: number): void {
+    if (this.takesSmallNumbers && timeMs > 0) this.startsSmall ??= !showsUnit(timeMs);
+  }
+
+  /** Takes any fraction to the nearest microsecond, which is as much as a double holds of an epoch time. */
+  readMs(time: number): number {
+    if (!(Math.abs(time) <= MAX_TIME_MS)) throw new BadInput("The time is out of range. Check its unit.");
+    const ms = Math.floor(time);
+    const micros = ms === time ? 0 : Math.round((time - ms) * 1000) | 0;
+    this.nanos = micros === 1000 ? 0 : micros * 1000;
+    return micros === 1000 ? ms + 1 : ms;
+  }
+
+  /** Reads ISO 8601 with seconds, and epoch numbers of our time, with no regular expression. NaN for the rest. */
   readCommonForms(bytes: DataView, from: number, to: number): number {
     const { iso } = this;
     if (this.pattern) return NaN;
-    if (to - from < SHORTEST_ISO) return this.readEpoch(bytes, from, to);
+    if (!mayBeIso(bytes, from, to)) return this.readEpoch(bytes, from, to);
     if (!iso.read(bytes, from, to)) return NaN;
     this.lastHadZone = iso.hadOffset;
+    this.nanos = iso.nanos;
     return iso.hadOffset || !this.zone ? iso.ms : this.instantOf(iso.ms, undefined);
+  }
+
+  private keep({ ms, nanos }: ExactTime): number {
+    const checkedMs = this.readMs(ms);
+    this.nanos = nanos;
+    return checkedMs;
   }
 
   private readCommonText(text: string): number {
@@ -88,24 +131,37 @@ export class TimeReader {
   }
 
   private readEpoch(bytes: DataView, from: number, to: number): number {
-    const unit = to - from === 10 ? "s" : "ms";
-    if ((to - from !== 10 && to - from !== 13) || (this.unit ?? unit) !== unit) return NaN;
-    let number = 0;
+    let wholeDigits = -1;
+    let digits = 0;
+    let ms = 0;
+    let nanos = 0;
     for (let at = from; at < to; at++) {
       const digit = bytes.getUint8(at) - 48;
-      number = digit >= 0 && digit <= 9 ? number * 10 + digit : NaN;
+      if (digit < 0 || digit > 9) {
+        if (digit !== POINT - 48 || wholeDigits >= 0) return NaN;
+        wholeDigits = digits;
+      } else if (++digits <= MS_DIGITS) ms = ms * 10 + digit;
+      else nanos = nanos * 10 + digit;
     }
-    const ms = unit === "s" ? number * 1000 : number;
-    return showsUnit(ms) ? ms : NaN;
+    if (wholeDigits < 0) wholeDigits = digits;
+    if (wholeDigits < 10 || wholeDigits % 3 !== 1 || digits > ALL_DIGITS || this.startsSmall) return NaN;
+    if (digits < MS_DIGITS) ms *= POWERS_OF_TEN[MS_DIGITS - digits];
+    if (!showsUnit(ms) || (this.unit && this.unit !== TIME_UNITS[(wholeDigits - 10) / 3])) return NaN;
+    this.startsSmall = false;
+    this.nanos = nanos === 0 ? 0 : nanos * POWERS_OF_TEN[ALL_DIGITS - digits];
+    return ms;
   }
 
   private readAnyForm(text: string): number {
     if (text === "") throw new BadInput("The time is missing.");
     if (text.length > LONGEST_TIME) throw new BadInput("The time is too long to be one.");
-    const ms = this.pattern ? undefined : epochMs(text, this.unit);
-    if (ms !== undefined) return ms;
+    const epoch = this.pattern ? undefined : epochTime(text, this.unit);
+    if (epoch) return this.keep(epoch);
     const fields = (this.pattern ?? fieldsOfKnownForm)(text);
-    if (fields) return this.instantOf(localMsOf(fields), fields.zone ? writtenOffsetMs(fields.zone) : undefined);
+    if (fields) {
+      this.nanos = nanosOf(fields);
+      return this.instantOf(localMsOf(fields), fields.zone ? writtenOffsetMs(fields.zone) : undefined);
+    }
     if (this.pattern) throw new BadInput("The time does not fit the given format.");
     if (/^\d\d?([-/.])\d\d?\1\d\d/.test(text)) {
       throw new BadInput(`The time could have its day or its month first. ${ASK_FOR_FORMAT} "dd/MM/yyyy HH:mm:ss".`);
@@ -139,11 +195,11 @@ export function checkTimeOptions(options: TimeOptions): void {
 const defaultReader = new TimeReader({});
 const readers = new Map<string, TimeReader>();
 
-/** Epoch milliseconds, with any finer part dropped. Throws BadRecord for what is invalid or ambiguous. */
+/** Epoch milliseconds, with any microseconds as a fraction. Throws BadRecord for what is invalid or ambiguous. */
 export function parseTime(time: string | number | bigint | Date | null | undefined, options?: TimeOptions): number {
   // As the callback of Array.map, it gets an index here.
-  if (typeof options !== "object" || options === null) return defaultReader.read(time);
-  return readerFor(options).read(time);
+  const reader = typeof options !== "object" || options === null ? defaultReader : readerFor(options);
+  return fractionalMs(reader.read(time), reader.nanos - (reader.nanos % 1000));
 }
 
 function readerFor(options: TimeOptions): TimeReader {

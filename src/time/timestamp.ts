@@ -1,15 +1,8 @@
-import { types } from "node:util";
-import { BadInput } from "../util/errors.js";
-import { parseTime } from "./parse-time.js";
+import { TimeReader } from "./parse-time.js";
 
-const LATEST_MS = 8.64e15;
+const reader = new TimeReader({});
 
-/** Reads what a job gave as a timestamp. Unlike in `parseTime`, a number is always epoch milliseconds. */
+/** The whole millisecond of a time that a job gave, as for a timer. Unlike in `parseTime`, a number is milliseconds. */
 export function timestampMs(time: unknown): number {
-  if (typeof time === "number" && Math.abs(time) <= LATEST_MS) return Math.floor(time);
-  if (typeof time === "string") return parseTime(time);
-  if (typeof time === "bigint") return timestampMs(Number(time));
-  if (types.isDate(time)) return timestampMs(time.getTime());
-  if (time === null || time === undefined) throw new BadInput("The timestamp is missing.");
-  throw new BadInput("The timestamp is not valid. It must be epoch milliseconds, a Date, or text for parseTime().");
+  return typeof time === "number" || typeof time === "bigint" ? reader.readMs(Number(time)) : reader.read(time);
 }

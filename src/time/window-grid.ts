@@ -42,12 +42,3 @@ export function calendarGrid(unit: CalendarUnit, zoneName: string): WindowGrid {
 export function windowIn(grid: WindowGrid, window: number): TimeWindow {
   return Object.freeze({ start: grid.startOf(window), end: grid.endOf(window) });
 }
-
-export function isWindowExpired(endMs: number, allowedLatenessMs: number, watermarkMs: number): boolean {
-  return endMs - 1 + allowedLatenessMs <= watermarkMs;
-}
-
-/** For a record that no window took. One that fell in a gap is late only if it is also old. */
-export function isLateForWindows(timeMs: number, allowedLatenessMs: number, watermarkMs: number): boolean {
-  return timeMs + allowedLatenessMs <= watermarkMs;
-}

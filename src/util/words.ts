@@ -7,17 +7,22 @@ const UNITS = [
   [60_000, "min", "m"],
 ] as const;
 
+/** Removes the binary error of a fraction. */
+const rounded = (amount: number): number => Number(amount.toFixed(9));
+
 function partsOf(ms: number): [amount: number, spoken: string, typed: string][] {
-  if (ms < 1000) return [[ms, "ms", "ms"]];
+  if (ms > 0 && ms < 0.001) return [[rounded(ms * 1e6), "ns", "ns"]];
+  if (ms > 0 && ms < 1) return [[rounded(ms * 1000), "us", "us"]];
+  if (ms < 1000) return [[rounded(ms), "ms", "ms"]];
   const parts: [number, string, string][] = [];
   for (const [unitMs, spoken, typed] of UNITS) {
     if (ms >= unitMs) parts.push([Math.floor(ms / unitMs), spoken, typed]);
     ms %= unitMs;
   }
-  return ms > 0 ? [...parts, [ms / 1000, "s", "s"]] : parts;
+  return ms > 0 ? [...parts, [rounded(ms / 1000), "s", "s"]] : parts;
 }
 
-/** Exact, such as "137 ms", "1.2 s" or "2 h 5 min". */
+/** Exact, such as "300 us", "137 ms", "1.2 s" or "2 h 5 min". */
 export function spanText(ms: number): string {
   const parts = partsOf(Math.abs(ms)).map(([amount, unit]) => `${amount} ${unit}`);
   return (ms < 0 ? "-" : "") + parts.join(" ");
@@ -31,9 +36,11 @@ export function durationText(ms: number): string {
 }
 
 /** ISO 8601. Times within a day of zero come from lessons and tests, and read better as seconds. */
-export function timeText(ms: number): string {
-  if (Math.abs(ms) < DAY_MS) return `${ms / 1000} s`;
-  return new Date(ms).toJSON()?.replace(".000Z", "Z") ?? String(ms);
+export function timeText(ms: number, nanos = 0): string {
+  if (Math.abs(ms) < DAY_MS)
+    return `${nanos > 0 ? (ms / 1000 + nanos / 1e9).toFixed(9).replace(/0+$/, "") : ms / 1000} s`;
+  const finer = nanos > 0 ? String(nanos).padStart(6, "0").replace(/000$/, "") : "";
+  return new Date(ms).toJSON()?.replace("Z", `${finer}Z`).replace(".000Z", "Z") ?? String(ms);
 }
 
 export function countText(count: number, noun: string): string {

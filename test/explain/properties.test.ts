@@ -2,7 +2,15 @@ import { expect, test } from "vitest";
 import { type DeadLetter, type RecordRef, runJob, type Verdict } from "watersmeet";
 import { bruteForce } from "../engine/support/brute-force.js";
 import { runScenario, WAYS } from "../engine/support/check.js";
-import { type Join, KINDS, makeScenario, type Row, type Scenario, typesOf } from "../engine/support/scenario.js";
+import {
+  inNanos,
+  type Join,
+  KINDS,
+  makeScenario,
+  type Row,
+  type Scenario,
+  typesOf,
+} from "../engine/support/scenario.js";
 import { tempFolder } from "../support/folder.js";
 
 // WATERSMEET_SEEDS=500 searches further.
@@ -19,13 +27,16 @@ function truePairs(scenario: Scenario, leftOut: Set<string>) {
   return [...new Set(ids.map((id) => id.slice(1).split(" ", 2).join(" ")))].map((pair) => pair.split(" "));
 }
 
-/** By how much a pair misses an interval or as-of join. */
+/** By how many milliseconds a pair misses an interval or as-of join. */
 function missOf(join: Join, left: Row, right: Row) {
+  const bound = (ms: number, which: number) => Number(inNanos(ms, join.nanos?.[which]));
+  const { within } = join as { within: number | null };
   const [lower, upper] =
     join.op === "interval"
-      ? [join.lower + Number(join.exclusive[0]), join.upper - Number(join.exclusive[1])]
-      : [-((join as { within: number | null }).within ?? Infinity), 0];
-  return Math.max(lower - (right.time - left.time), right.time - left.time - upper);
+      ? [bound(join.lower, 0) + Number(join.exclusive[0]), bound(join.upper, 1) - Number(join.exclusive[1])]
+      : [within === null ? -Infinity : -bound(within, 0), 0];
+  const lead = Number(inNanos(right.time, right.nanos) - inNanos(left.time, left.nanos));
+  return Math.max(lower - lead, lead - upper) / 1e6;
 }
 
 function expectTrue(scenario: Scenario, told: Verdict[], allLetters: DeadLetter[]) {
@@ -75,7 +86,10 @@ function expectTrue(scenario: Scenario, told: Verdict[], allLetters: DeadLetter[
     else if (verdict.kind === "missed-bound") {
       // Exclusive bounds can leave no time at all, and then a pair may miss both.
       if (join.op === "interval" && join.upper - join.lower < 2 && join.exclusive.includes(true)) continue;
-      expect([verdict.byMs, miss(named!)], about).toEqual([1, 2].map(() => Math.min(...own[side ^ 1].map(miss))));
+      const least = Math.min(...own[side ^ 1].map(miss));
+      expect(miss(named!), about).toBe(least);
+      // Between whole milliseconds, the 1 ns of an exclusive bound counts as 1 ms.
+      expect([least, ...(row.nanos || named!.nanos ? [] : [Math.ceil(least)])], about).toContain(verdict.byMs);
     } else if (verdict.kind === "partner-late") {
       expect(letters.has(named!.id), about).toBe(true);
       if (isInterval) expect(miss(named!), about).toBeLessThanOrEqual(0);

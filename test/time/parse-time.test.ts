@@ -8,7 +8,7 @@ test.each([
   [" 2021-03-26 12:09 ", AT],
   ["2021-03-26 12-09-00", AT],
   ["2021/03/26 12:09", AT],
-  ["2021-03-26t20:09:00,123456+0800", AT + 123],
+  ["2021-03-26t20:09:00,123456+0800", AT + 123.456],
   ["2021-03-26T20:09+08:00[Asia/Shanghai]", AT],
   ["2021-03-26 12:09:00 +0000 UTC", AT],
   ["20210326T120900Z", AT],
@@ -22,8 +22,8 @@ test.each([
   [AT / 1000, AT],
   [`${AT / 1000}.007`, AT + 7],
   [AT, AT],
-  [`${AT}999`, AT],
-  [BigInt(`${AT}999999`), AT],
+  [`${AT}999`, AT + 0.999],
+  [BigInt(`${AT}999999`), AT + 0.999],
   [new Date(AT), AT],
 ])("reads %s", (time, expected) => {
   expect(parseTime(time)).toBe(expected);
@@ -37,7 +37,7 @@ test.each([
   ["2021-03-26 20:09:00", { zone: "Asia/Shanghai" }, AT],
   ["2021-03-26T12:09:00Z", { zone: "+08:00" }, AT],
   ["5", { unit: "s" }, 5000],
-  ["-1", { unit: "us" }, -1],
+  ["-1", { unit: "us" }, -1 + 0.999],
 ] as const)("reads %s with %j", (time, options, expected) => {
   expect(parseTime(time, options)).toBe(expected);
 });

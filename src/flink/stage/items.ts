@@ -1,8 +1,9 @@
 // A record as it crosses Flink and lies in its state. Item.java reads the head, and savepoints hold all of it.
 //
 //   byte flags, float64 time, float64 turn, float64 offset, float64 id of its partition,
-//   the key as key-bytes.ts writes it, the key as a sized value or none, the record as storage/records.ts writes it
-import { type Batch, BATCH_SIZE } from "../../data/batch.js";
+//   the key as key-bytes.ts writes it, the key as a sized value or none, the record as storage/records.ts writes it,
+//   and int32 nanoseconds if the flags say so
+import { type Batch, BATCH_SIZE, nanosAt } from "../../data/batch.js";
 import { reportedRecord } from "../../data/chunk.js";
 import { RecordList } from "../../operators/join/record-list.js";
 import type { RecordCodec } from "../../storage/records.js";
@@ -15,6 +16,7 @@ import { NONE } from "./protocol.js";
 
 const RIGHT = 1;
 const KEYLESS = 4;
+const HAS_NANOS = 16;
 
 const TIME = 1;
 const OFFSET = 17;
@@ -43,8 +45,9 @@ export function writeItem(
   out: ByteWriter,
 ): void {
   const origin = batch.origins[index];
+  const nanos = nanosAt(batch, index);
   const start = out.openSized();
-  out.byte(batch.sides[index] | (key === null ? KEYLESS : 0));
+  out.byte(batch.sides[index] | (key === null ? KEYLESS : 0) | (nanos > 0 ? HAS_NANOS : 0));
   out.float64(batch.times[index]);
   out.float64(turn);
   out.float64(context.partitions.offsetOf(origin));
@@ -56,6 +59,7 @@ export function writeItem(
     out.closeSized(keyStart);
   }
   context.codec.write(batch.values[index], batch.rows[index], out);
+  if (nanos > 0) out.int32(nanos);
   out.closeSized(start);
 }
 
@@ -65,6 +69,7 @@ export class Items {
   readonly records = new RecordList((slot) => this.keyOf(slot - 1));
   private readonly heads: number[] = [];
   private readonly recordStarts: number[] = [];
+  private readonly nanos: number[] = [];
   private readonly cursor: ByteCursor;
 
   constructor(
@@ -86,6 +91,7 @@ export class Items {
     this.heads.push(head);
     this.recordStarts.push(valueAt + 4 + Math.max(0, request.view.getInt32(valueAt, true)));
     request.at += length;
+    this.nanos.push(request.bytes[head] & HAS_NANOS ? request.view.getInt32(request.at - 4, true) : 0);
   }
 
   /** Makes the records, once the request's definitions are known. */
@@ -97,7 +103,7 @@ export class Items {
         Int32Array.from(this.recordStarts.slice(from, from + BATCH_SIZE)),
       );
       values.forEach((value, at) =>
-        this.records.add(value, rows[at], this.timeOf(from + at), 0, this.originOf(from + at)),
+        this.records.add(value, rows[at], this.timeOf(from + at), this.nanos[from + at], this.originOf(from + at)),
       );
     }
   }

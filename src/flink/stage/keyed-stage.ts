@@ -1,11 +1,11 @@
 // A stage behind a keyed step. Flink has decided which records belong together, and Node makes the results.
 import { SIDE_NAMES } from "../../data/batch.js";
-import { reachOf } from "../../operators/join/interval-reach.js";
 import { KeyBy } from "../../operators/keyed/key-by.js";
 import type { Emission, StepContext } from "../../operators/operator.js";
 import { Results } from "../../operators/results.js";
 import type { AggregateNode, JoinNode } from "../../plan/nodes.js";
 import { feedsSession } from "../../plan/plan.js";
+import { TimeRule } from "../../plan/time-rule.js";
 import { valueFromBytes } from "../../storage/values.js";
 import type { TimeWindow } from "../../time/window-grid.js";
 import { ByteCursor } from "../../util/byte-cursor.js";
@@ -19,12 +19,6 @@ interface Late {
   readonly item: number;
   readonly watermark: number;
   readonly partly: boolean;
-}
-
-/** As in src/operators/keyed: how far the output watermark must trail, so that no result is late for the next step. */
-function holdBackMs(node: JoinNode | AggregateNode): number {
-  if (node.rule.kind === "window") return node.rule.allowedLatenessMs;
-  return node.rule.kind === "interval" ? reachOf(node.rule, (node as JoinNode).type).holdBackMs : 1;
 }
 
 export class KeyedStage {
@@ -45,7 +39,8 @@ export class KeyedStage {
     this.context = task.contextOf(node);
 
     this.keyCheck = new KeyBy(node.keys, this.context, false);
-    this.lagMs = holdBackMs(node) + (feedsSession(task.plan, node) ? 1 : 0);
+    // Flink holds the records, so this stage cannot know whether any of them has nanoseconds.
+    this.lagMs = new TimeRule(node).holdBackMs(true) + (feedsSession(task.plan, node) ? 1 : 0);
     this.results = new GroupResults(node, this.context, this.lagMs);
   }
 

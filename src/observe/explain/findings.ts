@@ -21,20 +21,25 @@ export interface Question {
   readonly follow?: string;
 }
 
-export interface RecordRef {
+export interface RecordTime {
+  /** Whole milliseconds. */
+  readonly timestamp: number;
+  /** The nanoseconds after those, if there are any. */
+  readonly nanos?: number;
+}
+
+export interface RecordRef extends RecordTime {
   /** Set if the record has a verdict of its own. */
   readonly id?: number;
-  readonly timestamp: number;
   readonly position: SourcePosition;
 }
 
 /** What one join did with one record. */
-export interface Traced {
+export interface Traced extends RecordTime {
   /** Within a thread, ids rise in order of arrival. */
   readonly id: number;
   readonly side: number;
   readonly key: string | null;
-  readonly timestamp: number;
   readonly position: SourcePosition;
   readonly record: string;
   fate: "held" | "released" | "late" | "passedOver";

@@ -1,10 +1,10 @@
 // The engine has said whether a record was late, held, matched or let go. This finds the reason among the key's others.
 import { LEFT, RIGHT, SIDE_NAMES } from "../../data/batch.js";
-import { givesLeftRecords, type JoinNode } from "../../plan/nodes.js";
-import type { Reach, TimeRule } from "../../plan/time-rule.js";
+import type { TimeRule } from "../../plan/time-rule.js";
+import { NANOS_PER_MS, type TimeRange } from "../../time/exact-time.js";
 import type { RecordRef, Traced } from "./findings.js";
 import type { InputGauges } from "./gauges.js";
-import { distanceTo, type KeyHistory, refTo } from "./key-history.js";
+import { distanceTo, type KeyHistory, msAfter, refTo } from "./key-history.js";
 import { MOST_PARTNERS } from "./tracer.js";
 import type { AwaitedSide, Finding } from "./verdict.js";
 
@@ -20,9 +20,11 @@ export interface Case {
   readonly progress: JoinProgress;
 }
 
-export function reachOf(traced: Traced, { rule, history }: Pick<Case, "rule" | "history">): Reach {
+/** Where the record's partners lie, with those that it reaches through the other records of its session. */
+export function reachOf(traced: Traced, { rule, history }: Pick<Case, "rule" | "history">): TimeRange {
+  const own = rule.partnersOf(traced.side, traced.timestamp, traced.nanos ?? 0);
   const session = rule.gapMs !== undefined && history.sessionOf(traced, rule.gapMs);
-  return session ? [session.start - rule.gapMs, session.end] : rule.reachOf(traced.side, traced.timestamp);
+  return { ...own, ...(session && { fromMs: session.start - rule.gapMs, toMs: session.end }) };
 }
 
 export function findingOf(traced: Traced, context: Case): Finding {
@@ -50,17 +52,14 @@ function matched(traced: Traced, context: Case): Finding {
 }
 
 /** The watermark at which the join next decides something about a held record. */
-function dueMs(traced: Traced, partner: Traced | undefined, { rule, history, progress }: Case): number {
-  const { node, grid, gapMs, latenessMs } = rule;
-  const { side, timestamp } = traced;
-  if (node.rule.kind === "asof") return side === LEFT ? timestamp + 1 : timestamp + node.rule.withinMs + 2;
-  if (node.rule.kind === "interval") return rule.reachOf(side, timestamp)[1] + 1;
-  const shared = grid && partner ? grid.endOf(grid.firstAt(Math.max(timestamp, partner.timestamp))) : -Infinity;
+function nextDecisionMs(traced: Traced, partner: Traced | undefined, { rule, history, progress }: Case): number {
+  const { grid, gapMs } = rule;
+  const { side, timestamp, nanos = 0 } = traced;
+  if (rule.kind !== "window") return rule.expiresAtMs(side, timestamp, nanos);
+  const sharedEndMs = grid && partner ? grid.endOf(grid.firstAt(Math.max(timestamp, partner.timestamp))) : -Infinity;
   const lastEndMs = grid ? grid.endOf(grid.lastAt(timestamp)) : history.sessionOf(traced, gapMs!)!.end;
-  const delayMs = givesLeftRecords((node as JoinNode).type) ? latenessMs : 0;
-  return (
-    [shared - 1 + delayMs, lastEndMs - 1 + delayMs].find((ms) => ms > progress.watermark) ?? lastEndMs - 1 + latenessMs
-  );
+  const firings = [sharedEndMs, lastEndMs].map((endMs) => rule.windowFiresAtMs(endMs));
+  return firings.find((ms) => ms > progress.watermark) ?? rule.windowExpiresAtMs(lastEndMs);
 }
 
 function awaitedSides(watermarkMs: number, { inputs }: JoinProgress): AwaitedSide[] {
@@ -74,10 +73,19 @@ function awaitedSides(watermarkMs: number, { inputs }: JoinProgress): AwaitedSid
 function waiting(traced: Traced, context: Case): Finding {
   const { rule, progress } = context;
   const partner = rule.kind === "window" ? takenPartners(traced, context, 1).at(0) : undefined;
-  const untilWatermark = dueMs(traced, partner, context);
+  const untilWatermark = nextDecisionMs(traced, partner, context);
   if (untilWatermark === Infinity) return { kind: "waiting", waitingFor: [] };
   const waitingFor = rule.usesClock ? [] : awaitedSides(untilWatermark, progress);
   return { kind: "waiting", untilWatermark, waitingFor, ...(partner?.fate === "held" && { partner: refTo(partner) }) };
+}
+
+/**
+ * The gap of a session can grow only by whole milliseconds. And where both times are whole milliseconds, a record on an
+ * exclusive bound or a window's end is said to miss by 1 ms, and not by 1 ns.
+ */
+function missedByMs(distanceMs: number, traced: Traced, nearest: Traced, rule: TimeRule): number {
+  const isOnlyEdge = !traced.nanos && !nearest.nanos && distanceMs % 1 < 2 / NANOS_PER_MS;
+  return rule.gapMs !== undefined || isOnlyEdge ? Math.ceil(distanceMs) : distanceMs;
 }
 
 function unmatched(traced: Traced, context: Case): Finding {
@@ -85,8 +93,8 @@ function unmatched(traced: Traced, context: Case): Finding {
   const reach = reachOf(traced, context);
   const nearest = history.nearest(traced.side ^ 1, reach);
   if (!nearest) return { kind: "no-partner" };
-  const byMs = distanceTo(reach, nearest);
-  const isAfter = nearest.timestamp > reach[1];
+  const byMs = missedByMs(distanceTo(reach, nearest), traced, nearest, rule);
+  const isAfter = msAfter(nearest, reach.toMs, reach.toNanos) > 0;
   const partner = refTo(nearest);
   if (byMs === 0) return unmatchedThoughInReach(traced, nearest, context);
   if (rule.gapMs !== undefined) return { kind: "other-window", partner, window: traced.window!, byMs };
@@ -112,7 +120,8 @@ function unmatchedThoughInReach(traced: Traced, nearest: Traced, context: Case):
   const [taken] = takenPartners(traced, context, 1) as (Traced | undefined)[];
   if (taken && rule.kind === "asof" && traced.side === RIGHT) {
     const by: RecordRef | undefined = taken.partners.at(0);
-    if (by && by.timestamp >= traced.timestamp) return { kind: "superseded", partner: refTo(taken), by };
+    if (by && msAfter(by, traced.timestamp, traced.nanos) >= 0)
+      return { kind: "superseded", partner: refTo(taken), by };
     if (taken.fate === "held") return { kind: "superseded", partner: refTo(taken) };
   }
   if (taken && rule.gapMs !== undefined && history.sessionOf(traced, rule.gapMs)) {

@@ -1,18 +1,31 @@
-import type { Reach } from "../../plan/time-rule.js";
+import { NANOS_PER_MS, type TimeRange } from "../../time/exact-time.js";
 import type { TimeWindow } from "../../time/window-grid.js";
 import { firstIndexWhere } from "../../util/growable.js";
-import type { RecordRef, Traced } from "./findings.js";
+import type { RecordRef, RecordTime, Traced } from "./findings.js";
 
-export function refTo({ id, timestamp, position }: Traced): RecordRef {
-  return { id, timestamp, position };
+export function recordTime(timestamp: number, nanos = 0): RecordTime {
+  return nanos > 0 ? { timestamp, nanos } : { timestamp };
+}
+
+export function refTo({ id, timestamp, nanos, position }: Traced): RecordRef {
+  return { id, ...recordTime(timestamp, nanos), position };
+}
+
+/** How many milliseconds a record lies after a time. The sign is exact. */
+export function msAfter({ timestamp, nanos = 0 }: RecordTime, timeMs: number, timeNanos = 0): number {
+  return ((timestamp - timeMs) * NANOS_PER_MS + nanos - timeNanos) / NANOS_PER_MS;
 }
 
 export function inTimeOrder(a: Traced, b: Traced): number {
-  return a.timestamp - b.timestamp || a.id - b.id;
+  return msAfter(a, b.timestamp, b.nanos) || a.id - b.id;
 }
 
-export function distanceTo([fromMs, toMs]: Reach, { timestamp }: Traced): number {
-  return Math.max(fromMs - timestamp, timestamp - toMs, 0);
+export function distanceTo({ fromMs, fromNanos, toMs, toNanos }: TimeRange, traced: Traced): number {
+  return Math.max(-msAfter(traced, fromMs, fromNanos), msAfter(traced, toMs, toNanos), 0);
+}
+
+function firstFrom(records: readonly Traced[], { fromMs, fromNanos }: TimeRange): number {
+  return firstIndexWhere(records, (traced) => msAfter(traced, fromMs, fromNanos) >= 0);
 }
 
 /** Some records of one join, most often those of one key, by side and time. */
@@ -26,16 +39,17 @@ export class KeyHistory {
     this.sides = [0, 1].map((side) => this.all.filter((traced) => traced.side === side));
   }
 
-  *within(side: number, [fromMs, toMs]: Reach): Generator<Traced> {
+  *within(side: number, reach: TimeRange): Generator<Traced> {
     const records = this.sides[side];
-    let at = firstIndexWhere(records, ({ timestamp }) => timestamp >= fromMs);
-    for (; at < records.length && records[at].timestamp <= toMs; at++) yield records[at];
+    for (let at = firstFrom(records, reach); at < records.length && distanceTo(reach, records[at]) === 0; at++) {
+      yield records[at];
+    }
   }
 
   /** The first within reach, or else the closest. */
-  nearest(side: number, reach: Reach): Traced | undefined {
+  nearest(side: number, reach: TimeRange): Traced | undefined {
     const records = this.sides[side];
-    const at = firstIndexWhere(records, ({ timestamp }) => timestamp >= reach[0]);
+    const at = firstFrom(records, reach);
     const [before, after] = [records[at - 1] as Traced | undefined, records.at(at)];
     return before && after && distanceTo(reach, before) < distanceTo(reach, after) ? before : (after ?? before);
   }

@@ -3,6 +3,7 @@ import { LEFT, RIGHT, SIDE_NAMES } from "../../data/batch.js";
 import type { JoinLedger } from "../../data/ledger.js";
 import type { JoinNode } from "../../plan/nodes.js";
 import type { TimeRule } from "../../plan/time-rule.js";
+import { fractionalMs } from "../../time/exact-time.js";
 import { countText, spanText, timeText } from "../../util/words.js";
 import { hasFewMatches } from "./few-matches.js";
 import { type JoinSample, RANKS, type SideSample } from "./sample.js";
@@ -40,6 +41,14 @@ function leadsOf({ keys }: JoinSample, onlySingles = false): number[] {
   return [...keys.values()]
     .filter(([lefts, rights]) => [lefts, rights].every((count) => (onlySingles ? count === 1 : count > 0)))
     .map(([, , leftMs, rightMs]) => rightMs - leftMs);
+}
+
+/** How far a right record can lie from a left one that it matches. */
+function boundsOf(rule: TimeRule): [fromMs: number, toMs: number] {
+  const sizeMs = rule.grid && rule.grid.endOf(0) - rule.grid.startOf(0);
+  if (sizeMs) return [1 - sizeMs, sizeMs - 1];
+  const { fromMs, fromNanos, toMs, toNanos } = rule.partnersOf(LEFT, 0, 0);
+  return [fractionalMs(fromMs, fromNanos), fractionalMs(toMs, toNanos)];
 }
 
 /** A sound anti join may well find no partner at all, so it takes more evidence to rank one. */
@@ -98,7 +107,7 @@ function timeUnit({ sample: { sides } }: Evidence): Cause {
 
 /** The offset under which most keys' first records would match, if chance cannot explain that. */
 function shiftOfKeys({ rule, sample }: Evidence): number | undefined {
-  const { bounds } = rule;
+  const bounds = boundsOf(rule);
   const leads = leadsOf(sample);
   if (isAnti(rule) && leads.length < ENOUGH_KEYS) return undefined;
   const fitting = (shiftMs: number): number =>
@@ -119,7 +128,7 @@ function shiftOfRanges({ sample }: Evidence): number | undefined {
 }
 
 function timeZone(evidence: Evidence): Cause {
-  const [fromMs, toMs] = evidence.rule.bounds;
+  const [fromMs, toMs] = boundsOf(evidence.rule);
   const shiftMs = shiftOfKeys(evidence) ?? shiftOfRanges(evidence);
   // A join may ask for just that offset.
   if (shiftMs === undefined || (Number.isFinite(fromMs) && fromMs <= shiftMs && shiftMs <= toMs)) return undefined;
@@ -134,8 +143,8 @@ function timeZone(evidence: Evidence): Cause {
 function noOverlap({ rule, ledger, sample }: Evidence): Cause {
   const [left, right] = sample.sides;
   const canMeet =
-    right.latestMs >= rule.reachOf(LEFT, left.earliestMs)[0] &&
-    right.earliestMs <= rule.reachOf(LEFT, left.latestMs)[1];
+    right.latestMs >= rule.partnersOf(LEFT, left.earliestMs, 0).fromMs &&
+    right.earliestMs <= rule.partnersOf(LEFT, left.latestMs, 0).toMs;
   const overlap = right.latestMs >= left.earliestMs && right.earliestMs <= left.latestMs;
   // A handful of records can miss each other by chance.
   const isSparseAnti = isAnti(rule) && Math.min(left.records, right.records) < ENOUGH_KEYS;
@@ -147,7 +156,7 @@ function noOverlap({ rule, ledger, sample }: Evidence): Cause {
 }
 
 function outOfReach(evidence: Evidence): Cause {
-  const [fromMs, toMs] = evidence.rule.bounds;
+  const [fromMs, toMs] = boundsOf(evidence.rule);
   const leads = leadsOf(evidence.sample, true).sort((a, b) => a - b);
   const isOneWay = leads.at(-1)! < fromMs || leads[0] > toMs;
   if (!lacksAllPartners(evidence) || leads.length < 3 || !isOneWay) return undefined;

@@ -5,7 +5,7 @@ import { feedersOf } from "./feeders.js";
 import type { Book, Setter, Traced, TraceNews } from "./findings.js";
 import type { JobWatch } from "./job-watch.js";
 import { findingOf, type JoinProgress, reachOf } from "./judge.js";
-import { distanceTo, KeyHistory } from "./key-history.js";
+import { distanceTo, KeyHistory, recordTime } from "./key-history.js";
 import { differencesOf, folded } from "./key-text.js";
 import { LIMITS } from "./record-tracing.js";
 import { textOf } from "./verdict-text.js";
@@ -49,7 +49,7 @@ export class TraceStore {
     });
   }
 
-  /** The places of the joins among the job's keyed steps. */
+  /** The indexes of the joins among the job's keyed steps. */
   static joinsOf(watch: JobWatch): number[] {
     return watch.job.subtask.graph.keyed.flatMap(({ node }, step) => (isJoin(node) ? [step] : []));
   }
@@ -92,7 +92,7 @@ export class TraceStore {
     const progress = this.progress();
     const partial = this.isSampled || this.forgotten > 0 || this.watch.job.earlierRuns !== undefined;
     return records.map((traced) => {
-      const { id, key, timestamp, position, record } = traced;
+      const { id, key, timestamp, nanos, position, record } = traced;
       const history = this.historyOf(traced);
       const finding = findingOf(traced, { rule, history, progress });
       const lateness = this.latenessOf(traced);
@@ -103,7 +103,7 @@ export class TraceStore {
         id,
         side: SIDE_NAMES[traced.side],
         key,
-        timestamp,
+        ...recordTime(timestamp, nanos),
         position,
         record,
         ...(similar && finding.kind === "no-partner" ? { kind: "similar-key" as const } : finding),
@@ -118,7 +118,7 @@ export class TraceStore {
   private hear(thread: number, { changed, setters, total, hasGaps }: TraceNews): void {
     this.counts[thread] = { total, hasGaps };
     const ring = (this.rings[thread] ??= []);
-    for (const [place, traced] of changed) ring[place] = traced;
+    for (const [index, traced] of changed) ring[index] = traced;
     for (const setter of setters) {
       if (setter.rank < (this.setters.get(setter.lateId)?.rank ?? Infinity)) this.setters.set(setter.lateId, setter);
     }
@@ -137,7 +137,7 @@ export class TraceStore {
     return { byMs, watermark, ...(setBy && { setBy }), partly };
   }
 
-  /** It is worth a word if its time fits, or if the true key has no record on that side. */
+  /** A similar key is worth a mention if its time fits, or if the true key has no record on that side. */
   private similarTo(traced: Traced, history: KeyHistory): SimilarKey | undefined {
     const { key, side } = traced;
     if (key === null) return undefined;
@@ -149,7 +149,7 @@ export class TraceStore {
     const reach = reachOf(traced, { rule: this.rule, history });
     const other = this.lookalikes.get(key)!.nearest(side ^ 1, reach);
     if (!other || (distanceTo(reach, other) > 0 && history.nearest(side ^ 1, reach))) return undefined;
-    const { timestamp, position } = other;
-    return { key: other.key!, differsIn: differencesOf(key, other.key!), timestamp, position };
+    const { timestamp, nanos, position } = other;
+    return { key: other.key!, differsIn: differencesOf(key, other.key!), ...recordTime(timestamp, nanos), position };
   }
 }

@@ -1,10 +1,11 @@
 import type { SourcePosition } from "../../contracts/dead-letter.js";
 import type { RecordWatcher } from "../../contracts/watch.js";
-import { type Batch, keyAt, recordAt } from "../../data/batch.js";
+import { type Batch, keyAt, nanosAt, recordAt } from "../../data/batch.js";
 import type { HeldRecords } from "../../state/held-records.js";
 import type { TimeWindow } from "../../time/window-grid.js";
 import { grown, NONE } from "../../util/growable.js";
 import type { RecordRef, Traced, TraceNews } from "./findings.js";
+import { recordTime } from "./key-history.js";
 import { keyText } from "./key-text.js";
 import type { Picker } from "./pickers.js";
 import { recordText } from "./record-text.js";
@@ -128,13 +129,11 @@ export class Tracer implements RecordWatcher {
     const key = keyAt(batch, index);
     const ref = {
       id: this.total * threads + thread,
-      timestamp: batch.times[index],
+      ...recordTime(batch.times[index], nanosAt(batch, index)),
       position: positionOf(batch.origins[index]),
     };
     const traced: Traced = {
-      id: ref.id,
-      timestamp: ref.timestamp,
-      position: ref.position,
+      ...ref,
       side: batch.sides[index],
       key: key === null ? null : keyText(key),
       record: recordText(recordAt(batch, index)),
@@ -161,8 +160,13 @@ export class Tracer implements RecordWatcher {
   }
 
   private refTo(slot: number): RecordRef {
-    const { times, origins } = this.records;
-    return this.entryIn(slot)?.ref ?? { timestamp: times[slot], position: this.settings.positionOf(origins[slot]) };
+    const { times, nanos, origins } = this.records;
+    return (
+      this.entryIn(slot)?.ref ?? {
+        ...recordTime(times[slot], nanos[slot]),
+        position: this.settings.positionOf(origins[slot]),
+      }
+    );
   }
 }
 

@@ -1,5 +1,7 @@
+import { RIGHT } from "../../data/batch.js";
 import type { TimeRule } from "../../plan/time-rule.js";
 import { describePosition } from "../../runtime/dead-letter-router.js";
+import { fractionalMs } from "../../time/exact-time.js";
 import { printable, quoted } from "../../util/errors.js";
 import { countText, listText, spanText, timeText } from "../../util/words.js";
 import type { RecordRef } from "./findings.js";
@@ -10,8 +12,8 @@ const MOST_NAMED = 3;
 type Facts = Subject & Finding & Circumstances;
 type Of<Kind> = Extract<Facts, { kind: Kind }>;
 
-function named({ position, timestamp }: RecordRef): string {
-  return `${describePosition(position)} at ${timeText(timestamp)}`;
+function named({ position, timestamp, nanos }: RecordRef): string {
+  return `${describePosition(position)} at ${timeText(timestamp, nanos)}`;
 }
 
 function otherSide({ side }: Subject): string {
@@ -51,7 +53,8 @@ function missedBoundText({ partner, bound, byMs, side }: Of<"missed-bound">, rul
     const when = side === "left" ? "after" : "before";
     return `${nearest} is ${spanText(byMs)} ${when} it, and an as-of join takes no right record from after the left one.`;
   }
-  const limit = spanText(-rule.bounds[0]);
+  const { toMs, toNanos } = rule.partnersOf(RIGHT, 0, 0);
+  const limit = spanText(fractionalMs(toMs, toNanos));
   return `${nearest} is ${spanText(byMs)} too ${side === "left" ? "old" : "far ahead"} for the limit of ${limit}.`;
 }
 

@@ -1,6 +1,6 @@
 import type { SourcePosition } from "../../contracts/dead-letter.js";
 import type { TimeWindow } from "../../time/window-grid.js";
-import type { RecordRef, Side } from "./findings.js";
+import type { RecordRef, RecordTime, Side } from "./findings.js";
 import type { Difference } from "./key-text.js";
 
 export interface VerdictLateness {
@@ -44,14 +44,13 @@ export interface Circumstances {
   readonly partial: boolean;
 }
 
-export interface Subject {
+export interface Subject extends RecordTime {
   /** Unique within the join. */
   readonly id: number;
   readonly join: string;
   readonly side: Side;
   /** As text, or null if it is missing. */
   readonly key: string | null;
-  readonly timestamp: number;
   readonly position: SourcePosition;
   /** As JSON, cut at 2,000 characters. */
   readonly record: string;

@@ -1,6 +1,7 @@
-import { givesLeftRecords, type JoinNode } from "../../plan/nodes.js";
+import type { JoinNode } from "../../plan/nodes.js";
 import type { TimeRule } from "../../plan/time-rule.js";
 import { describePosition } from "../../runtime/dead-letter-router.js";
+import { type ExactTime, fractionalMs, LAST_NANO } from "../../time/exact-time.js";
 import { spanText } from "../../util/words.js";
 import type { Traced } from "../explain/findings.js";
 import { reachOf } from "../explain/judge.js";
@@ -16,14 +17,20 @@ export function watermarkView(ms: number): Watermark {
   return Number.isFinite(ms) ? ms : ms < 0 ? "none" : "end";
 }
 
+const exactText = ({ ms, nanos }: ExactTime): string => spanText(fractionalMs(ms, nanos));
+
 function ruleText({ node }: TimeRule): string {
   const { type } = node as JoinNode;
   const opening = `${type[0].toUpperCase()}${type.slice(1)}${["left", "right", "full"].includes(type) ? " outer" : ""} join`;
   if (node.rule.kind === "interval") {
-    return `${opening}: right records from ${spanText(node.rule.lowerMs)} to ${spanText(node.rule.upperMs)} after the left one`;
+    // The plan holds an exclusive bound as an inclusive one that lies 1 ns further in.
+    const { lower, upper } = node.rule;
+    const from = lower.nanos === 1 ? `over ${spanText(lower.ms)}` : exactText(lower);
+    const to = upper.nanos === LAST_NANO ? `under ${spanText(upper.ms + 1)}` : exactText(upper);
+    return `${opening}: right records from ${from} to ${to} after the left one`;
   }
   if (node.rule.kind === "asof") {
-    const limit = node.rule.withinMs < Infinity ? `, at most ${spanText(node.rule.withinMs)} old` : "";
+    const limit = node.rule.within.ms < Infinity ? `, at most ${exactText(node.rule.within)} old` : "";
     return `${opening}: the latest right record at or before the left one${limit}`;
   }
   const { window } = node.rule;
@@ -40,16 +47,14 @@ function stateOf({ fate, matched }: Traced): MarkState {
 
 function markOf(traced: Traced, book: TraceStore): Mark {
   const { rule } = book;
-  const reach =
-    rule.gapMs === undefined
-      ? rule.reachOf(traced.side, traced.timestamp)
-      : reachOf(traced, { rule, history: book.historyOf(traced) });
-  const [from, to] = reach.map((ms) => (Number.isFinite(ms) ? ms : null));
+  const { fromMs, fromNanos, toMs, toNanos } = reachOf(traced, { rule, history: book.historyOf(traced) });
+  const ends = rule.kind === "window" ? [fromMs, toMs] : [fractionalMs(fromMs, fromNanos), fractionalMs(toMs, toNanos)];
+  const [from, to] = ends.map((ms) => (Number.isFinite(ms) ? ms : null));
   return {
     id: traced.id,
     side: traced.side,
     key: traced.key?.slice(0, LONGEST_KEY) ?? null,
-    time: traced.timestamp,
+    time: fractionalMs(traced.timestamp, traced.nanos ?? 0),
     state: stateOf(traced),
     partners: traced.partners.slice(0, MOST_LINKS).flatMap(({ id }) => id ?? []),
     reach: [from, to],
@@ -58,11 +63,10 @@ function markOf(traced: Traced, book: TraceStore): Mark {
 
 /** The windows of the records, the latest first. */
 function bandsOf(records: readonly Traced[], book: TraceStore, watermarkMs: number): Band[] {
-  const { grid, gapMs, node, latenessMs } = book.rule;
-  const delayMs = givesLeftRecords((node as JoinNode).type) ? latenessMs : 0;
+  const { grid, gapMs } = book.rule;
   const bands = new Map<unknown, Band>();
   const add = (name: unknown, start: number, end: number, key?: string | null): void =>
-    void bands.set(name, { start, end, fired: end - 1 + delayMs <= watermarkMs, key });
+    void bands.set(name, { start, end, fired: book.rule.windowFiresAtMs(end) <= watermarkMs, key });
   for (const traced of records.toReversed()) {
     if (bands.size >= MOST_BANDS) break;
     const session = gapMs === undefined ? undefined : book.historyOf(traced).sessionOf(traced, gapMs);

@@ -1,14 +1,9 @@
 import type { Batch } from "../../data/batch.js";
 import type { AggregateNode } from "../../plan/nodes.js";
+import type { TimeRule } from "../../plan/time-rule.js";
 import { type Entries, EntryLog } from "../../state/entry-log.js";
 import { Timers } from "../../state/timers.js";
-import {
-  isLateForWindows,
-  isWindowExpired,
-  type TimeWindow,
-  type WindowGrid,
-  windowIn,
-} from "../../time/window-grid.js";
+import { type TimeWindow, type WindowGrid, windowIn } from "../../time/window-grid.js";
 import type { HeldState, KeyedLogic, KeyedScope } from "../keyed/scope.js";
 import { Results } from "../results.js";
 import { type Accumulated, Accumulators } from "./accumulators.js";
@@ -29,28 +24,29 @@ export class GridAggregate implements KeyedLogic, Entries {
   private readonly accumulators: Accumulators;
   private readonly windows = new Map<number, OpenWindow>();
   private readonly timers = new Timers<OpenWindow>();
-  private readonly latenessMs: number;
+  private readonly grid: WindowGrid;
   private firing: Iterator<void> | undefined;
 
   constructor(
     node: AggregateNode,
-    private readonly grid: WindowGrid,
+    private readonly rule: TimeRule,
     private readonly scope: KeyedScope,
   ) {
     this.accumulators = new Accumulators(node.aggregate, this.output, scope);
     this.state = new EntryLog(this, scope.keys);
-    this.holdBackMs = this.latenessMs = node.rule.allowedLatenessMs;
+    this.grid = rule.grid!;
+    this.holdBackMs = rule.holdBackMs(true);
   }
 
   accept(batch: Batch, index: number, keyId: number): void {
-    const { grid, scope, latenessMs } = this;
+    const { grid, scope, rule } = this;
     const timeMs = batch.times[index];
     const first = grid.firstAt(timeMs);
     const last = grid.lastAt(timeMs);
     let number = first;
-    while (number <= last && isWindowExpired(grid.endOf(number), latenessMs, scope.watermarkMs)) number++;
+    while (number <= last && rule.windowExpiresAtMs(grid.endOf(number)) <= scope.watermarkMs) number++;
     if (number > last) {
-      if (isLateForWindows(timeMs, latenessMs, scope.watermarkMs)) scope.reportLate(batch, index, false);
+      if (rule.isLate(timeMs, scope.watermarkMs)) scope.reportLate(batch, index, false);
       return;
     }
     if (number > first) scope.reportLate(batch, index, true);
@@ -93,7 +89,7 @@ export class GridAggregate implements KeyedLogic, Entries {
 
   /** The log says nothing when a window expires, since the watermark shows it. */
   restore(window: number, keyId: number, entry: unknown): void {
-    if (isWindowExpired(this.grid.endOf(window), this.latenessMs, this.scope.watermarkMs)) return;
+    if (this.rule.windowExpiresAtMs(this.grid.endOf(window)) <= this.scope.watermarkMs) return;
     this.windowNumbered(window).byKey.set(keyId, entry as Accumulated);
     this.size++;
   }
@@ -102,7 +98,7 @@ export class GridAggregate implements KeyedLogic, Entries {
     let window = this.windows.get(number);
     if (!window) {
       const span = windowIn(this.grid, number);
-      window = { number, span, byKey: new Map(), fired: span.end - 1 <= this.scope.watermarkMs };
+      window = { number, span, byKey: new Map(), fired: this.rule.windowFiresAtMs(span.end) <= this.scope.watermarkMs };
       this.windows.set(number, window);
       this.schedule(window);
     }
@@ -110,7 +106,8 @@ export class GridAggregate implements KeyedLogic, Entries {
   }
 
   private schedule(window: OpenWindow): void {
-    this.timers.add(window.span.end - 1 + (window.fired ? this.latenessMs : 0), window);
+    const { end } = window.span;
+    this.timers.add(window.fired ? this.rule.windowExpiresAtMs(end) : this.rule.windowFiresAtMs(end), window);
     this.scope.dueMs = this.timers.notBeforeMs;
   }
 

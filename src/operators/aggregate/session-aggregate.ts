@@ -1,7 +1,8 @@
 import type { Batch } from "../../data/batch.js";
 import type { AggregateNode } from "../../plan/nodes.js";
+import type { TimeRule } from "../../plan/time-rule.js";
 import { type Entries, EntryLog } from "../../state/entry-log.js";
-import { type Session, Sessions, spanOfSession } from "../../state/sessions.js";
+import { type Session, Sessions, spanOfSession } from "../keyed/sessions.js";
 import type { HeldState, KeyedLogic, KeyedScope } from "../keyed/scope.js";
 import { Results } from "../results.js";
 import { type Accumulated, Accumulators } from "./accumulators.js";
@@ -16,13 +17,13 @@ export class SessionAggregate implements KeyedLogic, Entries {
 
   constructor(
     node: AggregateNode,
-    gapMs: number,
+    rule: TimeRule,
     private readonly scope: KeyedScope,
   ) {
     this.accumulators = new Accumulators(node.aggregate, this.output, scope);
-    this.sessions = new Sessions(gapMs, node.rule.allowedLatenessMs);
+    this.sessions = new Sessions(rule);
     this.state = new EntryLog(this, scope.keys);
-    this.holdBackMs = node.rule.allowedLatenessMs;
+    this.holdBackMs = rule.holdBackMs(true);
   }
 
   get size(): number {
@@ -54,7 +55,7 @@ export class SessionAggregate implements KeyedLogic, Entries {
   }
 
   waitingForMs(): number {
-    return this.sessions.firstResultMs(false);
+    return this.sessions.firstResultMs();
   }
 
   markKeys(live: Uint8Array): number {

@@ -1,12 +1,12 @@
 import { type Batch, BATCH_SIZE, END_OF_TIME, LEFT, RIGHT } from "../../data/batch.js";
-import type { AsofRule, JoinNode } from "../../plan/nodes.js";
+import type { JoinNode } from "../../plan/nodes.js";
+import type { TimeRule } from "../../plan/time-rule.js";
 import { HeldRecords, keyIdOf, listOf, sideOf } from "../../state/held-records.js";
 import { RecordLog } from "../../state/record-log.js";
 import { Timeline } from "../../state/timeline.js";
 import { TimerQueue } from "../../state/timer-queue.js";
-import { NONE } from "../../util/growable.js";
+import { grown, NONE } from "../../util/growable.js";
 import type { HeldState, KeyedLogic, KeyedScope } from "../keyed/scope.js";
-import { isLateForJoin } from "./interval-join.js";
 import { Matches } from "./matches.js";
 
 /**
@@ -17,22 +17,24 @@ import { Matches } from "./matches.js";
 export class AsofJoin implements KeyedLogic {
   readonly output: Matches;
   readonly state: RecordLog;
-  // A waiting left record may lie exactly on the watermark, where a window would find it late.
-  readonly holdBackMs = 1;
+  readonly holdBackMs: number;
   private readonly records: HeldRecords;
   private readonly versions: Timeline;
   /** A slot that waits to be passed, or the negated list of a key whose version may have become too old. */
   private readonly timers = new TimerQueue((timers, from, to) => this.prefetch(timers, from, to));
+  /** By list, 1 if its first version has been passed. */
+  private inForce = new Uint8Array(64);
   private readonly dueSlots = new Int32Array(BATCH_SIZE);
 
   constructor(
     private readonly node: JoinNode,
-    private readonly rule: AsofRule,
+    private readonly rule: TimeRule,
     private readonly scope: KeyedScope,
   ) {
     this.records = new HeldRecords(scope.ledgers, node.output.kind === "closure");
     this.output = new Matches(node, this.records, scope);
     this.state = new RecordLog(this.records, scope.keys, scope.context.memory, (slot) => this.insert(slot));
+    this.holdBackMs = rule.holdBackMs(true);
     this.versions = new Timeline(this.records);
   }
 
@@ -43,7 +45,7 @@ export class AsofJoin implements KeyedLogic {
 
   accept(batch: Batch, index: number): void {
     const { scope, records } = this;
-    if (isLateForJoin(batch.times[index], scope.watermarkMs)) {
+    if (this.rule.isLate(batch.times[index], scope.watermarkMs)) {
       records.drop(index);
       return scope.reportLate(batch, index, false);
     }
@@ -57,7 +59,7 @@ export class AsofJoin implements KeyedLogic {
       if (timer === undefined) break;
       if (timer < 0) this.expire(-timer);
       else if (sideOf(records.lists[timer]) === LEFT) this.answer(timer);
-      else this.bringIntoForce(timer);
+      else this.bringIntoForce(records.lists[timer]);
     }
     scope.dueMs = timers.notBeforeMs;
     if (scope.watermarkMs === END_OF_TIME && !this.output.full) this.dropAll();
@@ -77,9 +79,13 @@ export class AsofJoin implements KeyedLogic {
 
   /** A restored version that had been passed is passed again at once. */
   private insert(slot: number): void {
-    const { times, lists } = this.records;
-    if (sideOf(lists[slot]) !== LEFT) this.versions.insert(slot);
-    this.timers.add(times[slot] + 1, slot);
+    const { records } = this;
+    const isVersion = sideOf(records.lists[slot]) !== LEFT;
+    if (isVersion) this.versions.insert(slot);
+    // A version is passed with the first left record that cannot lie before it. So one that comes part-way through a
+    // millisecond leaves the version before it in place for the left records of that millisecond.
+    const timeMs = records.times[slot] + (isVersion && records.nanosIn(slot) > 0 ? 1 : 0);
+    this.timers.add(this.rule.expiresAtMs(LEFT, timeMs, 0), slot);
     this.scope.dueMs = this.timers.notBeforeMs;
   }
 
@@ -91,9 +97,9 @@ export class AsofJoin implements KeyedLogic {
 
   private answer(left: number): void {
     const { records } = this;
-    const { times } = records;
-    const version = this.versions.lastUpTo(records.lists[left] ^ 1, times[left]);
-    if (version !== NONE && times[left] - times[version] <= this.rule.withinMs) {
+    const { fromMs, fromNanos, toMs, toNanos } = this.rule.partnersOf(LEFT, records.times[left], records.nanosIn(left));
+    const version = this.versions.lastUpTo(records.lists[left] ^ 1, toMs, toNanos);
+    if (version !== NONE && records.isAfter(version, fromMs, fromNanos - 1)) {
       records.markMatched(left);
       records.markMatched(version);
       this.output.addPair(left, version);
@@ -101,13 +107,14 @@ export class AsofJoin implements KeyedLogic {
     records.release(left);
   }
 
-  private bringIntoForce(version: number): void {
-    const { records } = this;
-    const list = records.lists[version];
-    if (this.versions.first(list) !== version) records.release(this.versions.removeFirst(list));
+  /** Timers of one millisecond come in order of arrival, so each passes whichever version is next in its list. */
+  private bringIntoForce(list: number): void {
+    if (list >= this.inForce.length) this.inForce = grown(this.inForce, list);
+    if (this.inForce[list] === 1) return this.records.release(this.versions.removeFirst(list));
     // Nothing can ask for a record without a key.
-    else if (this.scope.keys.isNull(keyIdOf(list))) this.drop(list);
-    else if (this.rule.withinMs < Infinity) this.timers.add(this.expiryMs(list), -list);
+    if (this.scope.keys.isNull(keyIdOf(list))) return this.drop(list);
+    this.inForce[list] = 1;
+    if (this.expiryMs(list) < Infinity) this.timers.add(this.expiryMs(list), -list);
   }
 
   /** The timer was set for an earlier version if the one now in force is still young enough. */
@@ -116,9 +123,9 @@ export class AsofJoin implements KeyedLogic {
     else this.drop(list);
   }
 
-  /** A left record is answered 1 ms after its time, and the last that may use the version must come before this. */
   private expiryMs(list: number): number {
-    return this.records.times[this.versions.first(list)] + this.rule.withinMs + 2;
+    const version = this.versions.first(list);
+    return this.rule.expiresAtMs(RIGHT, this.records.times[version], this.records.nanosIn(version));
   }
 
   /** When no timer is left, a key has only its version in force. */
@@ -129,6 +136,7 @@ export class AsofJoin implements KeyedLogic {
   }
 
   private drop(list: number): void {
+    this.inForce[list] = 0;
     this.records.release(this.versions.removeFirst(list));
   }
 }

@@ -1,16 +1,11 @@
 import { type Batch, LEFT, RIGHT } from "../../data/batch.js";
-import type { JoinNode, WindowRule } from "../../plan/nodes.js";
+import type { JoinNode } from "../../plan/nodes.js";
+import type { TimeRule } from "../../plan/time-rule.js";
 import { HeldRecords, listOf } from "../../state/held-records.js";
 import { KeyGroups } from "../../state/key-groups.js";
 import { RecordLog } from "../../state/record-log.js";
 import { Slice, Slices } from "../../state/slices.js";
-import {
-  isLateForWindows,
-  isWindowExpired,
-  type TimeWindow,
-  type WindowGrid,
-  windowIn,
-} from "../../time/window-grid.js";
+import { type TimeWindow, type WindowGrid, windowIn } from "../../time/window-grid.js";
 import { IntList } from "../../util/growable.js";
 import type { HeldState, KeyedLogic, KeyedScope } from "../keyed/scope.js";
 import { Matches } from "./matches.js";
@@ -26,9 +21,7 @@ export class GridWindowJoin implements KeyedLogic {
   readonly holdBackMs: number;
   private readonly records: HeldRecords;
   private readonly slices = new Slices();
-  private readonly latenessMs: number;
-  /** Semi and anti rows must be final, so their windows fire only as they expire. */
-  private readonly fireDelayMs: number;
+  private readonly grid: WindowGrid;
   /** The first window that holds records and has yet to fire. */
   private nextWindow: number | undefined;
   private firing: Iterator<void> | undefined;
@@ -36,15 +29,14 @@ export class GridWindowJoin implements KeyedLogic {
 
   constructor(
     node: JoinNode,
-    rule: WindowRule,
-    private readonly grid: WindowGrid,
+    private readonly rule: TimeRule,
     private readonly scope: KeyedScope,
   ) {
     this.records = new HeldRecords(scope.ledgers, node.output.kind === "closure");
     this.output = new Matches(node, this.records, scope);
     this.state = new RecordLog(this.records, scope.keys, scope.context.memory, (slot) => this.restore(slot));
-    this.holdBackMs = this.latenessMs = rule.allowedLatenessMs;
-    this.fireDelayMs = this.output.givesLeftRecords ? this.latenessMs : 0;
+    this.grid = rule.grid!;
+    this.holdBackMs = rule.holdBackMs(true);
   }
 
   begin(batch: Batch, keyIds: Int32Array): void {
@@ -56,8 +48,8 @@ export class GridWindowJoin implements KeyedLogic {
     const slice = this.slices.at(batch.times[index]) ?? this.openSlice(batch, index);
     if (!slice) return;
     slice.add(records.keep(batch, index), listOf(keyId, batch.sides[index]));
-    if (slice.firstEndMs - 1 > scope.watermarkMs) return;
-    if (isWindowExpired(slice.firstEndMs, this.latenessMs, scope.watermarkMs)) scope.reportLate(batch, index, true);
+    if (this.rule.windowFiresAtMs(slice.firstEndMs) > scope.watermarkMs) return;
+    if (this.rule.windowExpiresAtMs(slice.firstEndMs) <= scope.watermarkMs) scope.reportLate(batch, index, true);
     this.fireAgain(slice, keyId);
   }
 
@@ -70,7 +62,7 @@ export class GridWindowJoin implements KeyedLogic {
       this.firing = undefined;
       this.nextWindow = slices.firstWindowFrom(window + 1);
     }
-    while (slices.first && isWindowExpired(slices.first.lastEndMs, this.latenessMs, scope.watermarkMs)) {
+    while (slices.first && this.rule.windowExpiresAtMs(slices.first.lastEndMs) <= scope.watermarkMs) {
       this.records.releaseAll(slices.first.slots);
       slices.removeFirst();
     }
@@ -78,7 +70,7 @@ export class GridWindowJoin implements KeyedLogic {
   }
 
   waitingForMs(): number {
-    return this.nextWindow === undefined ? Infinity : this.grid.endOf(this.nextWindow) - 1 + this.fireDelayMs;
+    return this.nextWindow === undefined ? Infinity : this.rule.windowFiresAtMs(this.grid.endOf(this.nextWindow));
   }
 
   markKeys(live: Uint8Array): number {
@@ -90,7 +82,7 @@ export class GridWindowJoin implements KeyedLogic {
   }
 
   private schedule(): void {
-    const expiryMs = (this.slices.first?.lastEndMs ?? Infinity) - 1 + this.latenessMs;
+    const expiryMs = this.rule.windowExpiresAtMs(this.slices.first?.lastEndMs ?? Infinity);
     this.scope.dueMs = Math.min(this.waitingForMs(), expiryMs);
   }
 
@@ -102,20 +94,17 @@ export class GridWindowJoin implements KeyedLogic {
 
   /** Accounts for the record itself if no window takes it. */
   private openSlice(batch: Batch, index: number): Slice | undefined {
-    const { grid, scope, latenessMs } = this;
+    const { grid, scope } = this;
     const timeMs = batch.times[index];
-    const first = grid.firstAt(timeMs);
-    const last = grid.lastAt(timeMs);
-    if (first > last || isWindowExpired(grid.endOf(last), latenessMs, scope.watermarkMs)) {
-      this.records.drop(index);
-      if (isLateForWindows(timeMs, latenessMs, scope.watermarkMs)) scope.reportLate(batch, index, false);
-      else {
-        scope.ledgers[batch.sides[index]].unmatched++;
-        this.records.watcher?.passedOver(batch, index);
-      }
-      return undefined;
+    const isLate = this.rule.isLate(timeMs, scope.watermarkMs);
+    if (!isLate && grid.firstAt(timeMs) <= grid.lastAt(timeMs)) return this.addSlice(timeMs);
+    this.records.drop(index);
+    if (isLate) scope.reportLate(batch, index, false);
+    else {
+      scope.ledgers[batch.sides[index]].unmatched++;
+      this.records.watcher?.passedOver(batch, index);
     }
-    return this.addSlice(timeMs);
+    return undefined;
   }
 
   private restore(slot: number): void {
@@ -126,7 +115,7 @@ export class GridWindowJoin implements KeyedLogic {
   private addSlice(timeMs: number): Slice {
     const slice = new Slice(this.grid, this.grid.firstAt(timeMs), this.grid.lastAt(timeMs));
     this.slices.add(slice);
-    this.nextWindow = this.slices.firstWindowFrom(this.firstWindowWithin(this.fireDelayMs));
+    this.nextWindow = this.slices.firstWindowFrom(this.firstWindowWithin(this.rule.fireDelayMs));
     this.schedule();
     return slice;
   }
@@ -154,8 +143,12 @@ export class GridWindowJoin implements KeyedLogic {
   }
 
   private fireAgain(slice: Slice, keyId: number): void {
-    const last = Math.min(slice.lastWindow, this.firstWindowWithin(this.fireDelayMs) - 1);
-    for (let number = Math.max(slice.firstWindow, this.firstWindowWithin(this.latenessMs)); number <= last; number++) {
+    const last = Math.min(slice.lastWindow, this.firstWindowWithin(this.rule.fireDelayMs) - 1);
+    for (
+      let number = Math.max(slice.firstWindow, this.firstWindowWithin(this.rule.latenessMs));
+      number <= last;
+      number++
+    ) {
       const group = new IntList();
       const [firstRight, end] = [LEFT, RIGHT].map((side) => {
         for (const part of this.slices.inWindow(number)) {

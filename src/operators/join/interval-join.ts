@@ -1,22 +1,19 @@
-import { type Batch, BATCH_SIZE, LEFT } from "../../data/batch.js";
-import type { IntervalRule, JoinNode } from "../../plan/nodes.js";
+import { type Batch, BATCH_SIZE, LEFT, RIGHT } from "../../data/batch.js";
+import type { JoinNode } from "../../plan/nodes.js";
+import type { TimeRule } from "../../plan/time-rule.js";
 import { HeldRecords, sideOf } from "../../state/held-records.js";
 import { RecordLog } from "../../state/record-log.js";
 import { Timeline } from "../../state/timeline.js";
 import { TimerQueue } from "../../state/timer-queue.js";
+import type { TimeRange } from "../../time/exact-time.js";
 import { IntList, NONE } from "../../util/growable.js";
 import type { HeldState, KeyedLogic, KeyedScope } from "../keyed/scope.js";
-import { reachOf } from "./interval-reach.js";
 import { Matches } from "./matches.js";
 
-// Where a record that goes gives no row, records go faster in bulk. But those that are overdue lengthen the lists.
+// Where an expired record gives no row, records are expired in bulk, which is faster. Overdue ones lengthen the lists,
+// so their number is bounded.
 const HELD_PER_OVERDUE = 2;
 const MOST_OVERDUE = 32 * BATCH_SIZE;
-
-/** Unlike in a window, a record exactly on the watermark is on time. */
-export function isLateForJoin(timeMs: number, watermarkMs: number): boolean {
-  return timeMs < watermarkMs;
-}
 
 /**
  * Matches `left + lower <= right <= left + upper`. A pair leaves when its second record arrives, with the later time.
@@ -26,7 +23,6 @@ export function isLateForJoin(timeMs: number, watermarkMs: number): boolean {
 export class IntervalJoin implements KeyedLogic {
   readonly output: Matches;
   readonly state: RecordLog;
-  readonly holdBackMs: number;
   private readonly records: HeldRecords;
   private readonly timeline: Timeline;
   /** In a semi or anti join, the records without a partner so far. It saves a hot key from visiting every pair. */
@@ -39,12 +35,10 @@ export class IntervalJoin implements KeyedLogic {
   /** No record goes before this watermark. */
   private notBeforeMs = -Infinity;
   private readonly expired = new IntList();
-  private readonly fromMs: Float64Array;
-  private readonly toMs: Float64Array;
 
   constructor(
     private readonly node: JoinNode,
-    rule: IntervalRule,
+    private readonly rule: TimeRule,
     private readonly scope: KeyedScope,
   ) {
     this.records = new HeldRecords(scope.ledgers, node.output.kind === "closure");
@@ -53,8 +47,11 @@ export class IntervalJoin implements KeyedLogic {
     this.timeline = new Timeline(this.records);
     this.unmatched = this.output.givesLeftRecords ? new Timeline(this.records) : undefined;
     this.expiresSilently = node.type === "inner";
-    ({ fromMs: this.fromMs, toMs: this.toMs, holdBackMs: this.holdBackMs } = reachOf(rule, node.type));
-    this.setsTimersAhead = this.toMs.every((toMs) => toMs >= 0);
+    this.setsTimersAhead = [LEFT, RIGHT].every((side) => rule.expiresAtMs(side, 0, 0) > 0);
+  }
+
+  get holdBackMs(): number {
+    return this.rule.holdBackMs(this.records.hasNanos);
   }
 
   begin(batch: Batch, keyIds: Int32Array): void {
@@ -67,7 +64,7 @@ export class IntervalJoin implements KeyedLogic {
 
   accept(batch: Batch, index: number): void {
     const { scope, records } = this;
-    if (isLateForJoin(batch.times[index], scope.watermarkMs)) {
+    if (this.rule.isLate(batch.times[index], scope.watermarkMs)) {
       records.drop(index);
       return scope.reportLate(batch, index, false);
     }
@@ -109,9 +106,11 @@ export class IntervalJoin implements KeyedLogic {
   }
 
   private setTimer(slot: number): void {
-    const { times, lists } = this.records;
-    // A partner exactly on the watermark is still on time, so the record must outlive that watermark.
-    this.expiries.add(times[slot] + this.toMs[sideOf(lists[slot])] + 1, slot);
+    const { records } = this;
+    this.expiries.add(
+      this.rule.expiresAtMs(sideOf(records.lists[slot]), records.times[slot], records.nanosIn(slot)),
+      slot,
+    );
   }
 
   private setTimers({ values: { length }, times, watermarks }: Batch): void {
@@ -119,7 +118,7 @@ export class IntervalJoin implements KeyedLogic {
     let { watermarkMs } = this.scope;
     for (let index = 0; index < length; index++) {
       if (watermarks[index] > watermarkMs) watermarkMs = watermarks[index];
-      if (!isLateForJoin(times[index], watermarkMs)) this.setTimer(batchSlots[index]);
+      if (!this.rule.isLate(times[index], watermarkMs)) this.setTimer(batchSlots[index]);
     }
   }
 
@@ -147,11 +146,11 @@ export class IntervalJoin implements KeyedLogic {
   private expireInOrder(): void {
     const { scope, records, expiries, output } = this;
     while (!output.full) {
-      const slot = expiries.pop(scope.watermarkMs);
-      if (slot === undefined) break;
-      // A list expires in its own order, so this slot is its first.
-      const list = records.lists[slot];
-      this.timeline.removeFirst(list);
+      const timer = expiries.pop(scope.watermarkMs);
+      if (timer === undefined) break;
+      // Timers of one millisecond come in order of arrival, so each expires whichever record is first in its list.
+      const list = records.lists[timer];
+      const slot = this.timeline.removeFirst(list);
       if (!records.isMatched(slot)) {
         this.unmatched?.removeFirst(list);
         if (output.keepsUnmatched[sideOf(list)]) output.addPair(slot, NONE);
@@ -169,14 +168,12 @@ export class IntervalJoin implements KeyedLogic {
 
   private pairUp(slot: number): void {
     const { records, timeline, output } = this;
-    const { times } = records;
     const list = records.lists[slot];
     let partner = timeline.first(list ^ 1);
     if (partner === NONE) return;
-    const fromMs = times[slot] + this.fromMs[sideOf(list)];
-    const toMs = times[slot] + this.toMs[sideOf(list)];
-    if (times[partner] < fromMs) partner = timeline.firstFrom(list ^ 1, fromMs);
-    for (; partner !== NONE && times[partner] <= toMs; partner = timeline.next(partner)) {
+    const { fromMs, fromNanos, toMs, toNanos } = this.partnersOf(slot);
+    if (records.times[partner] <= fromMs) partner = timeline.firstFrom(list ^ 1, fromMs, fromNanos);
+    for (; partner !== NONE && !records.isAfter(partner, toMs, toNanos); partner = timeline.next(partner)) {
       records.markMatched(slot);
       records.markMatched(partner);
       output.addPair(slot, partner);
@@ -184,14 +181,17 @@ export class IntervalJoin implements KeyedLogic {
   }
 
   private findAnyPartner(slot: number, unmatched: Timeline): void {
-    const { times, lists } = this.records;
-    const partners = lists[slot] ^ 1;
-    const fromMs = times[slot] + this.fromMs[sideOf(lists[slot])];
-    const toMs = times[slot] + this.toMs[sideOf(lists[slot])];
-    const partner = this.timeline.firstFrom(partners, fromMs);
-    if (partner === NONE || times[partner] > toMs) return unmatched.insert(slot);
+    const partners = this.records.lists[slot] ^ 1;
+    const range = this.partnersOf(slot);
+    const partner = this.timeline.firstFrom(partners, range.fromMs, range.fromNanos);
+    if (partner === NONE || this.records.isAfter(partner, range.toMs, range.toNanos)) return unmatched.insert(slot);
     this.matchFirstTime(slot);
-    unmatched.removeBetween(partners, fromMs, toMs, this.matchFirstTime);
+    unmatched.removeWithin(partners, range, this.matchFirstTime);
+  }
+
+  private partnersOf(slot: number): TimeRange {
+    const { records } = this;
+    return this.rule.partnersOf(sideOf(records.lists[slot]), records.times[slot], records.nanosIn(slot));
   }
 
   private readonly matchFirstTime = (slot: number): void => {

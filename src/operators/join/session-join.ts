@@ -1,8 +1,9 @@
 import { type Batch, LEFT, RIGHT } from "../../data/batch.js";
-import type { JoinNode, WindowRule } from "../../plan/nodes.js";
+import type { JoinNode } from "../../plan/nodes.js";
+import type { TimeRule } from "../../plan/time-rule.js";
 import { HeldRecords, keyIdOf, listOf } from "../../state/held-records.js";
 import { RecordLog } from "../../state/record-log.js";
-import { type Session, Sessions, spanOfSession } from "../../state/sessions.js";
+import { type Session, Sessions, spanOfSession } from "../keyed/sessions.js";
 import { Timeline } from "../../state/timeline.js";
 import { IntList, NONE } from "../../util/growable.js";
 import type { HeldState, KeyedLogic, KeyedScope } from "../keyed/scope.js";
@@ -16,25 +17,19 @@ export class SessionJoin implements KeyedLogic {
   private readonly records: HeldRecords;
   private readonly timeline: Timeline;
   private readonly sessions: Sessions<undefined>;
-  /** Semi and anti rows must be final, so they come only as a session expires. */
-  private readonly waitsForExpiry: boolean;
   private readonly group = new IntList();
 
   constructor(
     node: JoinNode,
-    rule: WindowRule,
-    gapMs: number,
+    rule: TimeRule,
     private readonly scope: KeyedScope,
   ) {
     this.records = new HeldRecords(scope.ledgers, node.output.kind === "closure");
     this.output = new Matches(node, this.records, scope);
     this.state = new RecordLog(this.records, scope.keys, scope.context.memory, (slot) => this.restore(slot));
     this.timeline = new Timeline(this.records);
-    this.sessions = new Sessions(gapMs, rule.allowedLatenessMs, (keyIds, length) =>
-      this.timeline.prefetch(keyIds, length),
-    );
-    this.holdBackMs = rule.allowedLatenessMs;
-    this.waitsForExpiry = this.output.givesLeftRecords;
+    this.sessions = new Sessions(rule, (keyIds, length) => this.timeline.prefetch(keyIds, length));
+    this.holdBackMs = rule.holdBackMs(true);
   }
 
   begin(batch: Batch, keyIds: Int32Array): void {
@@ -54,7 +49,7 @@ export class SessionJoin implements KeyedLogic {
     const slot = records.keep(batch, index);
     this.timeline.insert(slot);
     const session = sessions.merge(keyId, timeMs, touching, undefined, scope.watermarkMs);
-    if (session.fired && !this.waitsForExpiry) this.emit(session);
+    if (session.fired) this.emit(session);
     scope.dueMs = sessions.timers.notBeforeMs;
   }
 
@@ -62,7 +57,7 @@ export class SessionJoin implements KeyedLogic {
     while (!this.output.full) {
       const due = this.sessions.nextDue(this.scope.watermarkMs);
       if (!due) break;
-      if (this.waitsForExpiry ? due.expires : due.fires) this.emit(due.session);
+      if (due.fires) this.emit(due.session);
       if (!due.expires) continue;
       this.release(listOf(due.session.keyId, LEFT), due.session.end);
       this.release(listOf(due.session.keyId, RIGHT), due.session.end);
@@ -71,7 +66,7 @@ export class SessionJoin implements KeyedLogic {
   }
 
   waitingForMs(): number {
-    return this.sessions.firstResultMs(this.waitsForExpiry);
+    return this.sessions.firstResultMs();
   }
 
   markKeys(live: Uint8Array): number {
@@ -102,7 +97,7 @@ export class SessionJoin implements KeyedLogic {
   private addToGroup({ keyId, start, end }: Session<undefined>, side: number): number {
     const { timeline, group } = this;
     const { times } = this.records;
-    let slot = timeline.firstFrom(listOf(keyId, side), start);
+    let slot = timeline.firstFrom(listOf(keyId, side), start, 0);
     for (; slot !== NONE && times[slot] < end; slot = timeline.next(slot)) group.push(slot);
     return group.length;
   }

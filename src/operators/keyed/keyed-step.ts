@@ -17,10 +17,10 @@ export class KeyedStep implements KeyedOperator {
     /** Late records are behind the watermark by nature, so their stream has none. */
     private readonly sideIsTimed: boolean,
     readonly takesChunks: boolean,
-    feedsSession: boolean,
+    private readonly feedsSession: boolean,
   ) {
-    // A result 1 ms ahead of the watermark is on time, but a session that it touches would have fired without it.
-    this.substream = logic.output.substream = new Substream([], logic.holdBackMs + (feedsSession ? 1 : 0));
+    this.substream = logic.output.substream = new Substream([]);
+    this.holdBack();
     scope.side.substream = new Substream([this.substream]);
   }
 
@@ -45,6 +45,7 @@ export class KeyedStep implements KeyedOperator {
 
   *onStart(): Generator<Emission> {
     if (!this.isRestored) return;
+    this.holdBack();
     this.scope.dueMs = -Infinity;
     yield* this.advanceTo(this.scope.watermarkMs);
   }
@@ -53,9 +54,11 @@ export class KeyedStep implements KeyedOperator {
     return [this.scope.watermarkMs, this.scope.outputWatermarkMs];
   }
 
-  /** All threads had the same watermarks. */
-  restore([saved]: readonly unknown[]): void {
-    [this.scope.watermarkMs, this.scope.outputWatermarkMs] = saved as [number, number];
+  /** All threads had the same input watermark. */
+  restore(saved: readonly unknown[]): void {
+    const threads = saved as [number, number][];
+    [this.scope.watermarkMs] = threads[0];
+    this.scope.outputWatermarkMs = Math.min(...threads.map(([, outputMs]) => outputMs));
     this.isRestored = true;
   }
 
@@ -90,6 +93,12 @@ export class KeyedStep implements KeyedOperator {
     if (batch.values.length === 0) return;
     keys.lookUp(batch);
     this.logic.begin?.(batch, keys.ids);
+    if (batch.nanos) this.holdBack();
+  }
+
+  private holdBack(): void {
+    // A result 1 ms ahead of the watermark is on time, but a session that it touches would have fired without it.
+    this.substream.lagMs = this.logic.holdBackMs + (this.feedsSession ? 1 : 0);
   }
 
   /** Returns the index of the first record that it could not take yet. */
@@ -118,7 +127,8 @@ export class KeyedStep implements KeyedOperator {
       if (output.full || scope.wantsPause) return false;
     }
     // The end travels as `close`. As a watermark it would end time for idle inputs of the next step too.
-    if (scope.watermarkMs !== END_OF_TIME) scope.outputWatermarkMs = scope.watermarkMs - this.substream.lagMs;
+    const outputMs = scope.watermarkMs - this.substream.lagMs;
+    if (outputMs > scope.outputWatermarkMs && scope.watermarkMs !== END_OF_TIME) scope.outputWatermarkMs = outputMs;
     return true;
   }
 

@@ -29,7 +29,7 @@ export interface PendingOutput {
 export interface KeyedLogic {
   readonly output: PendingOutput;
   readonly state: SavedState;
-  /** How far the output watermark must trail the input's, so that no result is late for the next step. */
+  /** How far the output watermark must trail the input's, so that no result is late for the next step. It may grow. */
   readonly holdBackMs: number;
   /** Sees each batch before its first record is given, with the ids of its keys. */
   begin?(batch: Batch, keyIds: Int32Array): void;

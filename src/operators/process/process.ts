@@ -1,4 +1,4 @@
-import { type Batch, END_OF_TIME } from "../../data/batch.js";
+import { type Batch, END_OF_TIME, nanosAt } from "../../data/batch.js";
 import { printable, quoted, UsageError } from "../../util/errors.js";
 import { findNonPlain } from "../../util/plain-data.js";
 import type { ProcessNode } from "../../plan/nodes.js";
@@ -68,6 +68,7 @@ export class Process implements KeyedLogic, ProcessHost, Entries {
     const handler = this.node.functions[batch.sides[index]];
     this.newestMs = Math.max(this.newestMs, timeMs);
     this.isTimerCall = false;
+    this.output.nanos = nanosAt(batch, index);
     this.call(entry, record, timeMs, () => handler(record, new CallContext(this, entry, timeMs)));
   }
 
@@ -154,6 +155,7 @@ export class Process implements KeyedLogic, ProcessHost, Entries {
     const { side, sideIsRead } = this.scope;
     if (!sideIsRead) return;
     side.timeMs = this.output.timeMs;
+    side.nanos = this.output.nanos;
     side.watermarkMs = this.output.watermarkMs;
     side.origin = this.output.origin;
     side.push(tagged);
@@ -170,6 +172,7 @@ export class Process implements KeyedLogic, ProcessHost, Entries {
     const resultMs = Math.max(domain === EVENT_TIME ? timeMs : this.newestMs, this.scope.outputWatermarkMs + 1);
     const timer = { key: entry.key, timer: timeMs };
     this.isTimerCall = true;
+    this.output.nanos = 0;
     this.call(entry, timer, resultMs, () => handler(new CallContext(this, entry, timeMs)));
     return true;
   }

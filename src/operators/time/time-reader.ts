@@ -2,9 +2,11 @@ import { type Chunk, NO_ROW } from "../../data/chunk.js";
 import { type Field, fieldNamed } from "../../data/schema.js";
 import type { RecordFunction, TimeExpr } from "../../plan/expr.js";
 import { TimeReader } from "../../time/parse-time.js";
-import { timestampMs } from "../../time/timestamp.js";
+import { BadInput, quoted, UsageError } from "../../util/errors.js";
 import { fieldAt } from "../../util/plain-data.js";
 import { KeyReader } from "../keyed/key-reader.js";
+
+const UNIT_NAMES = { s: "seconds", us: "microseconds", ns: "nanoseconds" } as const;
 
 /** Evaluates a time expression. A closure must be given objects, and never the rows of a chunk. */
 export class RecordTimeReader {
@@ -14,7 +16,10 @@ export class RecordTimeReader {
   /** For a date and a time of day in two fields. */
   private readonly parts: KeyReader | undefined;
 
-  constructor(expr: TimeExpr) {
+  constructor(
+    expr: TimeExpr,
+    private readonly step: string,
+  ) {
     const fields = expr.kind === "parseTime" ? expr.fields : [];
     this.call = expr.kind === "closure" ? expr.call : undefined;
     this.parser = new TimeReader(expr.kind === "parseTime" ? expr.options : {});
@@ -23,10 +28,10 @@ export class RecordTimeReader {
     this.parts = fields.length > 1 ? new KeyReader({ kind: "tuple", parts }) : undefined;
   }
 
-  /** Throws BadRecord. */
+  /** Gives whole milliseconds, and leaves the rest in `parser.nanos`. Throws BadRecord. */
   read(value: unknown, row: number): number {
     const { call, field, parser } = this;
-    if (call) return timestampMs(call(value));
+    if (call) return this.readReturned(call(value));
     if (field === undefined) {
       const texts = this.parts!.read(value, row) as (string | null | undefined)[];
       return parser.read(texts.every((text) => typeof text === "string") ? texts.join(" ") : null);
@@ -34,5 +39,23 @@ export class RecordTimeReader {
     if (row !== NO_ROW) return (value as Chunk).vector(field).time(row, parser);
     const time = fieldAt(value, field.name);
     return typeof time === "number" || typeof time === "bigint" ? parser.readNumber(time) : parser.read(time);
+  }
+
+  /**
+   * A number from a function is milliseconds. If the first shows another unit, the function is wrong and the job stops.
+   * A later one that does is bad data.
+   */
+  private readReturned(time: unknown): number {
+    const { parser } = this;
+    if (typeof time !== "number" && typeof time !== "bigint") return parser.read(time);
+    const isFirst = parser.startsSmall === undefined;
+    const unit = parser.unitOf(Number(time))!;
+    if (unit === "ms") return parser.readMs(Number(time));
+    if (!isFirst) throw new BadInput(`The timestamp has the size of epoch ${UNIT_NAMES[unit]}, and not milliseconds.`);
+    throw new UsageError(
+      `The timestamp function of the step ${quoted(this.step)} must give milliseconds, but gave a number the size of ` +
+        `epoch ${UNIT_NAMES[unit]}. Say its unit, with timestamp: { field, unit: "${unit}" } or ` +
+        `parseTime(time, { unit: "${unit}" }). If it is milliseconds, give a Date.`,
+    );
   }
 }

@@ -44,7 +44,7 @@ export class Timestamps implements Operator {
     private readonly transport: Transport | undefined,
   ) {
     this.takesChunks = !isClosure(node.timestamp);
-    this.reader = new RecordTimeReader(node.timestamp);
+    this.reader = new RecordTimeReader(node.timestamp, context.name);
     this.lagMs = (node.outOfOrdernessMs ?? 0) + 1;
   }
 
@@ -60,6 +60,8 @@ export class Timestamps implements Operator {
       state.watermarkMs = this.restored.get(nameOf(state)) ?? state.watermarkMs;
       if (state.watermarkMs === -Infinity) continue;
       if (state.substream.partition) state.substream.partition.watermarkMs = state.watermarkMs;
+      // The first record after a resume is not the input's first, so the newest one before it stands in.
+      this.reader.parser.noteFirst(state.watermarkMs + this.lagMs);
       this.follower.sawRecords(state.watermarkMs + this.lagMs);
       yield batchOf(state);
     }

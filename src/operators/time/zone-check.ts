@@ -31,7 +31,8 @@ export class ZoneCheck {
   see(node: TimestampsNode, { values, rows }: Rows): void {
     const { timestamp } = node;
     if (timestamp.kind === "closure" || this.judged.has(node)) return;
-    const reader = new RecordTimeReader(timestamp);
+    const { name } = this.plan.steps.get(node)!;
+    const reader = new RecordTimeReader(timestamp, name);
     let hasZone: boolean | undefined;
     for (let at = 0; at < values.length && !hasZone && !(at >= JUDGED_ROWS && this.judged.has(node)); at++) {
       try {
@@ -44,7 +45,6 @@ export class ZoneCheck {
       hasZone = reader.parser.lastHadZone;
     }
     if (hasZone === undefined || (!hasZone && timestamp.options.zone !== undefined)) return;
-    const { name } = this.plan.steps.get(node)!;
     this.share(name, hasZone);
     this.note(name, hasZone);
   }

@@ -1,6 +1,16 @@
 // The slow, obvious answer to a scenario. It imports nothing from the engine, and knows nothing of watermarks.
 import { groupRow, pairRow } from "./result-rows.js";
-import { type Count, HOUR, type Join, type Query, type Row, type Scenario, type Window, ZONE } from "./scenario.js";
+import {
+  type Count,
+  HOUR,
+  inNanos,
+  type Join,
+  type Query,
+  type Row,
+  type Scenario,
+  type Window,
+  ZONE,
+} from "./scenario.js";
 
 export interface Answer {
   /** Sorted. */
@@ -49,6 +59,8 @@ function windowsOf(window: Window, rows: Row[]): Span[] {
   return spans;
 }
 
+const exactTimeOf = ({ time, nanos }: Row) => inNanos(time, nanos);
+
 const within = (rows: Row[], [start, end]: Span) => rows.filter(({ time }) => start <= time && time < end);
 
 /** Joins by a nested loop, and notes who found a partner. */
@@ -60,24 +72,29 @@ function nestedLoop(
   span?: Span,
 ): Row[] {
   const results: Row[] = [];
-  const timeOf = (...rows: Row[]) => (span ? span[1] - 1 : Math.max(...rows.map(({ time }) => time)));
+  const pairOf = (left: Row | null, right: Row | null): Row => {
+    const later = !right || (left && exactTimeOf(left) > exactTimeOf(right)) ? left! : right;
+    return span
+      ? pairRow(left, right, span[1] - 1, span[0])
+      : { ...pairRow(left, right, later.time), nanos: later.nanos };
+  };
   const taken = new Set<Row>();
   for (const left of lefts) {
     const partners = rights.filter((right) => matches(left, right));
     if (partners.length > 0) matchedLefts.add(left);
     for (const right of partners) taken.add(right);
     if (type === "semi" || type === "anti") {
-      if (partners.length > 0 === (type === "semi")) results.push({ ...left, time: timeOf(left) });
+      if (partners.length > 0 === (type === "semi")) results.push({ ...pairOf(left, null), id: left.id });
     } else if (type !== "coGroup") {
-      for (const right of partners) results.push(pairRow(left, right, timeOf(left, right), span?.[0]));
+      for (const right of partners) results.push(pairOf(left, right));
       if (partners.length === 0 && (type === "left" || type === "full")) {
-        results.push(pairRow(left, null, timeOf(left), span?.[0]));
+        results.push(pairOf(left, null));
       }
     }
   }
   for (const right of rights) {
     if (taken.has(right)) matchedRights.add(right);
-    else if (type === "right" || type === "full") results.push(pairRow(null, right, timeOf(right), span?.[0]));
+    else if (type === "right" || type === "full") results.push(pairOf(null, right));
   }
   return type === "coGroup" ? [groupRow(lefts, rights, span![1] - 1, span![0])] : results;
 }
@@ -89,21 +106,23 @@ function joinOneKey(join: Join, sides: Row[][], matched: Set<Row>[]): Row[] {
       return nestedLoop(join.type, inside, () => true, matched, span);
     });
   }
+  const times = new Map(sides.flat().map((row) => [row, exactTimeOf(row)]));
+  const leadOf = (left: Row, right: Row) => times.get(right)! - times.get(left)!;
   if (join.op === "interval") {
+    const [lower, upper] = [inNanos(join.lower, join.nanos?.[0]), inNanos(join.upper, join.nanos?.[1])];
     const matches = (left: Row, right: Row) => {
-      const lead = right.time - left.time;
-      return (
-        (join.exclusive[0] ? lead > join.lower : lead >= join.lower) &&
-        (join.exclusive[1] ? lead < join.upper : lead <= join.upper)
-      );
+      const lead = leadOf(left, right);
+      return (join.exclusive[0] ? lead > lower : lead >= lower) && (join.exclusive[1] ? lead < upper : lead <= upper);
     };
     return nestedLoop(join.type, sides, matches, matched);
   }
+  const oldest = join.within === null ? -Infinity : -inNanos(join.within, join.nanos?.[0]);
   const latest = new Map<Row, Row>();
   for (const left of sides[0]) {
     for (const right of sides[1]) {
-      const fits = right.time <= left.time && left.time - right.time <= (join.within ?? Infinity);
-      if (fits && right.time >= (latest.get(left)?.time ?? -Infinity)) latest.set(left, right);
+      const lead = leadOf(left, right);
+      const toBeat = latest.has(left) ? leadOf(left, latest.get(left)!) : oldest;
+      if (lead <= 0 && lead >= toBeat) latest.set(left, right);
     }
   }
   return nestedLoop(join.type, sides, (left, right) => latest.get(left) === right, matched);

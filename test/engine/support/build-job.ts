@@ -3,6 +3,7 @@ import { calendar, type DataStream, type Environment, session, sliding, type Sou
 import { groupRow, pairRow } from "./result-rows.js";
 import {
   type Count,
+  inNanos,
   type Join,
   type KeyStyle,
   type Query,
@@ -47,11 +48,15 @@ function joinOf(join: Join, left: DataStream<Row>, right: DataStream<Row>, [left
     const pair: any = join.type === "coGroup" ? left.coGroup(right) : left.join(right);
     return pair.where(leftKey).equalTo(rightKey).window(windowOf(join.window)).allowedLateness(join.lateness);
   }
+  const bound = (ms: number, which: number) => (join.nanos ? `${inNanos(ms, join.nanos[which])}ns` : ms);
   if (join.op === "asof") {
     const asof = left.keyBy(leftKey).asofJoin(right.keyBy(rightKey));
-    return join.within === null ? asof : asof.within(join.within);
+    return join.within === null ? asof : asof.within(bound(join.within, 0));
   }
-  let interval = left.keyBy(leftKey).intervalJoin(right.keyBy(rightKey)).between(join.lower, join.upper);
+  let interval = left
+    .keyBy(leftKey)
+    .intervalJoin(right.keyBy(rightKey))
+    .between(bound(join.lower, 0), bound(join.upper, 1));
   if (join.exclusive[0]) interval = interval.lowerBoundExclusive();
   return join.exclusive[1] ? interval.upperBoundExclusive() : interval;
 }
@@ -76,8 +81,9 @@ export function buildJob(
   sources: Source<Row>[],
 ): DataStream<Row> {
   const { outOfOrderness, keyStyle } = scenario;
+  const timestamp = scenario.isExact ? "at" : "time";
   const inputs = sources.map((source) =>
-    env.fromSource(source).assignTimestampsAndWatermarks({ timestamp: "time", outOfOrderness, maxClockSkew: Infinity }),
+    env.fromSource(source).assignTimestampsAndWatermarks({ timestamp, outOfOrderness, maxClockSkew: Infinity }),
   );
   const streamOf = (query: Query): DataStream<Row> => {
     if (query.op === "input") return inputs[query.index];

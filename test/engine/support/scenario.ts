@@ -9,7 +9,10 @@ export interface Row {
   id: string;
   a: string | null;
   b: string | null;
+  /** Whole milliseconds. In an exact scenario, `nanos` come after them, and `at` is the two as text. */
   time: number;
+  nanos?: number;
+  at?: string;
 }
 
 export type Window =
@@ -20,7 +23,8 @@ export type Window =
 
 export type JoinType = "inner" | "left" | "right" | "full" | "semi" | "anti";
 
-type Sides = { name: string; left: Query; right: Query };
+/** `nanos` are added to the lower and the upper bound, and the first of them to `within`. */
+type Sides = { name: string; left: Query; right: Query; nanos?: [number, number] };
 export type Join =
   | (Sides & { op: "window"; type: JoinType | "coGroup"; window: Window; lateness: number })
   | (Sides & { op: "interval"; type: JoinType; lower: number; upper: number; exclusive: [boolean, boolean] })
@@ -37,6 +41,8 @@ export interface Scenario {
   seed: number;
   query: Query;
   keyStyle: KeyStyle;
+  /** Whether times and bounds have nanoseconds. */
+  isExact: boolean;
   outOfOrderness: number;
   /** By input and partition, the batches in order of arrival. */
   inputs: Row[][][][];
@@ -57,6 +63,8 @@ export function typesOf(kind: Kind): JoinType[] {
   if (kind === "coGroup") return ["full"];
   return kind === "asof" ? ["inner", "left"] : ["inner", "left", "right", "full", "semi", "anti"];
 }
+
+export const inNanos = (ms: number, nanos = 0) => BigInt(ms) * 1_000_000n + BigInt(nanos);
 
 export function stepsOf(query: Query): (Join | Count)[] {
   if (query.op === "input") return [];
@@ -166,6 +174,18 @@ class Maker {
   }
 }
 
+/** Most are picked from a few, so that ties, bounds and the carry into the next millisecond are often hit. */
+function addNanos(random: Random, query: Query, rows: Row[]): void {
+  const nanos = () => random.pick([0, 0, 1, 500_000, 500_000, 999_999, random.int(0, 999_999)]);
+  for (const step of stepsOf(query)) {
+    if (step.op !== "count") step.nanos = [nanos(), nanos()].sort((x, y) => x - y) as [number, number];
+  }
+  for (const row of rows) {
+    row.nanos = nanos();
+    row.at = new Date(row.time).toISOString().replace("Z", `${String(row.nanos).padStart(6, "0")}Z`);
+  }
+}
+
 export function makeScenario(seed: number, wishes: Wishes): Scenario {
   const maker = new Maker(seed, wishes);
   const { random } = maker;
@@ -174,12 +194,10 @@ export function makeScenario(seed: number, wishes: Wishes): Scenario {
   const inputs = Array.from({ length: wishes.shape === "join of a join" ? 3 : 2 }, (_, input) =>
     maker.partitions(maker.rows(input, disorder)),
   );
-  return {
-    seed,
-    query,
-    keyStyle: wishes.keyStyle ?? random.pick(["field", "fields", "function", "number", "object"]),
-    // 2 ms for the jitter, and 1 ms to keep each record more than 1 ms ahead of the watermark.
-    outOfOrderness: wishes.late ? maker.span(0, 2) : disorder * maker.tick + (maker.tick > 1 ? 3 : 1),
-    inputs,
-  };
+  const keyStyle = wishes.keyStyle ?? random.pick(["field", "fields", "function", "number", "object"]);
+  // 2 ms for the jitter, and 1 ms to keep each record more than 1 ms ahead of the watermark.
+  const outOfOrderness = wishes.late ? maker.span(0, 2) : disorder * maker.tick + (maker.tick > 1 ? 3 : 1);
+  const isExact = random.chance(0.5);
+  if (isExact) addNanos(random, query, inputs.flat(3));
+  return { seed, query, keyStyle, isExact, outOfOrderness, inputs };
 }

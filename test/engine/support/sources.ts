@@ -18,7 +18,7 @@ export function memorySources({ inputs }: Scenario, bounded: boolean): Source<Ro
 }
 
 /** A folder for each input, and a file for each partition. Use them with the key styles "field" and "fields". */
-export function fileSources({ inputs }: Scenario, format: "csv" | "jsonl", folder: string): Source<Row>[] {
+export function fileSources({ inputs, isExact }: Scenario, format: "csv" | "jsonl", folder: string): Source<Row>[] {
   const lineOf = (row: Row) => {
     const written = { ...row, time: new Date(row.time).toISOString() };
     return `${format === "csv" ? Object.values(written).join() : JSON.stringify(written)}\n`;
@@ -27,7 +27,7 @@ export function fileSources({ inputs }: Scenario, format: "csv" | "jsonl", folde
     const path = join(folder, `input-${index}`);
     mkdirSync(path, { recursive: true });
     for (const [partition, batches] of partitions.entries()) {
-      const header = format === "csv" ? "id,a,b,time\n" : "";
+      const header = format === "csv" ? `id,a,b,time${isExact ? ",nanos,at" : ""}\n` : "";
       writeFileSync(join(path, `${partition}.${format}`), header + batches.flat().map(lineOf).join(""));
     }
     return format === "csv" ? csvSource<Row>(path) : jsonSource<Row>(path);

@@ -1,10 +1,11 @@
 package watersmeet.bridge.keyed;
 
 import static watersmeet.bridge.keyed.Item.LEFT;
-import static watersmeet.bridge.keyed.Item.RIGHT;
 
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
+import watersmeet.bridge.plan.JobPlan.Span;
 
 /**
  * Gives each left record the latest right one at or before it. Both sides wait under their time until the watermark
@@ -14,15 +15,15 @@ final class AsofJoin implements KeyedLogic {
   private static final long ONLY_SHELF = 0;
 
   /** Null for any age. */
-  private final Long withinMs;
+  private final Span within;
 
   private final Scope scope;
   private final Matches matches;
   private final Shelves waiting;
   private final Shelves inForce;
 
-  AsofJoin(Long withinMs, Scope scope, Matches matches) throws Exception {
-    this.withinMs = withinMs;
+  AsofJoin(Span within, Scope scope, Matches matches) throws Exception {
+    this.within = within;
     this.scope = scope;
     this.matches = matches;
     waiting = scope.shelves("waiting");
@@ -47,18 +48,28 @@ final class AsofJoin implements KeyedLogic {
 
   @Override
   public void onTimer(long nowMs) throws Exception {
-    List<byte[]> passed = waiting.take(nowMs - 1);
+    List<byte[]> passed = new ArrayList<>(waiting.take(nowMs - 1));
+    // Of equal times the right records come first, since a left one takes them.
+    passed.sort(Item.BY_TIME
+        .thenComparing(Item::side, Comparator.reverseOrder())
+        .thenComparing(matches.timeOrder));
     List<byte[]> held = inForce.get(ONLY_SHELF);
     byte[] before = held.isEmpty() ? null : held.get(0);
-    byte[] version = latestOf(passed, before);
-    boolean changed = version != before;
-    if (changed) {
-      scope.wakeAt(expiryMs(version));
-    }
+    byte[] version = before;
+    boolean changed = false;
     for (byte[] item : passed) {
       if (Item.side(item) == LEFT) {
         changed |= answer(item, version);
+        continue;
       }
+      if (version != null) {
+        matches.release(version);
+      }
+      version = item;
+    }
+    if (version != before) {
+      changed = true;
+      scope.wakeAt(expiryMs(version));
     }
     if (version != null && expiryMs(version) <= nowMs) {
       matches.release(version);
@@ -68,25 +79,9 @@ final class AsofJoin implements KeyedLogic {
     }
   }
 
-  /** Releases the right records that it passes over. */
-  private byte[] latestOf(List<byte[]> passed, byte[] before) {
-    byte[] latest = before;
-    for (byte[] item : passed) {
-      if (Item.side(item) == RIGHT) {
-        boolean isLater = latest == null || matches.timeOrder.compare(item, latest) >= 0;
-        if (latest != null) {
-          matches.release(isLater ? latest : item);
-        }
-        latest = isLater ? item : latest;
-      }
-    }
-    return latest;
-  }
-
   /** True if it has marked the version. */
   private boolean answer(byte[] left, byte[] version) {
-    if (version != null
-        && (withinMs == null || Item.timeMs(left) - Item.timeMs(version) <= withinMs)) {
+    if (version != null && (within == null || Item.compareLead(left, version, within) <= 0)) {
       matches.pairs(left, List.of(version));
       matches.markMatched(left);
       return matches.markMatched(version);
@@ -100,10 +95,10 @@ final class AsofJoin implements KeyedLogic {
 
   /** After the last left record that may use it. It is rounded up, so that a busy key has at most two such timers. */
   private long expiryMs(byte[] version) {
-    if (withinMs == null) {
+    if (within == null) {
       return END_MS;
     }
-    long lifeMs = withinMs + 2;
+    long lifeMs = within.ms() + 2;
     return (Math.floorDiv(Item.timeMs(version), lifeMs) + 2) * lifeMs;
   }
 }

@@ -5,48 +5,49 @@ import static watersmeet.bridge.keyed.Item.RIGHT;
 
 import java.util.ArrayList;
 import java.util.List;
+import watersmeet.bridge.plan.JobPlan.Span;
 
 /**
  * Matches {@code left + lower <= right <= left + upper}. Records lie in buckets as wide as that range, so a record's
- * partners are in at most two. An outer or anti row leaves once the watermark has passed the last time that a partner
+ * partners are in few. An outer or anti row leaves once the watermark has passed the last time that a partner
  * could have, and a bucket goes whole when that holds for all its times.
  */
 final class IntervalJoin implements KeyedLogic {
   /** By side: how far from a record's time its partners lie. */
-  private final long[] fromMs;
+  private final Span[] from;
 
-  private final long[] toMs;
+  private final Span[] to;
   private final long bucketMs;
   private final Scope scope;
   private final Matches matches;
   private final Shelves[] buckets;
   private final List<byte[]> partners = new ArrayList<>();
 
-  IntervalJoin(long lowerMs, long upperMs, Scope scope, Matches matches) throws Exception {
+  IntervalJoin(Span lower, Span upper, Scope scope, Matches matches) throws Exception {
     this.scope = scope;
     this.matches = matches;
-    fromMs = new long[] {lowerMs, -upperMs};
-    toMs = new long[] {upperMs, -lowerMs};
-    bucketMs = Math.max(1, upperMs - lowerMs + 1);
+    from = new Span[] {lower, upper.negated()};
+    to = new Span[] {upper, lower.negated()};
+    bucketMs = Math.max(1, to[LEFT].ms() + to[RIGHT].ms() + 1);
     buckets = new Shelves[] {scope.shelves("left"), scope.shelves("right")};
   }
 
   @Override
   public void accept(byte[] item) throws Exception {
-    long timeMs = Item.timeMs(item);
     int side = Item.side(item);
     // Unlike in a window, a record exactly on the watermark is on time.
-    if (timeMs < scope.watermarkMs()) {
+    if (Item.timeMs(item) < scope.watermarkMs()) {
       matches.late(item, scope.watermarkMs(), false);
       return;
     }
-    findPartners(side ^ 1, timeMs + fromMs[side], timeMs + toMs[side]);
+    findPartners(item);
     if (!partners.isEmpty()) {
       markMatched(item);
       if (!matches.givesLeftRecords()) {
         matches.pairs(item, partners);
       }
     }
+    long timeMs = filedMs(item);
     boolean owesRow = matches.keepsUnmatched(side) && partners.isEmpty();
     if (expiryMs(side, timeMs) <= scope.watermarkMs()) {
       if (owesRow) {
@@ -66,11 +67,11 @@ final class IntervalJoin implements KeyedLogic {
   @Override
   public void onTimer(long nowMs) throws Exception {
     for (int side = LEFT; side <= RIGHT; side++) {
-      long timeMs = nowMs - toMs[side] - 1;
+      long timeMs = nowMs - to[side].ms() - 1;
       long bucket = Math.floorDiv(timeMs, bucketMs);
       if (matches.keepsUnmatched(side)) {
         for (byte[] item : buckets[side].get(bucket)) {
-          if (Item.timeMs(item) == timeMs && !Item.isMatched(item)) {
+          if (filedMs(item) == timeMs && !Item.isMatched(item)) {
             matches.alone(item);
           }
         }
@@ -81,12 +82,21 @@ final class IntervalJoin implements KeyedLogic {
     }
   }
 
-  /** A partner exactly on the watermark is still on time, so a record must outlive that watermark. */
-  private long expiryMs(int side, long timeMs) {
-    return timeMs + toMs[side] + 1;
+  /** The time that a record is filed under: 1 ms later if its nanoseconds carry its last partner that far. */
+  private long filedMs(byte[] item) {
+    return Item.timeMs(item) + (Item.nanos(item) + to[Item.side(item)].nanos()) / Span.NANOS_PER_MS;
   }
 
-  private void findPartners(int side, long firstMs, long lastMs) throws Exception {
+  /** A partner exactly on the watermark is still on time, so a record must outlive that watermark. */
+  private long expiryMs(int side, long timeMs) {
+    return timeMs + to[side].ms() + 1;
+  }
+
+  private void findPartners(byte[] seeker) throws Exception {
+    int own = Item.side(seeker);
+    int side = own ^ 1;
+    long firstMs = Item.timeMs(seeker) + from[own].ms();
+    long lastMs = filedMs(seeker) + to[own].ms() + Integer.signum(to[side].nanos());
     partners.clear();
     for (long bucket = Math.floorDiv(firstMs, bucketMs);
         bucket <= Math.floorDiv(lastMs, bucketMs);
@@ -94,8 +104,8 @@ final class IntervalJoin implements KeyedLogic {
       List<byte[]> items = buckets[side].get(bucket);
       boolean marked = false;
       for (byte[] item : items) {
-        long timeMs = Item.timeMs(item);
-        if (firstMs <= timeMs && timeMs <= lastMs) {
+        if (Item.compareLead(item, seeker, from[own]) >= 0
+            && Item.compareLead(item, seeker, to[own]) <= 0) {
           partners.add(item);
           marked |= markMatched(item);
         }

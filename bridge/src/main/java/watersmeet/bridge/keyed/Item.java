@@ -5,9 +5,10 @@ import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.Comparator;
+import watersmeet.bridge.plan.JobPlan.Span;
 
 /**
- * A record on its way to a keyed step, or held there: a head, a key, and bytes that only Node reads.
+ * A record on its way to a keyed step, or held there: a head, a key, bytes that only Node reads, and any nanoseconds.
  * src/flink/stage/items.ts writes it. Savepoints hold this layout, so it changes only with {@link SavedProgress}'s
  * version.
  */
@@ -18,6 +19,7 @@ public final class Item {
   private static final int MATCHED = 2;
   private static final int KEYLESS = 4;
   private static final int DEFINITION = 8;
+  private static final int HAS_NANOS = 16;
 
   private static final int TIME = 1;
   private static final int TURN = 9;
@@ -29,13 +31,16 @@ public final class Item {
 
   private static final VarHandle FLOAT =
       MethodHandles.byteArrayViewVarHandle(double[].class, ByteOrder.LITTLE_ENDIAN);
+  private static final VarHandle INT =
+      MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
 
+  static final Comparator<byte[]> BY_TIME =
+      Comparator.comparingLong(Item::timeMs).thenComparingInt(Item::nanos);
   static final Comparator<byte[]> BY_TURN = Comparator.comparingDouble(Item::turn);
   /** Of equal times, the one that arrived later comes later. */
-  static final Comparator<byte[]> IN_STREAM =
-      Comparator.comparingLong(Item::timeMs).thenComparing(BY_TURN);
+  static final Comparator<byte[]> IN_STREAM = BY_TIME.thenComparing(BY_TURN);
   /** Of equal times, the one that is later in the input comes later. */
-  static final Comparator<byte[]> IN_BATCH = Comparator.comparingLong(Item::timeMs)
+  static final Comparator<byte[]> IN_BATCH = BY_TIME
       .thenComparingDouble(item -> Math.floor(turn(item) / TURNS_PER_PARTITION))
       .thenComparingDouble(item -> (double) FLOAT.get(item, OFFSET))
       .thenComparing(BY_TURN);
@@ -70,7 +75,22 @@ public final class Item {
     return (long) (double) FLOAT.get(item, TIME);
   }
 
+  static int nanos(byte[] item) {
+    return (item[0] & HAS_NANOS) == 0 ? 0 : (int) INT.get(item, item.length - Integer.BYTES);
+  }
+
+  /** The sign of {@code later - earlier - span}. */
+  static int compareLead(byte[] later, byte[] earlier, Span span) {
+    long ms = timeMs(later) - timeMs(earlier) - span.ms();
+    // The nanoseconds make up less than 2 ms, and a longer lead could overflow.
+    return Long.signum(Math.max(-2, Math.min(2, ms)) * Span.NANOS_PER_MS
+        + nanos(later)
+        - nanos(earlier)
+        - span.nanos());
+  }
+
   static void setTimeMs(byte[] item, long timeMs) {
+    item[0] &= ~HAS_NANOS;
     FLOAT.set(item, TIME, (double) timeMs);
   }
 

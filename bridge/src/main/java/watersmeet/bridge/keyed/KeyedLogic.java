@@ -14,8 +14,8 @@ interface KeyedLogic {
 
   static KeyedLogic of(JobPlan.Keyed step, Scope scope, Matches matches) throws Exception {
     return switch (step.kind()) {
-      case "intervalJoin" -> new IntervalJoin(step.lowerMs(), step.upperMs(), scope, matches);
-      case "asofJoin" -> new AsofJoin(step.withinMs(), scope, matches);
+      case "intervalJoin" -> new IntervalJoin(step.lower(), step.upper(), scope, matches);
+      case "asofJoin" -> new AsofJoin(step.within(), scope, matches);
       case "windowJoin", "aggregate" ->
         step.window().kind().equals("session")
             ? new SessionWindows(step.window(), scope, matches)

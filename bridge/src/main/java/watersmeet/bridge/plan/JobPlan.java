@@ -17,7 +17,7 @@ public record JobPlan(
     Map<String, String> configuration,
     List<Stage> stages,
     List<Sink> sinks) {
-  private static final int PROTOCOL = 1;
+  private static final int PROTOCOL = 2;
 
   /** A source or keyed step, with the per-record steps that follow it. Each task of it has one Node process. */
   public record Stage(
@@ -38,10 +38,19 @@ public record JobPlan(
       boolean bounded,
       boolean keepsOrder,
       Window window,
-      long lowerMs,
-      long upperMs,
-      Long withinMs)
+      Span lower,
+      Span upper,
+      Span within)
       implements Serializable {}
+
+  /** Whole milliseconds, rounded down, and the nanoseconds after those. */
+  public record Span(long ms, int nanos) implements Serializable {
+    public static final int NANOS_PER_MS = 1_000_000;
+
+    public Span negated() {
+      return nanos == 0 ? new Span(-ms, 0) : new Span(-ms - 1, NANOS_PER_MS - nanos);
+    }
+  }
 
   public record Window(
       String kind,

@@ -11,7 +11,7 @@ import watersmeet.bridge.plan.JobPlan;
 
 class SavedProgressTest {
   private static final JobPlan.Keyed STEP =
-      new JobPlan.Keyed("step", "s", "", "", false, false, null, 0, 0, null);
+      new JobPlan.Keyed("step", "s", "", "", false, false, null, null, null, null);
   private static final String AFTER_VERSION =
       "0273" + "0000000000000007" + "0000000000000009" + "0000000000000002" + "0264";
 

@@ -25,8 +25,17 @@ final class Timeline implements Scope {
   Timeline(
       String kind, String type, JobPlan.Window window, long lowerMs, long upperMs, Long withinMs)
       throws Exception {
-    JobPlan.Keyed step =
-        new JobPlan.Keyed("step", "", kind, type, false, false, window, lowerMs, upperMs, withinMs);
+    JobPlan.Keyed step = new JobPlan.Keyed(
+        "step",
+        "",
+        kind,
+        type,
+        false,
+        false,
+        window,
+        new JobPlan.Span(lowerMs, 0),
+        new JobPlan.Span(upperMs, 0),
+        withinMs == null ? null : new JobPlan.Span(withinMs, 0));
     logic = KeyedLogic.of(step, this, new Matches(step, false, request));
   }
 

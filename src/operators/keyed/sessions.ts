@@ -1,8 +1,9 @@
-import { BATCH_SIZE } from "../data/batch.js";
-import { keepLoads } from "../data/prefetch.js";
-import type { TimeWindow } from "../time/window-grid.js";
-import { firstIndexWhere } from "../util/growable.js";
-import { Timers } from "./timers.js";
+import { BATCH_SIZE } from "../../data/batch.js";
+import { keepLoads } from "../../data/prefetch.js";
+import type { TimeRule } from "../../plan/time-rule.js";
+import type { TimeWindow } from "../../time/window-grid.js";
+import { firstIndexWhere } from "../../util/growable.js";
+import { Timers } from "../../state/timers.js";
 
 export interface Session<Contents> {
   readonly keyId: number;
@@ -30,13 +31,15 @@ export class Sessions<Contents> {
   size = 0;
   private readonly byKey: (Session<Contents>[] | undefined)[] = [undefined];
   private readonly dueKeyIds = new Int32Array(BATCH_SIZE);
+  private readonly gapMs: number;
 
   constructor(
-    private readonly gapMs: number,
-    private readonly allowedLatenessMs: number,
+    private readonly rule: TimeRule,
     /** Brings the caller's own state for keys that are about to be due into the cache. */
     private readonly prefetchKeys?: (keyIds: Int32Array, length: number) => void,
-  ) {}
+  ) {
+    this.gapMs = rule.gapMs!;
+  }
 
   /** Brings the keys' first sessions into the cache. */
   prefetch(keyIds: Int32Array, length: number): void {
@@ -61,7 +64,7 @@ export class Sessions<Contents> {
 
   /** Lateness is judged after merging, so an old record can extend a live session backwards. */
   isLate(touching: readonly Session<Contents>[], timeMs: number, watermarkMs: number): boolean {
-    return touching.length === 0 && timeMs + this.gapMs - 1 + this.allowedLatenessMs <= watermarkMs;
+    return touching.length === 0 && this.rule.isLate(timeMs, watermarkMs);
   }
 
   /** Merges a record with the sessions that it touches. If the result is `fired`, the caller must fire it now. */
@@ -77,7 +80,7 @@ export class Sessions<Contents> {
     const last = touching.length > 0 ? touching[touching.length - 1] : undefined;
     const start = Math.min(timeMs, touching.length > 0 ? touching[0].start : Infinity);
     const end = Math.max(timeMs + this.gapMs, last ? last.end : -Infinity);
-    const fired = end - 1 <= watermarkMs;
+    const fired = this.rule.windowFiresAtMs(end) <= watermarkMs;
     // An unfired session keeps its timer, which is set again if it proves early. A fired one's may be too late.
     const kept = last && (fired || !last.fired) ? last : undefined;
     const session = kept ?? { keyId, start, end, contents, fired, absorbed: false };
@@ -107,8 +110,8 @@ export class Sessions<Contents> {
         continue;
       }
       const fires = !session.fired;
-      const expires = session.fired || this.allowedLatenessMs === 0;
       session.fired = true;
+      const expires = this.dueMs(session) <= timers.poppedMs;
       if (expires) this.remove(session);
       else timers.add(this.dueMs(session), session);
       return { session, fires, expires };
@@ -116,12 +119,12 @@ export class Sessions<Contents> {
     return undefined;
   }
 
-  /** The watermark at which the first session fires or, if `untilExpiry`, expires. */
-  firstResultMs(untilExpiry: boolean): number {
+  /** The watermark at which the first session fires. */
+  firstResultMs(): number {
     let firstMs = Infinity;
     for (const sessions of this.byKey) {
-      const session = sessions?.find(({ fired }) => untilExpiry || !fired);
-      if (session) firstMs = Math.min(firstMs, session.end - 1 + (untilExpiry ? this.allowedLatenessMs : 0));
+      const session = sessions?.find(({ fired }) => !fired);
+      if (session) firstMs = Math.min(firstMs, this.dueMs(session));
     }
     return firstMs;
   }
@@ -162,7 +165,7 @@ export class Sessions<Contents> {
   }
 
   private dueMs(session: Session<Contents>): number {
-    return session.end - 1 + (session.fired ? this.allowedLatenessMs : 0);
+    return session.fired ? this.rule.windowExpiresAtMs(session.end) : this.rule.windowFiresAtMs(session.end);
   }
 
   /** A key's sessions expire in order, so this is its first. */
