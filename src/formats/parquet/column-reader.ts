@@ -9,6 +9,20 @@ import type { FieldNode, Leaf } from "./parquet-schema.js";
 /** Holds the places of some values in their page or dictionary, until the next call of `nextPlaces`. */
 const places = new Int32Array(MAX_CHUNK_ROWS);
 
+const gathered = new Int32Array(MAX_CHUNK_ROWS * 2);
+
+/** The values of 4 or 8 bytes at `places`. Numbers with a dictionary are the most common column, so they have this loop. */
+function gather({ view, width }: ColumnData, count: number): Uint8Array {
+  if (width === 4) for (let at = 0; at < count; at++) gathered[at] = view.getInt32(places[at] * 4, true);
+  else {
+    for (let at = 0; at < count; at++) {
+      gathered[at * 2] = view.getInt32(places[at] * 8, true);
+      gathered[at * 2 + 1] = view.getInt32(places[at] * 8 + 4, true);
+    }
+  }
+  return new Uint8Array(gathered.buffer, 0, count * width);
+}
+
 /** Steps through the entries of one stored column. Each has its levels, and a value unless it is null or empty. */
 export class LeafCursor {
   private page: Page | undefined;
@@ -55,11 +69,16 @@ export class LeafCursor {
       const count = Math.min(size - this.entry, rows - builder.size);
       const definitions = ofPage?.subarray(this.entry, this.entry + count);
       this.entry += count;
-      if (!definitions && !indexes && !values.starts && values.width === this.width) {
+      const isRun = !definitions && !values.starts && values.width === this.width;
+      if (isRun && !indexes) {
         builder.addRun(values.bytes.subarray(this.value * values.width, (this.value += count) * values.width));
         continue;
       }
       this.nextPlaces(countOf(1, definitions, count));
+      if (isRun && (this.width === 4 || this.width === 8)) {
+        builder.addRun(gather(values, count));
+        continue;
+      }
       for (let entry = 0, value = 0; entry < count; entry++) {
         if (definitions && definitions[entry] === 0) builder.addNull();
         else builder.addRow(values, places[value++]);
