@@ -19,10 +19,14 @@ const COMMANDS = {
 };
 type Kind = keyof typeof COMMANDS;
 
-function addRows(folder: string, from: number, to: number) {
+/** From format 2 on, the times have nanoseconds, which decide the pairs that lie on a bound. */
+function addRows(folder: string, from: number, to: number, version = FORMAT_VERSION) {
   if (from === 0) writeFileSync(join(folder, "left.csv"), "key,time,n\n");
   for (let n = from; n < to; n++) {
-    const time = (shift: number) => new Date(Date.UTC(2024, 0) + n * 1000 - ((n * shift) % 4) * 1000).toISOString();
+    const time = (shift: number) =>
+      new Date(Date.UTC(2024, 0) + n * 1000 - ((n * shift) % 4) * 1000)
+        .toISOString()
+        .replace("Z", version === 1 ? "Z" : `00000${(n * shift) % 7}Z`);
     appendFileSync(join(folder, "left.csv"), `${n % 11 === 0 ? "" : `k${n % 5}`},${time(1)},${n}\n`);
     appendFileSync(join(folder, "right.jsonl"), `${JSON.stringify({ key: `k${n % 7}`, time: time(3), n })}\n`);
   }
@@ -54,10 +58,6 @@ async function stoppedJob(kind: Kind): Promise<string> {
 }
 
 test.each(["library", "command"] as const)("a job of the %s resumes from every format", async (kind) => {
-  const whole = tempFolder();
-  addRows(whole, 0, 120);
-  await runCommand(COMMANDS[kind].args, { cwd: whole });
-  expect(outputOf(whole).length).toBeGreaterThan(200);
   if (process.env.WATERSMEET_KEEP_FIXTURE) {
     cpSync(await stoppedJob(kind), join(FIXTURES, `format-${FORMAT_VERSION}`, kind), {
       recursive: true,
@@ -66,9 +66,13 @@ test.each(["library", "command"] as const)("a job of the %s resumes from every f
     });
   }
   for (let version = 1; version <= FORMAT_VERSION; version++) {
+    const whole = tempFolder();
+    addRows(whole, 0, 120, version);
+    await runCommand(COMMANDS[kind].args, { cwd: whole });
+    expect(outputOf(whole).length).toBeGreaterThan(200);
     const cwd = tempFolder();
     cpSync(join(FIXTURES, `format-${version}`, kind), cwd, { recursive: true });
-    addRows(cwd, 60, 120);
+    addRows(cwd, 60, 120, version);
     const { status, stderr } = await runCommand([...COMMANDS[kind].args, "--checkpoint-dir", "c"], { cwd });
     expect([status, stderr]).toEqual([0, expect.stringMatching(/^watersmeet: Resuming from.*left.csv +120 read/s)]);
     expect(outputOf(cwd)).toEqual(outputOf(whole));

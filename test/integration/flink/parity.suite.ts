@@ -45,6 +45,21 @@ test.for(["batch", "streaming"])("keys, ties, bad data and the steps around a jo
   expect(ids(there.cwd).sort()).toEqual(ids(here.cwd).sort());
 });
 
+const ticks = (id: string, nanos: number[]) =>
+  `id,key,time\n${nanos.map((nano) => `${id}${nano},a,1616760540${String(nano).padStart(9, "0")}\n`).join("")}`;
+const TICKS = { "l.csv": ticks("L", [500, 100, 999_900]), "r.csv": ticks("R", [501, 300, 101, 1_000_100]) };
+
+test.for([
+  ["--asof 200ns", "batch", ["L100 null", "L500 R300", "L999900 null"]],
+  ["--asof any", "streaming", ["L100 null", "L500 R300", "L999900 R501"]],
+  ["--between 1ns..200ns --lower-exclusive", "streaming", ["L100 R300", "L500 null", "L999900 R1000100"]],
+] as const)("times that differ by nanoseconds: %s in %s mode", async ([kind, mode, pairs]) => {
+  const flags = `--key key --time time ${kind} --type left --mode ${mode} --select l=left.id,r=right.id --out out`;
+  const waits = mode === "streaming" ? ["--out-of-orderness", "1s"] : [];
+  const { expectSame } = await runBoth(["join", "l.csv", "r.csv", ...flags.split(" "), ...waits], TICKS);
+  expect(expectSame("out").map((line) => Object.values(JSON.parse(line)).map(String).join(" "))).toEqual(pairs);
+});
+
 async function serve(lines: string[]): Promise<string> {
   const server = createServer((socket) => socket.end(lines.map((line) => `${line}\n`).join("")));
   onTestFinished(() => void server.close());
