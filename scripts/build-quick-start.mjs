@@ -11,7 +11,6 @@ const BUNDLED = ["commander", "lossless-json", "@exodus/bytes"];
 const ENTRIES = {
   program: "dist/cli/program.js",
   worker: "dist/worker/worker.js",
-  "join-module": "dist/cli/join-module.js",
 };
 
 const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));

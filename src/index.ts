@@ -1,5 +1,25 @@
-export { type CheckpointOptions, Environment, type EnvironmentOptions } from "./api/environment.js";
-export { defineJob, type JobDefinition, type JobOptions, runJob, type RunJobOptions } from "./api/job-module.js";
+export { Environment } from "./api/environment.js";
+export type { JobOutcome } from "./api/executor.js";
+export { asText, type TextKey } from "./api/expressions.js";
+export {
+  defineJob,
+  type JobDefinition,
+  type JobOptions,
+  loadJob,
+  type LoadJobOptions,
+  runJob,
+  type RunJobOptions,
+} from "./api/job-module.js";
+export type { CheckpointOptions, EnvironmentOptions } from "./api/options.js";
+export { sinkFor, type SinkForOptions, sourceFor, type SourceForOptions } from "./connectors/by-location.js";
+export { printSink } from "./connectors/file/print.js";
+export { ChunkBatch } from "./contracts/chunk-batch.js";
+export type * from "./contracts/connector.js";
+export { Chunk, type Rows } from "./data/chunk.js";
+export type { Schema } from "./data/schema.js";
+export { Vector } from "./data/vector.js";
+export { formatExplanation, formatVerdict } from "./observe/explain/verdict-text.js";
+export { formatFailure, formatLedger, formatLogEntry, type LogFormat } from "./observe/format.js";
 export type { InspectOptions, MetricsOptions } from "./observe/observer.js";
 export type * from "./api/streams.js";
 export type { FieldOf, KeyLike, Selector, Timestamp } from "./api/types.js";
@@ -28,7 +48,7 @@ export {
   type ProcessFunction,
   type WindowContext,
 } from "./contracts/callbacks.js";
-export type { Duration } from "./time/duration.js";
+export { type Duration, parseDuration } from "./time/duration.js";
 export { BadRecord, StepError, UsageError, WatersmeetError } from "./util/errors.js";
 export type {
   InputLedger,
@@ -40,7 +60,7 @@ export type {
   WindowLedger,
 } from "./data/ledger.js";
 export type { DeadLetter, Lateness, LateRecord, LateWindowRecord, SourcePosition } from "./contracts/dead-letter.js";
-export type { Sink, SinkCheckpoints, SinkContext } from "./contracts/sink.js";
+export type { Encoded, Sink, SinkCheckpoints, SinkContext } from "./contracts/sink.js";
 export type * from "./contracts/source.js";
 export type { RecordRef } from "./observe/explain/findings.js";
 export type { Hint } from "./observe/explain/hints.js";
@@ -56,6 +76,4 @@ export type { Size } from "./storage/memory.js";
 export type { CalendarUnit } from "./time/calendar.js";
 export type { TimeUnit } from "./time/epoch.js";
 export { parseTime, type TimeOptions } from "./time/parse-time.js";
-
-export { asText, type TextKey } from "./api/expressions.js";
 export type { TimeWindow } from "./time/window-grid.js";

@@ -2,8 +2,8 @@ import { types } from "node:util";
 import { printSink } from "../connectors/file/print.js";
 import { OutputTag } from "../contracts/callbacks.js";
 import type { Sink } from "../contracts/sink.js";
-import type { KeyExpr, RecordFunction } from "../plan/expr.js";
-import { isKeyed, type MapAsyncNode, type PlanNode } from "../plan/nodes.js";
+import { fieldsOf, type KeyExpr, type RecordFunction } from "../plan/expr.js";
+import { isJoin, isKeyed, type MapAsyncNode, type PlanNode } from "../plan/nodes.js";
 import type { WindowSpec } from "../plan/windows.js";
 import { type Duration, nonNegativeMs, positiveMs } from "../time/duration.js";
 import { checkFunction, checkOptions, checkSyncFunction } from "../util/arguments.js";
@@ -76,7 +76,14 @@ export class StreamBuilder {
   }
 
   select(...columns: unknown[]): StreamBuilder {
-    return this.next({ kind: "project", inputs: [this.node], projection: projectionOf(columns, "records") });
+    const { node } = this;
+    // The records of a semi or anti join still have the key that they were joined on.
+    const keyFields = isJoin(node) && node.output.kind === "leftRecord" ? [fieldsOf(node.keys[0]) ?? []] : undefined;
+    return this.next({
+      kind: "project",
+      inputs: [node],
+      projection: { ...projectionOf(columns, "records"), keyFields },
+    });
   }
 
   keyBy(key: unknown, owner = "keyBy()"): StreamBuilder {

@@ -1,12 +1,9 @@
 import { constants } from "node:os";
-import type { Environment, EnvironmentOptions } from "../api/environment.js";
+import { type Environment, type EnvironmentOptions, formatExplanation, formatLedger } from "../index.js";
 import { SET_ASIDE } from "./exit.js";
-import { showExplanation, showHints } from "./findings-text.js";
 import type { JobFlags } from "./flags.js";
-import { isKafka } from "./kafka-url.js";
-import { topicSink } from "./kafka.js";
-import { ledgerText, writeLedger } from "./ledger-text.js";
-import { type Progress, writeJsonLine } from "./progress.js";
+import type { Progress } from "./progress.js";
+import { writeReport } from "./reports.js";
 import { SIGNALS, untilInterrupted } from "./until-interrupted.js";
 import type { WatchFlags } from "./watch-flags.js";
 
@@ -18,41 +15,50 @@ function watchOptions({ explain, inspect, inspectPort, metrics }: WatchFlags, pr
     onVerdict: explain === undefined ? undefined : (verdict) => progress.tell(verdict),
     // The program logs a failure, for one may also come before the job or after it.
     ...(progress.logsJson
-      ? { onLog: (entry) => entry.event !== "failed" && writeJsonLine(entry) }
-      : { onNotice: (notice) => progress.say(`watersmeet: ${notice}`) }),
+      ? { onLog: (entry) => entry.event !== "failed" && progress.log(entry) }
+      : { onNotice: progress.notify }),
   };
 }
 
-export function environmentOptions(flags: JobFlags & WatchFlags, progress: Progress): EnvironmentOptions {
-  const {
-    mode,
-    order,
-    followClockAfter,
-    memoryLimit,
-    tempDir,
-    checkpointDir: dir,
-    checkpointInterval: interval,
-  } = flags;
-  const deadLetters = isKafka(flags.deadLetters) ? topicSink(flags.deadLetters!, {}) : flags.deadLetters;
-  const checkpoints = (dir ?? interval) === undefined ? undefined : { dir: dir!, interval };
-  progress.logsJson = flags.logFormat === "json";
+/** `signature` has the flags that must stay the same when the job resumes. */
+export function environmentOptions(
+  flags: JobFlags & WatchFlags,
+  progress: Progress,
+  signature?: Record<string, string>,
+): EnvironmentOptions {
+  const { mode, order, parallelism, deadLetters, followClockAfter, memoryLimit, tempDir } = flags;
+  const { checkpointDir: dir, checkpointInterval: interval } = flags;
+  // On a cluster the checkpoints are Flink's, and need no folder.
+  const takesCheckpoints = flags.flink === undefined && (dir ?? interval) !== undefined;
   return {
+    ...watchOptions(flags, progress),
     mode,
     order,
+    parallelism,
     deadLetters,
     followClockAfter,
     memoryLimit,
     tempDir,
-    checkpoints,
-    ...watchOptions(flags, progress),
+    checkpoints: takesCheckpoints ? { dir: dir!, interval, signature } : undefined,
+    otherOutputs: { "--ledger": flags.ledger, "--explain-json": flags.explainJson },
   };
+}
+
+async function explain(env: Environment, flags: WatchFlags, progress: Progress): Promise<void> {
+  if (env.outcome() === "alreadyFinished")
+    return progress.say("There is nothing to explain, since no record was read.");
+  const explanation = await env.explanation();
+  if (!explanation) return;
+  if (!progress.logsJson) progress.say(formatExplanation(explanation));
+  // The file holds records, so it is private as dead letters are.
+  await writeReport(flags.explainJson, explanation, 0o600);
 }
 
 /** Runs a job as the command does: with progress, a clean stop on a signal, the ledger and an exit status. */
 export async function execute(env: Environment, flags: JobFlags & WatchFlags, progress: Progress): Promise<void> {
   const controller = new AbortController();
   const stop = (name: string): void => controller.abort(name);
-  // Once, so that a second signal ends the process at once.
+  // Each listener fires once, so that a second signal ends the process at once.
   for (const name of SIGNALS) process.once(name, stop);
   const startMs = performance.now();
   let stoppedBy: (typeof SIGNALS)[number] | undefined;
@@ -68,24 +74,23 @@ export async function execute(env: Environment, flags: JobFlags & WatchFlags, pr
   }
   const ledger = env.ledger()!;
   // `| head` has what it wanted, and half a ledger would only confuse. But the file must not keep an earlier run's.
-  if (env.outputClosed && flags.ledger) await writeLedger(flags.ledger, ledger);
-  if (env.outputClosed) return env.observer!.inspector?.close();
-  const { hadFinished } = env.job!;
+  if (env.outcome() === "outputClosed") {
+    await writeReport(flags.ledger, ledger);
+    return env.inspector()?.close();
+  }
+  const hadFinished = env.outcome() === "alreadyFinished";
   const seconds = ((performance.now() - startMs) / 1000).toFixed(1);
   if (!progress.logsJson) {
     const heading = hadFinished
       ? "Its ledger:"
       : `${stoppedBy ? "Stopped after" : "Done in"} ${seconds} s, in ${ledger.mode} mode.`;
-    console.error("%s", `${heading}\n${ledgerText(ledger)}`);
-    if (!hadFinished) await showHints(env);
+    progress.say(`${heading}\n${formatLedger(ledger, hadFinished ? [] : await env.hints())}`);
   }
-  if (flags.explain !== undefined && hadFinished)
-    progress.say("There is nothing to explain, since no record was read.");
-  else if (flags.explain !== undefined) await showExplanation(env, flags);
-  if (flags.ledger) await writeLedger(flags.ledger, ledger);
+  if (flags.explain !== undefined) await explain(env, flags, progress);
+  await writeReport(flags.ledger, ledger);
   if (stoppedBy) process.exitCode = 128 + constants.signals[stoppedBy];
   else if (ledger.deadLetters.count > 0) process.exitCode = SET_ASIDE;
-  const { inspector } = env.observer!;
+  const inspector = env.inspector();
   if (!inspector || stoppedBy) return;
   const interrupted = untilInterrupted();
   progress.say(`The inspector stays up at ${inspector.url} until you press Ctrl-C.`);

@@ -1,9 +1,6 @@
 // The command's flags, as they are typed.
 import { type Command, Option } from "commander";
-import type { JoinType } from "../plan/nodes.js";
-import type { Mode, Order } from "../plan/plan.js";
-import { durationMs } from "../time/duration.js";
-import { UsageError } from "../util/errors.js";
+import { type Mode, type Order, parseDuration, type SinkForOptions, UsageError } from "../index.js";
 import { addFlinkFlags, type FlinkFlags } from "./flink-flags.js";
 
 export interface JobFlags extends FlinkFlags {
@@ -38,6 +35,8 @@ const SIDED = [
 
 export type SidedFlag = (typeof SIDED)[number][0];
 
+const TYPES = ["inner", "left", "right", "full", "semi", "anti"] as const;
+
 export interface JoinFlags extends JobFlags {
   readonly tumbling?: string;
   readonly sliding?: string;
@@ -45,7 +44,7 @@ export interface JoinFlags extends JobFlags {
   readonly calendar?: string;
   readonly between?: string;
   readonly asof?: string;
-  readonly type: JoinType;
+  readonly type: (typeof TYPES)[number];
   readonly offset?: string;
   readonly windowZone?: string;
   readonly allowedLateness?: string;
@@ -54,7 +53,7 @@ export interface JoinFlags extends JobFlags {
   readonly upperExclusive?: boolean;
   readonly maxClockSkew?: string;
   readonly out: string;
-  readonly outFormat?: "jsonl" | "csv" | "tsv";
+  readonly outFormat?: SinkForOptions["format"];
   readonly select?: string;
   readonly escapeFormulas: boolean;
 }
@@ -91,12 +90,12 @@ export function signatureOf(inputs: readonly string[], flags: JoinFlags): Record
   );
 }
 
-/** Checked here, so that the message names the flag as it was typed. */
+/** Durations are checked here, so that the message names the flag as it was typed. */
 export function checkDurations(command: Command): void {
   for (const option of command.options) {
     const value = command.getOptionValue(option.attributeName()) as string | undefined;
     if (value === undefined || !/<(?:duration|size|gap)>/.test(option.flags)) continue;
-    if (value !== "any" || option.long !== "--max-clock-skew") durationMs(value, option.long!);
+    if (value !== "any" || option.long !== "--max-clock-skew") parseDuration(value, option.long!);
   }
 }
 
@@ -107,7 +106,6 @@ export function addJoinFlags(command: Command): Command {
     command.option(`--${flag}`, help);
     for (const side of ["left", "right"]) command.addOption(new Option(`--${side}-${flag}`).hideHelp());
   }
-  const types = ["inner", "left", "right", "full", "semi", "anti"];
   return command
     .optionsGroup("The join (give one):")
     .option("--tumbling <size>", "windows that follow each other, such as 5s")
@@ -117,7 +115,7 @@ export function addJoinFlags(command: Command): Command {
     .option("--between <lower..upper>", "right records this far from the left one, such as -2s..2s")
     .option("--asof <age>", 'the latest right record at or before the left one, at most this old, or "any"')
     .optionsGroup("Its details:")
-    .addOption(new Option("--type <type>", "semi and anti give left records").choices(types).default("inner"))
+    .addOption(new Option("--type <type>", "semi and anti give left records").choices(TYPES).default("inner"))
     .option("--lower-exclusive", "leave out the lower bound of --between")
     .option("--upper-exclusive", "leave out the upper bound of --between")
     .option("--offset <duration>", "shift tumbling or sliding windows from the epoch")
@@ -126,13 +124,25 @@ export function addJoinFlags(command: Command): Command {
     .option("--processing-time", "place records in windows by the clock, with no --time")
     .option("--max-clock-skew <duration>", 'times further ahead of the clock move no watermark (default: 1d), or "any"')
     .optionsGroup("Output:")
-    .option("--out <file>", "a .jsonl, .json, .csv or .tsv file, each also .gz, a kafka:// topic, or -", "-")
-    .addOption(new Option("--out-format <format>", "where the name does not show it").choices(["jsonl", "csv", "tsv"]))
+    .option(
+      "--out <file>",
+      "a .jsonl, .json, .csv or .tsv file, each also .gz, a .parquet or .arrow file, a kafka:// topic, or -",
+      "-",
+    )
+    .addOption(
+      new Option("--out-format <format>", "where the name does not show it").choices([
+        "jsonl",
+        "csv",
+        "tsv",
+        "parquet",
+        "arrow",
+      ]),
+    )
     .option("--select <columns>", "pick and rename, as in id=left.id,right.amount,window.start or left.*")
     .option("--no-escape-formulas", "in CSV, don't put ' before text that a spreadsheet would run");
 }
 
-/** The last of two would win in silence, and `--key a --key b` would join on b alone. */
+/** The last of two equal flags would win in silence, and `--key a --key b` would join on b alone. */
 export function refuseRepeats(command: Command): void {
   for (const option of command.options.filter(({ required }) => required)) {
     let count = 0;

@@ -1,6 +1,6 @@
 // The flags for Flink, as they are typed.
 import type { Command } from "commander";
-import { UsageError } from "../util/errors.js";
+import { UsageError } from "../index.js";
 
 export interface FlinkFlags {
   readonly flink?: string;
@@ -36,11 +36,6 @@ function checkFlinkFlags(command: Command): void {
   } else if (firstOf(["--detach"]) && firstOf(["--ledger", "--savepoint-dir"])) {
     throw new UsageError(`With --detach, give ${firstOf(["--ledger", "--savepoint-dir"])} to: watersmeet stop`);
   }
-}
-
-/** On a cluster the checkpoints are Flink's, and the environment is not told of them. */
-export function localPartOf<Flags extends FlinkFlags>(flags: Flags): Flags {
-  return flags.flink === undefined ? flags : { ...flags, checkpointDir: undefined, checkpointInterval: undefined };
 }
 
 export function addFlinkFlags(command: Command): Command {

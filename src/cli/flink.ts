@@ -1,66 +1,51 @@
 // The command's work on a Flink cluster: --flink, and `watersmeet stop`.
 import { constants } from "node:os";
-import type { Environment } from "../api/environment.js";
-import { messageOf, printable, UsageError, WatersmeetError } from "../util/errors.js";
-import { savepointFolderIn } from "../flink/configuration.js";
-import { flinkPath } from "../flink/paths.js";
-import { RemoteJob } from "../flink/remote-job.js";
-import { Rest } from "../flink/rest.js";
-import { submit } from "../flink/submit.js";
-import { logEntry } from "../observe/monitoring/log.js";
+import { type FlinkJob, flinkJob, submitToFlink } from "../flink/index.js";
+import { type Environment, formatLedger, WatersmeetError } from "../index.js";
 import { SET_ASIDE } from "./exit.js";
 import type { JobFlags } from "./flags.js";
 import type { StopFlags } from "./flink-flags.js";
-import { ledgerText, writeLedger } from "./ledger-text.js";
-import { type Progress, writeJsonLine } from "./progress.js";
+import type { Progress } from "./progress.js";
+import { writeReport } from "./reports.js";
 import { SIGNALS } from "./until-interrupted.js";
 
-async function report(job: RemoteJob, headline: string, path?: string, event?: "finished" | "stopped"): Promise<void> {
-  const ledger = job.ledger();
-  if (event) writeJsonLine({ ...logEntry("info", event, headline), ledger });
-  else console.error("%s", `${headline}\n${ledgerText(ledger)}`);
-  if (path) await writeLedger(path, ledger);
-}
-
 function resumeHint(savepoint: string): string {
-  return `To resume, add --from-savepoint ${printable(savepoint)}`;
+  return `To resume, add --from-savepoint ${savepoint}`;
 }
 
-/** With a savepoint where there can be one, since that also commits the results so far. */
-async function stopOrCancel(job: RemoteJob, folder: string | undefined, notify: (text: string) => void): Promise<void> {
+/** Stops with a savepoint where there can be one, since that also commits the results so far. */
+async function stopOrCancel(job: FlinkJob, dir: string | undefined, notify: (text: string) => void): Promise<void> {
   try {
-    if (folder !== undefined) return notify(resumeHint(await job.stopWithSavepoint(folder)));
+    if (job.ledger().mode !== "batch") return notify(resumeHint(await job.stopWithSavepoint(dir)));
   } catch (error) {
-    notify(messageOf(error));
+    notify((error as Error).message);
   }
-  await job.cancel().catch((error: unknown) => notify(messageOf(error)));
+  await job.cancel().catch((error: Error) => notify(error.message));
 }
 
-export async function runOnFlink(env: Environment, flags: JobFlags, progress: Progress, name?: string): Promise<void> {
-  const notify = (notice: string): void => progress.say(`watersmeet: ${notice}`);
+export async function runOnFlink(
+  env: Environment,
+  flags: JobFlags,
+  progress: Progress,
+  { name, signature }: { name?: string; signature?: Record<string, string> } = {},
+): Promise<void> {
+  const { notify } = progress;
   const startMs = performance.now();
-  const { job, configuration } = await submit(env, new Rest(flags.flink!), {
-    name,
-    savepoint: flags.fromSavepoint,
-    checkpoints: { dir: flags.checkpointDir, interval: flags.checkpointInterval },
-    hasLettersFlag: flags.deadLetters !== undefined,
-    notify,
-  });
+  const checkpoints = { dir: flags.checkpointDir, interval: flags.checkpointInterval, signature };
+  const job = await submitToFlink(env, { url: flags.flink!, name, savepoint: flags.fromSavepoint, checkpoints });
   const announce = (): void => notify(`The job runs on Flink: ${job.page}`);
   if (flags.detach) {
     announce();
     return console.log("%s", job.id);
   }
 
-  const { mode } = job.ledger();
-  const folder = flags.savepointDir === undefined ? savepointFolderIn(configuration) : flinkPath(flags.savepointDir);
   let stoppedBy: (typeof SIGNALS)[number] | undefined;
   let stopping: Promise<void> | undefined;
   const stop = (signal: (typeof SIGNALS)[number]): void => {
     stoppedBy = signal;
-    stopping ??= stopOrCancel(job, mode === "batch" ? undefined : folder, notify);
+    stopping ??= stopOrCancel(job, flags.savepointDir, notify);
   };
-  // Once, so that a second signal ends the process at once.
+  // Each listener fires once, so that a second signal ends the process at once.
   for (const signal of SIGNALS) process.once(signal, stop);
   announce();
   progress.follow(job);
@@ -76,21 +61,20 @@ export async function runOnFlink(env: Environment, flags: JobFlags, progress: Pr
     for (const signal of SIGNALS) process.off(signal, stop);
   }
   const seconds = ((performance.now() - startMs) / 1000).toFixed(1);
-  const headline = `${stoppedBy ? "Stopped after" : "Done in"} ${seconds} s, in ${mode} mode.`;
-  await report(job, headline, flags.ledger, progress.logsJson ? (stoppedBy ? "stopped" : "finished") : undefined);
+  const ledger = job.ledger();
+  const headline = `${stoppedBy ? "Stopped after" : "Done in"} ${seconds} s, in ${ledger.mode} mode.`;
+  if (progress.logsJson) notify(headline, { event: stoppedBy ? "stopped" : "finished", ledger });
+  else progress.say(`${headline}\n${formatLedger(ledger)}`);
+  await writeReport(flags.ledger, ledger);
   if (stoppedBy) process.exitCode = 128 + constants.signals[stoppedBy];
-  else if (job.ledger().deadLetters.count > 0) process.exitCode = SET_ASIDE;
+  else if (ledger.deadLetters.count > 0) process.exitCode = SET_ASIDE;
 }
 
 export async function stopOnFlink(id: string, flags: StopFlags): Promise<void> {
-  if (!/^[\da-f]{32}$/i.test(id)) throw new UsageError("A job's id has 32 hexadecimal digits, as --detach prints it.");
-  const rest = new Rest(flags.flink);
-  const cluster = await rest.configuration();
-  const folder = flags.savepointDir === undefined ? savepointFolderIn(cluster) : flinkPath(flags.savepointDir);
-  if (folder === undefined) throw new UsageError("The cluster has no folder for savepoints. Give --savepoint-dir.");
-  const job = new RemoteJob(rest, id);
-  const savepoint = await job.stopWithSavepoint(folder);
+  const job = flinkJob(flags.flink, id);
+  const savepoint = await job.stopWithSavepoint(flags.savepointDir);
   console.log("%s", savepoint);
-  await job.untilEnded(() => {});
-  await report(job, `Stopped. ${resumeHint(savepoint)}`, flags.ledger);
+  await job.untilEnded();
+  console.error("%s", `Stopped. ${resumeHint(savepoint)}\n${formatLedger(job.ledger())}`);
+  await writeReport(flags.ledger, job.ledger());
 }

@@ -1,51 +1,63 @@
 // Turns the flags of `watersmeet join` into a job.
-import type { Environment } from "../api/environment.js";
-import { asText } from "../api/expressions.js";
-import type { DataStream } from "../api/streams.js";
-import { checkChoice } from "../util/arguments.js";
-import { UsageError } from "../util/errors.js";
+import { asText, type Environment, sinkFor, type Source, sourceFor, type TimeUnit, UsageError } from "../index.js";
 import { type JoinFlags, sided } from "./flags.js";
-import type { InputSettings } from "./input-settings.js";
-import { inputSource, isLive } from "./inputs.js";
-import { joinOf } from "./join-kinds.js";
-import { writeResults } from "./outputs.js";
+import { joinOf, type KeyedInput, type Row } from "./join-kinds.js";
 
-type Side = "left" | "right";
+const SIDES = ["left", "right"] as const;
+type Side = (typeof SIDES)[number];
 
-function namesIn(list: string): string[] {
-  return list.split(",").map((name) => name.trim());
+function namesIn(list: string): [string, ...string[]] {
+  return list.split(",").map((name) => name.trim()) as [string, ...string[]];
 }
 
-function required(flags: JoinFlags, side: Side, name: "key" | "time"): string {
+function required(flags: JoinFlags, side: Side, name: "key" | "time"): [string, ...string[]] {
   const value = sided(flags, side, name);
-  if (value) return value;
+  if (value) return namesIn(value);
   throw new UsageError(
     `The ${side} input needs a ${name}. Give --${name} FIELD, or --left-${name} and --right-${name}.`,
   );
 }
 
-function inputSettings(flags: JoinFlags, side: Side): InputSettings {
+function sourceOf(input: string, flags: JoinFlags, side: Side): Source<Row> {
   const flag = sided.bind(undefined, flags, side);
-  const columns = flag("columns");
-  const separator = flag("separator");
-  const quotes = flag("quotes");
-  return {
-    key: namesIn(required(flags, side, "key")),
-    time: flags.processingTime ? undefined : required(flags, side, "time"),
+  const [columns, separator, quotes] = [flag("columns"), flag("separator"), flag("quotes")];
+  if (quotes !== undefined && quotes !== "yes" && quotes !== "no") {
+    throw new UsageError(`--quotes cannot be "${quotes}". Use one of: yes, no.`);
+  }
+  return sourceFor(input, {
     columns: columns === undefined ? undefined : namesIn(columns),
     separator: separator === "tab" || separator === "\\t" ? "\t" : separator,
+    quotes: quotes === undefined ? undefined : quotes === "yes",
     encoding: flag("encoding"),
-    nullText: flag("null"),
-    quotes: quotes === undefined ? undefined : checkChoice(quotes, ["yes", "no"], "--quotes") === "yes",
-    follows: flag("follow") !== undefined,
-    isDeclaredBounded: flags.mode === "batch",
-  };
+    null: flag("null"),
+    follow: flag("follow") !== undefined,
+    bounded: flags.mode === "batch" || undefined,
+  });
 }
 
-function checkOutOfOrderness(inputs: readonly string[], flags: JoinFlags): void {
-  const follows = sided(flags, "left", "follow") ?? sided(flags, "right", "follow");
-  const isStreaming = flags.mode === "streaming" || follows || (flags.mode !== "batch" && inputs.some(isLive));
-  const isGiven = sided(flags, "left", "out-of-orderness") && sided(flags, "right", "out-of-orderness");
+function keyedInput(env: Environment, source: Source<Row>, flags: JoinFlags, side: Side): KeyedInput {
+  const flag = sided.bind(undefined, flags, side);
+  const names = required(flags, side, "key");
+  // The compiler cannot know that both sides have as many names, so a list passes for one.
+  const key = asText((names.length === 1 ? names[0] : names) as string);
+  if (flags.processingTime) return { stream: env.fromSource(source), key };
+  const stream = env.fromSource(source).assignTimestampsAndWatermarks({
+    timestamp: {
+      field: required(flags, side, "time") as [string, string],
+      format: flag("time-format"),
+      zone: flag("time-zone"),
+      unit: (flag("time-unit") as TimeUnit | undefined) ?? "auto",
+    },
+    outOfOrderness: flag("out-of-orderness"),
+    idleAfter: flag("idle-after"),
+    maxClockSkew: flags.maxClockSkew === "any" ? Infinity : flags.maxClockSkew,
+  });
+  return { stream, key };
+}
+
+function checkOutOfOrderness(sources: readonly Source<Row>[], flags: JoinFlags): void {
+  const isStreaming = flags.mode === "streaming" || sources.some(({ bounded }) => !bounded);
+  const isGiven = SIDES.every((side) => sided(flags, side, "out-of-orderness"));
   if (!isStreaming || isGiven || flags.processingTime) return;
   throw new UsageError(
     "A streaming join needs --out-of-orderness: how far a record may trail the newest before it, such as 3s, " +
@@ -53,44 +65,13 @@ function checkOutOfOrderness(inputs: readonly string[], flags: JoinFlags): void 
   );
 }
 
-export function buildJoin(
-  env: Environment,
-  inputs: readonly string[],
-  flags: JoinFlags,
-  onDoubt: (doubt: string) => void,
-): void {
+export function buildJoin(env: Environment, inputs: readonly string[], flags: JoinFlags): void {
   const join = joinOf(flags);
-  const sides = ["left", "right"] as const;
-  const settings = sides.map((side) => inputSettings(flags, side));
-  if (settings[0].key.length !== settings[1].key.length) {
+  const sources = SIDES.map((side, index) => sourceOf(inputs[index], flags, side));
+  const [left, right] = SIDES.map((side, index) => keyedInput(env, sources[index], flags, side));
+  if (required(flags, "left", "key").length !== required(flags, "right", "key").length) {
     throw new UsageError("The left and the right key must have the same number of fields.");
   }
-  checkOutOfOrderness(inputs, flags);
-
-  const [left, right] = sides.map((side, index) => {
-    const { key, time } = settings[index];
-    const source = inputSource(inputs[index], settings[index], {
-      onDoubt,
-    });
-    // The types of rows know no fields, so the compiler cannot check these names. The source does.
-    let stream = env.fromSource(source) as unknown as DataStream<Record<string, never>>;
-    if (time !== undefined) {
-      stream = stream.assignTimestampsAndWatermarks({
-        timestamp: {
-          field: namesIn(time),
-          format: sided(flags, side, "time-format"),
-          zone: sided(flags, side, "time-zone"),
-          unit: sided(flags, side, "time-unit") ?? "auto",
-        } as never,
-        outOfOrderness: sided(flags, side, "out-of-orderness"),
-        idleAfter: sided(flags, side, "idle-after"),
-        maxClockSkew: flags.maxClockSkew === "any" ? Infinity : flags.maxClockSkew,
-      });
-    }
-    return {
-      stream: stream as unknown as DataStream<Record<string, unknown>>,
-      key: asText(key.length === 1 ? key[0] : key) as never,
-    };
-  });
-  writeResults(join(left, right), flags);
+  checkOutOfOrderness(sources, flags);
+  join(left, right).sinkTo(sinkFor(flags.out, { format: flags.outFormat, escapeFormulas: flags.escapeFormulas }));
 }

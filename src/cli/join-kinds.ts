@@ -1,19 +1,31 @@
-import type { DataStream, IntervalJoin, WindowJoin } from "../api/streams.js";
-import { calendar, session, sliding, tumbling, type WindowSpec } from "../plan/windows.js";
-import type { CalendarUnit } from "../time/calendar.js";
-import { durationMs, exactDuration, nonNegativeDuration } from "../time/duration.js";
-import { quoted, UsageError } from "../util/errors.js";
+import {
+  calendar,
+  type CalendarUnit,
+  type DataStream,
+  type IntervalJoin,
+  parseDuration,
+  session,
+  sliding,
+  type Stream,
+  type TextKey,
+  tumbling,
+  UsageError,
+  type WindowJoin,
+  type WindowSpec,
+} from "../index.js";
 import { type JoinFlags, sided } from "./flags.js";
 
-type Row = Record<string, unknown>;
+export type Row = Record<string, unknown>;
 
-interface KeyedInput {
+export interface KeyedInput {
   readonly stream: DataStream<Row>;
-  readonly key: (row: Row) => unknown;
+  readonly key: TextKey<string>;
 }
 
+type Results = Pick<Stream<unknown>, "sinkTo">;
+
 /** Builds the join that the flags ask for. */
-export type JoinBuilder = (left: KeyedInput, right: KeyedInput) => DataStream<unknown>;
+export type JoinBuilder = (left: KeyedInput, right: KeyedInput) => Results;
 
 const WINDOWS = ["tumbling", "sliding", "session", "calendar"] as const;
 const KINDS = [...WINDOWS, "between", "asof"] as const;
@@ -31,8 +43,8 @@ const DETAILS: readonly (readonly [keyof JoinFlags, string, readonly Kind[]])[] 
 
 function twoParts(text: string, separator: string, flag: string, example: string): [string, string] {
   const [first, second, ...more] = text.split(separator);
-  if (!first || !second || more.length > 0) throw new UsageError(`${flag} takes ${example}, not ${quoted(text)}.`);
-  for (const part of [first, second]) (flag === "--between" ? exactDuration : durationMs)(part, flag);
+  if (!first || !second || more.length > 0) throw new UsageError(`${flag} takes ${example}, not "${text}".`);
+  for (const part of [first, second]) parseDuration(part, flag);
   return [first, second];
 }
 
@@ -51,36 +63,29 @@ function windowFrom(kind: (typeof WINDOWS)[number], flags: JoinFlags): WindowSpe
   return calendar(text as CalendarUnit, { zone, time });
 }
 
-interface Selects {
-  select(...columns: unknown[]): DataStream<unknown>;
-  pairs(): DataStream<unknown>;
-}
-
 function columnsOf(select: string): [name: string | undefined, path: string][] {
   return select.split(",").map((item) => /^\s*(?:([^=]+?)\s*=)?\s*(.*?)\s*$/s.exec(item)!.slice(1) as [string, string]);
 }
 
-function ended(join: object, { select }: JoinFlags): DataStream<unknown> {
-  if (select === undefined) return (join as Selects).pairs();
-  return (join as Selects).select(...columnsOf(select).map(([name, path]) => (name ? { [name]: path } : path)));
+function ended(join: { pairs(): Results; select(...columns: "left.*"[]): Results }, { select }: JoinFlags): Results {
+  if (select === undefined) return join.pairs();
+  // The compiler cannot check paths that were typed at run time, so `select` does.
+  return join.select(...(columnsOf(select).map(([name, path]) => (name ? { [name]: path } : path)) as "left.*"[]));
 }
 
 /** A semi or anti join gives left records, whose fields may still be named as `left.id`. */
-function leftColumns(select: string): object[] {
+function leftColumns(select: string): Record<string, string>[] {
   return columnsOf(select).map(([name, path]) => {
     if (/^(?:right|window)\./.test(path)) {
-      throw new UsageError(`--select cannot give ${quoted(path)}: a semi or anti join gives left records alone.`);
+      throw new UsageError(`--select cannot give "${path}": a semi or anti join gives left records alone.`);
     }
     return { [name ?? path]: path.replace(/^left\./, "") };
   });
 }
 
-function ofType(
-  join: WindowJoin<Row, Row, unknown> | IntervalJoin<Row, Row, unknown>,
-  flags: JoinFlags,
-): DataStream<unknown> {
+function ofType(join: WindowJoin<Row, Row, unknown> | IntervalJoin<Row, Row, unknown>, flags: JoinFlags): Results {
   const { type, select = "*" } = flags;
-  if (type === "semi" || type === "anti") return (join[type]() as unknown as Selects).select(...leftColumns(select));
+  if (type === "semi" || type === "anti") return join[type]().select(...leftColumns(select));
   return ended(type === "inner" ? join : join[`${type}Outer`](), flags);
 }
 
@@ -99,10 +104,11 @@ function builderOf(kind: Kind, flags: JoinFlags): JoinBuilder {
   }
   if (kind === "asof") {
     if (type !== "inner" && type !== "left") throw new UsageError(`--asof takes --type inner or left, not ${type}.`);
-    if (flags.asof !== "any") nonNegativeDuration(flags.asof!, "--asof");
+    const within = flags.asof === "any" ? undefined : flags.asof;
+    if (parseDuration(within ?? 0, "--asof") < 0) throw new UsageError(`--asof cannot be negative, but is ${within}.`);
     return (left, right) => {
       let join = left.stream.keyBy(left.key).asofJoin(right.stream.keyBy(right.key));
-      if (flags.asof !== "any") join = join.within(flags.asof!);
+      if (within !== undefined) join = join.within(within);
       return ended(type === "left" ? join.leftOuter() : join, flags);
     };
   }

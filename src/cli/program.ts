@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
-import { UsageError } from "../util/errors.js";
+import { formatFailure, UsageError } from "../index.js";
 import type { DemoFlags } from "./demo.js";
-import { exitStatusOf, reportFailure, USAGE } from "./exit.js";
+import { FAILED, USAGE } from "./exit.js";
 import { addFlinkCommands } from "./flink-commands.js";
 import { addWatchFlags, asksForJsonLog, parsePort, type WatchFlags } from "./watch-flags.js";
 import { addJobFlags, addJoinFlags, checkDurations, type JobFlags, type JoinFlags, refuseRepeats } from "./flags.js";
@@ -35,13 +35,11 @@ function version(): string {
     .version;
 }
 
-async function checkExplainFlags({ args }: Command, flags: WatchFlags & Partial<JoinFlags>): Promise<void> {
+function checkExplainFlags(flags: WatchFlags): void {
   if (flags.explainJson === undefined) return;
   if (flags.explain === undefined) throw new UsageError("--explain-json needs a key. Give --explain KEY.");
   if (flags.explainJson === "-")
     throw new UsageError("--explain-json needs a file, for results go to standard output.");
-  const outputs = { "--out": flags.out, "--dead-letters": flags.deadLetters, "--ledger": flags.ledger };
-  await (await import("./overwrites.js")).refuseOverwrites(args, { ...outputs, "--explain-json": flags.explainJson });
 }
 
 function program(): Command {
@@ -50,7 +48,7 @@ function program(): Command {
     .version(version())
     .exitOverride()
     .hook("preAction", (_root, command) => checkDurations(command))
-    .hook("preAction", (_root, command) => checkExplainFlags(command, command.opts()))
+    .hook("preAction", (_root, command) => checkExplainFlags(command.opts()))
     // `runProgram` reports these as it does all others.
     .configureOutput({ outputError: () => {} })
     .addHelpText("before", `${JOIN_EXAMPLES}\n  # A job written in TypeScript\n  watersmeet run job.ts\n`)
@@ -61,7 +59,7 @@ function program(): Command {
     .description("join two files, pipes, sockets or Kafka topics")
     .argument(
       "<left>",
-      "a CSV, TSV, JSON, JSON Lines or Parquet file, a folder, a quoted glob, -, tcp://host:port or kafka://host:port/topic",
+      "a CSV, TSV, JSON, JSON Lines, Parquet or Arrow file, a folder, a quoted glob, -, tcp://host:port or kafka://host:port/topic",
     )
     .argument("<right>", "the same for the right side")
     .addHelpText("before", JOIN_EXAMPLES)
@@ -95,14 +93,6 @@ function program(): Command {
   return root;
 }
 
-async function logFailure(error: unknown): Promise<void> {
-  const [{ writeJsonLine }, { failureEntry }] = await Promise.all([
-    import("./progress.js"),
-    import("../observe/monitoring/log.js"),
-  ]);
-  writeJsonLine(failureEntry(error));
-}
-
 /** Runs a command line, and sets `process.exitCode`. */
 export async function runProgram(args: readonly string[]): Promise<void> {
   try {
@@ -115,8 +105,7 @@ export async function runProgram(args: readonly string[]): Promise<void> {
       return;
     }
     const error = isCommanders ? new UsageError(thrown.message.replace("error: ", "").replaceAll("\n", " ")) : thrown;
-    if (asksForJsonLog(args)) await logFailure(error);
-    else reportFailure(error);
-    process.exitCode = exitStatusOf(error);
+    console.error("%s", formatFailure(error, asksForJsonLog(args) ? "json" : "text"));
+    process.exitCode = error instanceof UsageError ? USAGE : FAILED;
   }
 }

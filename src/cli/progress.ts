@@ -1,24 +1,28 @@
-import type { Environment } from "../api/environment.js";
-import { printable } from "../util/errors.js";
-import type { Verdict } from "../observe/explain/verdict.js";
-import { logEntry } from "../observe/monitoring/log.js";
+import {
+  type Environment,
+  formatLogEntry,
+  formatVerdict,
+  type LogEntry,
+  type LogFormat,
+  type Verdict,
+} from "../index.js";
 
 const FIRST_AFTER_MS = 1000;
 const EVERY_MS = 250;
 
-/** JSON leaves some characters as they are that a terminal would obey. */
-export function writeJsonLine(entry: object): void {
-  console.error("%s", printable(JSON.stringify(entry)));
-}
-
-type Followed = Pick<Environment, "ledger"> & Partial<Pick<Environment, "observer">>;
+type Followed = Pick<Environment, "ledger"> & Partial<Pick<Environment, "outcome">>;
 
 /** Standard error while a job runs. On a terminal, one line there shows how far the job has come. */
 export class Progress {
-  logsJson = false;
   private env: Followed | undefined;
   private timer: NodeJS.Timeout | undefined;
   private line: { (text: string): void; clear(): void } | undefined;
+
+  constructor(private readonly format?: LogFormat) {}
+
+  get logsJson(): boolean {
+    return this.format === "json";
+  }
 
   follow(env: Followed): void {
     this.env = env;
@@ -34,24 +38,34 @@ export class Progress {
     }, FIRST_AFTER_MS);
   }
 
-  say(text: string): void {
-    if (this.logsJson) return writeJsonLine(logEntry("info", "notice", text.replace(/^watersmeet: /, "")));
-    this.line?.clear();
-    console.error("%s", text);
+  log(entry: LogEntry): void {
+    this.write(formatLogEntry(entry, this.format));
+  }
+
+  readonly notify = (message: string, fields: object = {}): void =>
+    this.log({ time: new Date().toISOString(), level: "info", event: "notice", message, ...fields });
+
+  /** Like `notify`, but as text it does not begin with the command's name. */
+  say(message: string): void {
+    if (this.logsJson) this.notify(message);
+    else this.write(message);
   }
 
   /** As text, the verdicts at the end go under the ledger instead. */
   tell(verdict: Verdict): void {
-    if (this.logsJson) writeJsonLine({ ...logEntry("info", "notice", verdict.text), event: "verdict", verdict });
-    else if (!this.env?.observer?.watch.outcome) {
-      void import("../observe/explain/verdict-text.js").then(({ newsText }) => this.say(newsText(verdict)));
-    }
+    if (this.logsJson) this.notify(verdict.text, { event: "verdict", verdict });
+    else if (!this.env?.outcome?.()) this.write(formatVerdict(verdict));
   }
 
   stop(): void {
     clearTimeout(this.timer);
     this.timer = undefined;
     this.line?.clear();
+  }
+
+  private write(text: string): void {
+    this.line?.clear();
+    console.error("%s", text);
   }
 
   private show(env: Followed, elapsedMs: number): void {

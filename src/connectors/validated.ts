@@ -34,8 +34,8 @@ async function* validate<T>(
         places.push(place);
       }
     }
-    const { position, watermark } = batch;
-    yield { records, rejected, position, watermark, [batch.lines ? "lines" : "offsets"]: places };
+    const { position, watermark, emptyIsMissing } = batch;
+    yield { records, rejected, position, watermark, emptyIsMissing, [batch.lines ? "lines" : "offsets"]: places };
   }
 }
 
@@ -54,6 +54,8 @@ export function validated<T>(source: Source<unknown>, schema: StandardSchemaV1<u
   // The source's other members may be methods that need it as `this`.
   return new Proxy(source, {
     get(target: Source<unknown>, name: keyof Source<unknown>): unknown {
+      // A schema is code, which no descriptor can carry to another thread.
+      if (name === "descriptor") return undefined;
       const member: unknown = name === "read" ? read : target[name];
       return typeof member === "function" ? member.bind(target) : member;
     },

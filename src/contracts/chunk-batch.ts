@@ -8,9 +8,10 @@ export class ChunkBatch<T> implements SourceBatch<T> {
 
   constructor(
     readonly chunk: Chunk,
-    /** Or only the first, where each row is on the line after the one before. */
-    readonly lineNumbers: readonly number[] | number | undefined,
+    /** Each row's line, or only the first row's where each is on the line after the one before. */
+    readonly lineNumbers?: readonly number[] | number,
     readonly offsets?: readonly number[],
+    readonly emptyIsMissing?: boolean,
   ) {}
 
   get lines(): readonly number[] | undefined {

@@ -1,10 +1,9 @@
 import type { Rows } from "../data/chunk.js";
 import type { Schema } from "../data/schema.js";
+import type { Connector } from "./connector.js";
 
 /** Where results go. Only `write` is required. The job awaits each call before it makes the next. */
-export interface Sink<T, Prepared = unknown> {
-  /** Names the sink in the ledger and in messages. */
-  readonly name?: string;
+export interface Sink<T, Prepared = unknown> extends Connector {
   /** True if `open` takes back all that was written after `restored`, even what a later checkpoint committed. */
   readonly canRewind?: boolean;
   /** Called before any record is read, so fail here where you can. */
@@ -18,9 +17,9 @@ export interface Sink<T, Prepared = unknown> {
     /** If asked, it notes in `ends` where each result's bytes end. */
     encode(results: Rows, ends?: Int32Array): Encoded;
     write(encoded: Encoded): Promise<void>;
+    /** Set for CSV. A cluster, which writes the lines itself, starts each part file with the header. */
+    readonly csv?: { readonly separator: string; headerLine(columns: readonly string[]): string };
   };
-  /** @internal For a cluster, which writes the file's lines itself. `csv` is set where it has a header. */
-  readonly file?: { path: string; csv?: { separator: string; headerLine(columns: readonly string[]): string } };
   /** Makes all that was written durable, but not yet visible. Returns plain data that `commit` needs. */
   prepare?(isLast: boolean): Prepared | Promise<Prepared>;
   /**

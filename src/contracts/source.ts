@@ -1,9 +1,8 @@
 import type { Chunk } from "../data/chunk.js";
+import type { Connector } from "./connector.js";
 
 /** Where records come from. Only `read` is required. */
-export interface Source<T, Position = unknown> {
-  /** Names the source in the ledger, in messages and in dead letters. */
-  readonly name?: string;
+export interface Source<T, Position = unknown> extends Connector {
   /** True if the source is sure to end. */
   readonly bounded?: boolean;
   /** False keeps the job reading this source however far it runs ahead of its partner. */
@@ -16,12 +15,12 @@ export interface Source<T, Position = unknown> {
   readonly canRewind?: boolean;
   /** True if a partition may be read on any thread, by that thread's own instance of the source. */
   readonly anyThread?: boolean;
-  /** @internal Set for an array, which every process that builds the job has too. */
-  readonly isArray?: boolean;
-  /** @internal For files: a partition's size, and whether threads gain by reading it in shares. */
+  /** True if any process that builds the job has the same records, so that Flink may read them. `anyThread` implies it. */
+  readonly anyProcess?: boolean;
+  /** About how many bytes a partition holds, and whether `read` obeys `share`. The job deals out its threads by it. */
   sizeOf?(partition: string): Promise<{ bytes: number; canShare: boolean }>;
-  /** @internal For files: text that differs once they have been replaced. */
-  stamp?(): Promise<string>;
+  /** Text that differs once the input has been replaced. A job that has finished is then not taken for done. */
+  fingerprint?(): Promise<string>;
   /** Lists the partitions, each of which has its own order and watermark. Without it there is one. */
   partitions?(context: PartitionsContext): readonly string[] | Promise<readonly string[]>;
   /**
@@ -54,14 +53,14 @@ export interface ReadContext<Position = unknown> {
   readonly checkpoints: "off" | "first" | "resumed";
   /** True if the partition came by `addPartition`. */
   readonly addedLater: boolean;
-  /** @internal Whether the partition had given anything before the checkpoint. */
+  /** True if the partition had given anything before the checkpoint. */
   readonly hadProgress?: boolean;
-  /** @internal Which of the threads that read this partition together this one is. */
+  /** Where several threads read a partition that `canShare`: this one gives its own share of the records, and no other. */
   readonly share?: { readonly number: number; readonly of: number };
-  /** @internal Set in batch mode on one thread, where all that is read stays in memory up to this limit. */
+  /** Set in batch mode on one thread, where all that is read stays in memory up to this limit. */
   readonly memoryLimitBytes?: number;
-  /** @internal On a cluster, Flink fetches a topic's messages and the source only decodes them. */
-  readonly messages?: (context: ReadContext) => AsyncIterable<unknown>;
+  /** Set on Flink for a source at a Kafka location: what Flink has fetched. A `kafkaSource` then only decodes it. */
+  readonly fetched?: AsyncIterable<unknown>;
   readonly mode: "streaming" | "batch";
   /** The fields that the job uses by name as key or timestamp of these records. */
   readonly fields: readonly string[];
@@ -94,6 +93,8 @@ export interface SourceBatch<T, Position = unknown> {
   readonly lines?: ArrayLike<number>;
   /** Each record's offset, where there are no lines. By default records are counted from 0. */
   readonly offsets?: ArrayLike<number>;
+  /** Overrides the source's `emptyIsMissing` from this batch on, for a source that learns its format as it reads. */
+  readonly emptyIsMissing?: boolean;
   /** Input that could not be decoded. It goes to the dead letters. */
   readonly rejected?: readonly Rejected[];
   /** A promise that the partition's watermark is at least this after the batch, such as from a heartbeat. */

@@ -16,11 +16,11 @@ import { fixedOffsetMs } from "../time/zone.js";
 import type { Configuration } from "./configuration.js";
 import { type BridgeKafka, kafkaToRead, kafkaToWrite } from "./kafka-settings.js";
 import { flinkPath } from "./paths.js";
-import { sinksOf, type Stage, stagesOf, topicOfSink, topicOfSource } from "./stages.js";
+import { sinksOf, type Stage, stagesOf, topicOf } from "./stages.js";
 
 /** Of this plan and of the pipes. Both ends come from one package, so no earlier one is ever read. */
 const PROTOCOL = 2;
-const LETTERS = "dead letters";
+const DEAD_LETTERS = "dead letters";
 /** Of a stage's steps, in Flink's web UI and logs. */
 const MOST_NAMED = 8;
 
@@ -59,10 +59,10 @@ export interface PlanSettings {
   readonly name: string;
   readonly configuration: Configuration;
   readonly resumes: boolean;
-  /** What else a savepoint depends on: the command's inputs and flags. */
+  /** What else a savepoint depends on: the `signature` of the checkpoint options. */
   readonly signature: unknown;
   /** A folder or a sink. Undefined where a function takes them. */
-  readonly letters: string | Sink<never> | undefined;
+  readonly deadLetters: string | Sink<never> | undefined;
 }
 
 /** Java is stricter than Node about how a zone is spelt. */
@@ -98,36 +98,38 @@ function keyedOf(node: KeyedNode, plan: Plan, signatures: ReadonlyMap<string, st
 }
 
 function sourceOf({ source }: SourceNode, { steps }: Stage): BridgeStage["source"] {
-  const topic = topicOfSource(source);
+  const topic = topicOf(source);
   const mayIdle = !source.bounded && steps.some((step) => step.kind === "timestamps" && step.idleAfterMs < Infinity);
   return { bounded: !!source.bounded, kafka: topic && kafkaToRead(topic, mayIdle) };
 }
 
-function suffixOf({ path, csv }: NonNullable<Sink<never>["file"]>): string {
+function suffixOf(path: string, { encoding }: Sink<never>): string {
+  const csv = encoding?.csv;
   const format = !csv ? "jsonl" : csv.separator === "\t" ? "tsv" : "csv";
   return `.${format}${/\.gz$/i.test(path) ? ".gz" : ""}`;
 }
 
 function sinkOf(sink: Sink<never>, name: string, resumes: boolean): BridgeSink {
   const names = { uid: `sink ${name}`, name };
-  const topic = topicOfSink(sink);
+  const topic = topicOf(sink);
   if (topic) return { ...names, kind: "kafka", kafka: kafkaToWrite(topic) };
-  if (!sink.file) return { ...names, kind: "print" };
+  const { location } = sink;
+  if (location?.kind !== "file") return { ...names, kind: "print" };
   return {
     ...names,
     kind: "files",
-    folder: flinkPath(sink.file.path),
-    suffix: suffixOf(sink.file),
+    folder: flinkPath(location.path),
+    suffix: suffixOf(location.path, sink),
     replaces: !resumes,
   };
 }
 
-function lettersSink(letters: string | Sink<never>, resumes: boolean): BridgeSink {
+function deadLetterSinkOf(deadLetters: string | Sink<never>, resumes: boolean): BridgeSink {
   const sink: BridgeSink =
-    typeof letters === "string"
-      ? { uid: "", name: LETTERS, kind: "files", folder: flinkPath(letters), suffix: ".jsonl" }
-      : sinkOf(letters, LETTERS, resumes);
-  return { ...sink, uid: `${LETTERS} in ${sink.kind}` };
+    typeof deadLetters === "string"
+      ? { uid: "", name: DEAD_LETTERS, kind: "files", folder: flinkPath(deadLetters), suffix: ".jsonl" }
+      : sinkOf(deadLetters, DEAD_LETTERS, resumes);
+  return { ...sink, uid: `${DEAD_LETTERS} in ${sink.kind}` };
 }
 
 function listOf(names: readonly string[]): string {
@@ -135,7 +137,7 @@ function listOf(names: readonly string[]): string {
 }
 
 export function bridgePlanOf(plan: Plan, settings: PlanSettings): BridgePlan {
-  const { id, name, configuration, resumes, letters, signature } = settings;
+  const { id, name, configuration, resumes, deadLetters, signature } = settings;
   const nameOf = (node: PlanNode): string => plan.steps.get(node)!.name;
   const stages = stagesOf(plan);
   const sinks = sinksOf(plan);
@@ -161,7 +163,7 @@ export function bridgePlanOf(plan: Plan, settings: PlanSettings): BridgePlan {
     stages: stages.map(stageOf),
     sinks: [
       ...sinks.map((node) => sinkOf(node.sink, nameOf(node), resumes)),
-      ...(letters === undefined ? [] : [lettersSink(letters, resumes)]),
+      ...(deadLetters === undefined ? [] : [deadLetterSinkOf(deadLetters, resumes)]),
     ],
   };
 }

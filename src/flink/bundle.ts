@@ -2,7 +2,7 @@
 import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, extname, parse, resolve } from "node:path";
-import { pathToFileURL } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { build, type BuildFailure, type Loader, type Plugin, transform } from "esbuild";
 import { printable, WatersmeetError } from "../util/errors.js";
 import type { Launch } from "./launch.js";
@@ -56,11 +56,16 @@ function sourceMapComment(mapText: string, root: string): string {
   return `//# sourceMappingURL=data:application/json;base64,${Buffer.from(JSON.stringify(map)).toString("base64")}\n`;
 }
 
-export async function bundleJob(module: string, launch: Launch): Promise<string> {
+/** `modules` has the paths, file URLs and entry points that a stage imports to build the job. */
+export async function bundleJob(modules: readonly string[], launch: Launch): Promise<string> {
+  const imports = modules.map((module) => {
+    const target = module.startsWith("file:") ? fileURLToPath(module) : module;
+    return `${JSON.stringify(module)}: () => import(${JSON.stringify(target)})`;
+  });
   const contents =
     `import { serve } from ${JSON.stringify(packageFile("dist/flink/stage/main.js"))};\n` +
-    `await serve(() => import(${JSON.stringify(resolve(module))}), ${JSON.stringify(launch)});\n`;
-  const { root } = parse(resolve(module));
+    `await serve((module) => ({ ${imports.join()} })[module](), ${JSON.stringify(launch)});\n`;
+  const { root } = parse(launch.cwd);
   const { outputFiles } = await build({
     stdin: { contents, resolveDir: root },
     outfile: resolve(root, "job.mjs"),

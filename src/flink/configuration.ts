@@ -1,5 +1,5 @@
 // The Flink options that a job sets for itself.
-import type { CheckpointOptions } from "../api/environment.js";
+import type { CheckpointOptions } from "../api/options.js";
 import { pathOf } from "../connectors/file/input-files.js";
 import { positiveMs } from "../time/duration.js";
 import type { Plan } from "../plan/plan.js";
@@ -30,7 +30,7 @@ function checkpointing(plan: Plan, given: Partial<CheckpointOptions>, cluster: C
     // An unaligned checkpoint would restore a record without the watermarks and definitions that came before it.
     "execution.checkpointing.unaligned.enabled": "false",
     ...(given.dir && { "execution.checkpointing.dir": flinkPath(pathOf(given.dir)) }),
-    // Or Flink would delete all that the job holds when it fails.
+    // Without retention, Flink would delete the checkpoints when the job fails.
     ...((given.dir || checkpointFolderIn(cluster)) && {
       "execution.checkpointing.externalized-checkpoint-retention": "RETAIN_ON_CANCELLATION",
     }),
@@ -39,7 +39,7 @@ function checkpointing(plan: Plan, given: Partial<CheckpointOptions>, cluster: C
 
 /** A live job gets Flink's default, which is to try for ever. */
 function restarts(plan: Plan, cluster: Configuration): Configuration {
-  // There Flink may run a task again whose results it has already committed.
+  // In batch mode Flink may run a task again whose results it has already committed.
   if (plan.mode === "batch") return { "restart-strategy.type": "disable" };
   if (plan.live || cluster["restart-strategy.type"]) return {};
   return {

@@ -16,8 +16,8 @@ export async function flinkClassPath(cache: string, notify: (notice: string) => 
   const poms = ["cluster", "parent"].map((name) => packageFile(`bridge/${name}/pom.xml`));
   const checksum = createHash("sha256").update(poms.map((pom) => readFileSync(pom, "utf8")).join());
   const folder = join(cache, `flink-${checksum.digest("hex").slice(0, 12)}`);
-  const stamp = join(folder, "complete");
-  if (!existsSync(stamp)) {
+  const marker = join(folder, "complete");
+  if (!existsSync(marker)) {
     notify(`Fetching Flink, about 120 MB, into ${printable(folder)}`);
     const goal = ["-B", "-q", "-f", poms[0], "dependency:copy-dependencies", `-DoutputDirectory=${folder}`];
     await promisify(execFile)("mvn", goal).catch((error: Error & { stdout?: string }) => {
@@ -27,7 +27,7 @@ export async function flinkClassPath(cache: string, notify: (notice: string) => 
         printable(`Maven could not fetch Flink: ${(error.stdout || error.message).split("\n")[0]}`),
       );
     });
-    writeFileSync(stamp, "");
+    writeFileSync(marker, "");
   }
   return join(folder, "*");
 }

@@ -1,9 +1,11 @@
 import type { Mode } from "../plan/plan.js";
 import type { ErrorPolicy } from "../runtime/dead-letter-router.js";
+import type { JobAddress } from "../threads/workers.js";
 
-/** What a Node process needs, beside the job's module, to build the job as it was submitted. It is in the bundle. */
+/** What a Node process needs, beside the modules that it imports, to build the job as it was submitted. It is in the bundle. */
 export interface Launch {
-  readonly args: readonly string[];
+  /** A job module with its arguments, or for a job without one its PlanData in base64. */
+  readonly job: JobAddress | { readonly planData: string };
   readonly mode: Exclude<Mode, "automatic">;
   readonly onError: ErrorPolicy;
   readonly outline: string;
@@ -12,10 +14,10 @@ export interface Launch {
   /** Stack frames from here are ours, and no help to the user. */
   readonly library: string;
   readonly variables: Readonly<Record<string, string>>;
-  readonly letters: LettersPlace;
+  readonly deadLetters: DeadLetterRoute;
 }
 
-export type LettersPlace =
+export type DeadLetterRoute =
   | { readonly kind: "folder"; readonly path: string; readonly isDefault: boolean }
   | { readonly kind: "topic" }
   /** The function or sink in the job's options. */

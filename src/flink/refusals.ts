@@ -1,13 +1,13 @@
 // What cannot run on a cluster, found before anything is submitted.
-import type { EnvironmentOptions } from "../api/environment.js";
+import type { EnvironmentOptions } from "../api/options.js";
 import type { Sink } from "../contracts/sink.js";
 import { isKeyed, type PlanNode, stepsBefore } from "../plan/nodes.js";
 import { type Plan, usesProcessingTime } from "../plan/plan.js";
 import { quoted, UsageError } from "../util/errors.js";
-import { topicOfSink, topicOfSource } from "./stages.js";
+import { topicOf } from "./stages.js";
 
 function isWritable(sink: Sink<never>): boolean {
-  return !!(sink.encoding ?? topicOfSink(sink));
+  return !!(sink.encoding ? sink.location : topicOf(sink));
 }
 
 /**
@@ -38,7 +38,7 @@ function objectionTo(node: PlanNode, plan: Plan, parallelism: number): string | 
   if (node.kind === "sink" && !isWritable(node.sink)) {
     return "a cluster writes only to CSV and JSON files, Kafka and print(). For anything else, use forEach()";
   }
-  if (node.kind !== "source" || node.source.anyThread || node.source.isArray || topicOfSource(node.source)) {
+  if (node.kind !== "source" || node.source.anyThread || node.source.anyProcess || topicOf(node.source)) {
     return undefined;
   }
   return (

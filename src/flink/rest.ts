@@ -20,7 +20,7 @@ export class Rest {
     // Not quoted, for it may hold a password.
     if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
       throw new UsageError(
-        "--flink takes the address of Flink's web UI, such as http://localhost:8081, with no login.",
+        "--flink takes the address of Flink's web UI (the url option), such as http://localhost:8081, with no login.",
       );
     }
     const { origin, pathname, protocol, hostname } = url;

@@ -1,9 +1,8 @@
 // How a plan falls into Flink operators. The submitter and every Node process work it out alike.
-import type { Sink } from "../contracts/sink.js";
-import type { Source } from "../contracts/source.js";
 import type { KafkaSinkOptions, KafkaSourceOptions } from "../connectors/kafka/types.js";
 import { isKeyed, type KeyedNode, type PlanNode, type SinkNode, type SourceNode } from "../plan/nodes.js";
 import type { Plan } from "../plan/plan.js";
+import type { Connector } from "../contracts/connector.js";
 
 /**
  * A source or keyed step, and all that follows it up to the next keyed steps and the sinks. Per-record steps keep
@@ -36,12 +35,8 @@ export function sinksOf(plan: Plan): SinkNode[] {
   return [...plan.steps.keys()].filter((node) => node.kind === "sink");
 }
 
-export function topicOfSource(source: Source<unknown>): KafkaSourceOptions | undefined {
-  return (source as { kafka?: KafkaSourceOptions }).kafka;
-}
-
-export function topicOfSink(sink: Sink<never>): KafkaSinkOptions | undefined {
-  return (sink as { kafka?: KafkaSinkOptions }).kafka;
+export function topicOf({ location }: Connector): (KafkaSourceOptions & KafkaSinkOptions) | undefined {
+  return location?.kind === "kafka" ? location.options : undefined;
 }
 
 /** If it differs between two processes, they have not built the same job. */

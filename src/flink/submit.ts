@@ -1,86 +1,112 @@
 // From a built job to one that runs on a cluster.
 import { randomBytes } from "node:crypto";
-import { basename, join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
-import type { CheckpointOptions, Environment, EnvironmentOptions } from "../api/environment.js";
-import { DEFAULT_FOLDER } from "../connectors/file/dead-letters.js";
+import { basename, resolve } from "node:path";
+import { type Environment, executorOf } from "../api/environment.js";
+import type { Executor } from "../api/executor.js";
+import type { CheckpointOptions } from "../api/options.js";
+import { refuseOverwrites } from "../api/overwrites.js";
+import { deadLetterSink, defaultDeadLetterPath } from "../connectors/file/dead-letters.js";
 import { pathOf } from "../connectors/file/input-files.js";
+import { isKafkaUrl } from "../connectors/kafka/url.js";
+import { notifierOf } from "../observe/observer.js";
+import type { Plan } from "../plan/plan.js";
+import { valueToBytes } from "../storage/values.js";
+import { planDataOf } from "../threads/plan-data.js";
+import { checkOptions } from "../util/arguments.js";
 import type { Sink } from "../contracts/sink.js";
 import { printable, UsageError } from "../util/errors.js";
 import { packageFile } from "../util/package-files.js";
 import { bridgePlanOf, topicsIn } from "./bridge-plan.js";
 import { bundleJob } from "./bundle.js";
-import { checkpointFolderIn, type Configuration, configurationOf } from "./configuration.js";
+import { checkpointFolderIn, configurationOf } from "./configuration.js";
 import { holdsSecret, kafkaVariables } from "./kafka-settings.js";
-import type { Launch, LettersPlace } from "./launch.js";
+import type { Launch, DeadLetterRoute } from "./launch.js";
 import { flinkPath, isUrl } from "./paths.js";
 import { checkBridge, MAIN_CLASS, programJar } from "./program-jar.js";
 import { refuseWhatCannotRun } from "./refusals.js";
-import { RemoteJob } from "./remote-job.js";
-import type { Rest } from "./rest.js";
+import { FlinkJob } from "./flink-job.js";
+import { Rest } from "./rest.js";
 import { outlineOf } from "./stages.js";
 
 const FLINK = "2.2";
 
 export interface SubmitOptions {
-  /** In Flink's web UI. By default the name of the job's file. */
+  /** The address of the cluster's web UI. */
+  readonly url: string;
+  /** The job's name in that UI. By default it is that of the job module. */
   readonly name?: string;
+  /** A savepoint, or the folder of a checkpoint, to resume from. */
   readonly savepoint?: string;
-  /** These win over the job's own. The cluster may have a folder, so an interval needs none. */
-  readonly checkpoints: Partial<CheckpointOptions>;
-  /** True if the dead letters' target comes from a flag, and so is not in the job's module. */
-  readonly hasLettersFlag: boolean;
-  readonly notify: (notice: string) => void;
+  /** These win over the environment's own. The cluster may have a folder, so an interval needs none. */
+  readonly checkpoints?: Partial<CheckpointOptions>;
 }
 
-export interface Submitted {
-  readonly job: RemoteJob;
-  /** The cluster's, with the job's own on top. */
-  readonly configuration: Configuration;
-}
-
-function lettersOf(
-  target: EnvironmentOptions["deadLetters"],
-  isFromFlag: boolean,
+function deadLettersOf(
+  { options: { deadLetters: target }, host }: Executor,
   id: string,
-): { place: LettersPlace; target: string | Sink<never> | undefined } {
-  if (typeof target === "function") return { place: { kind: "own" }, target: undefined };
-  if (typeof target === "object" && !(target instanceof URL)) {
-    return { place: { kind: isFromFlag ? "topic" : "own" }, target };
+): { route: DeadLetterRoute; target: string | Sink<never> | undefined } {
+  if (isKafkaUrl(target)) return { route: { kind: "topic" }, target: deadLetterSink(target, false) };
+  if (target === undefined || typeof target === "string" || target instanceof URL) {
+    const given = target === undefined ? defaultDeadLetterPath(id.slice(0, 8)) : pathOf(target);
+    const path = isUrl(given) ? given : resolve(given);
+    return { route: { kind: "folder", path, isDefault: target === undefined }, target: path };
   }
-  const stamp = new Date().toISOString().slice(0, 19).replaceAll(":", "-");
-  const given = target === undefined ? join(DEFAULT_FOLDER, `${stamp}-${id.slice(0, 8)}`) : pathOf(target);
-  const path = isUrl(given) ? given : resolve(given);
-  return { place: { kind: "folder", path, isDefault: target === undefined }, target: path };
+  if (target !== host.module?.options.deadLetters) {
+    throw new UsageError("On Flink, deadLetters is a folder or a kafka:// URL, unless the job module itself sets it.");
+  }
+  return { route: { kind: "own" }, target: typeof target === "function" ? undefined : target };
 }
 
-/** Takes the environment's plan. `env.threads` says which module built it, and gives the parallelism. */
-export async function submit(env: Environment, rest: Rest, options: SubmitOptions): Promise<Submitted> {
-  const { savepoint, notify } = options;
-  const { job: address, count: parallelism = 1 } = env.threads!;
-  const { deadLetters, checkpoints: ownCheckpoints, onError = "stop" } = env.options;
-  const { dir = ownCheckpoints?.dir, interval = ownCheckpoints?.interval } = options.checkpoints;
-  const plan = env.takePlan();
-  refuseWhatCannotRun(plan, parallelism, env.options);
+/** How a task builds the job, and the modules that it imports to do so. */
+function jobOf({ host }: Executor, plan: Plan): [Launch["job"], string[]] {
+  if (host.module) {
+    const module = resolve(host.module.address.module);
+    return [{ ...host.module.address, module }, [module]];
+  }
+  const data = planDataOf(plan, true);
+  const modules = new Set(data.steps.flatMap(({ node }) => node.connector?.descriptor?.module ?? []));
+  return [{ planData: valueToBytes(data, "plan").toString("base64") }, [...modules]];
+}
+
+/** Runs an environment's job on Flink, in place of `execute`. A job with closures must come from `loadJob`. */
+export async function submitToFlink(env: Environment, options: SubmitOptions): Promise<FlinkJob> {
+  const { url, savepoint, checkpoints } = checkOptions(
+    options,
+    ["url", "name", "savepoint", "checkpoints"],
+    "submitToFlink()",
+  );
+  const rest = new Rest(url);
+  const executor = executorOf(env);
+  const { parallelism = 1, onError = "stop", checkpoints: ownCheckpoints, otherOutputs } = executor.options;
+  const {
+    dir = ownCheckpoints?.dir,
+    interval = ownCheckpoints?.interval,
+    signature = ownCheckpoints?.signature,
+  } = checkpoints ?? {};
+  const notify = notifierOf(executor.options.onNotice, executor.options.onLog);
+  const module = executor.host.module?.address.module;
+  const plan = executor.takePlan();
+  refuseWhatCannotRun(plan, parallelism, executor.options);
+  await refuseOverwrites(plan, deadLetterSink(executor.options.deadLetters, false), otherOutputs, module);
+  const id = randomBytes(8).toString("hex");
+  const deadLetters = deadLettersOf(executor, id);
+  const [job, modules] = jobOf(executor, plan);
   if (savepoint !== undefined && plan.mode === "batch") {
     throw new UsageError("Flink has savepoints only in streaming mode. Give --mode streaming, as the stopped job had.");
   }
   checkBridge();
 
   const [cluster, overview] = await Promise.all([rest.configuration(), rest.overview()]);
-  const id = randomBytes(8).toString("hex");
-  const module = address.isBuiltIn ? fileURLToPath(address.module) : address.module;
-  const letters = lettersOf(deadLetters, options.hasLettersFlag, id);
   const own = configurationOf(plan, parallelism, { dir, interval }, cluster);
-  const name = options.name ?? basename(module);
+  const name = options.name ?? basename(module ?? "watersmeet");
   const resumes = savepoint !== undefined;
   const bridgePlan = bridgePlanOf(plan, {
     id,
     name,
     configuration: own,
     resumes,
-    signature: env.signature,
-    letters: letters.target,
+    signature,
+    deadLetters: deadLetters.target,
   });
   const topics = topicsIn(bridgePlan);
   if (!rest.isPrivate && topics.some(holdsSecret)) {
@@ -103,17 +129,17 @@ export async function submit(env: Environment, rest: Rest, options: SubmitOption
   }
 
   const launch: Launch = {
-    args: address.args,
+    job,
     mode: plan.mode,
     onError,
     outline: outlineOf(plan),
     cwd: process.cwd(),
     library: packageFile("dist/"),
     variables: topics.length > 0 ? kafkaVariables() : {},
-    letters: letters.place,
+    deadLetters: deadLetters.route,
   };
-  const jar = programJar(bridgePlan, await bundleJob(module, launch));
+  const jar = programJar(bridgePlan, await bundleJob(modules, launch));
   const jobId = await rest.run(jar, { entryClass: MAIN_CLASS, savepointPath: savepoint && flinkPath(savepoint) });
-  const lettersPath = typeof letters.target === "string" ? letters.target : undefined;
-  return { job: new RemoteJob(rest, jobId, plan, lettersPath), configuration };
+  const deadLetterPath = typeof deadLetters.target === "string" ? deadLetters.target : undefined;
+  return new FlinkJob(rest, jobId, plan, deadLetterPath, own);
 }

@@ -17,6 +17,7 @@ import type { Endpoint } from "./monitoring/http.js";
 import type { JobLog } from "./monitoring/job-log.js";
 import { type LogEntry, logEntry } from "./monitoring/log.js";
 import type { Metrics } from "./monitoring/metrics.js";
+import { formatVerdict } from "./explain/verdict-text.js";
 
 const TICK_MS = 250;
 
@@ -25,8 +26,6 @@ export interface InspectOptions {
   readonly port?: number;
   /** Takes the address and the means to close the page. By default the address is a notice. */
   readonly onOpen?: (inspector: Endpoint) => void;
-  /** @internal Shows the job on a page that is open already. */
-  readonly site?: Site;
 }
 
 export interface MetricsOptions {
@@ -54,7 +53,7 @@ export const WATCH_OPTIONS = ["explain", "onVerdict", "inspect", "metrics", "onL
 
 export function checkWatchOptions({ explain, onVerdict, inspect, metrics, onLog }: WatchOptions): WatchOptions {
   const page = typeof inspect === "boolean" ? undefined : inspect;
-  if (page !== undefined) checkOptions(page, page?.site ? ["site"] : ["port", "onOpen"], "inspect");
+  if (page !== undefined) checkOptions(page, ["port", "onOpen"], "inspect");
   if (metrics !== undefined) checkOptions(metrics, ["port", "host", "onOpen"], "metrics");
   for (const port of [page?.port, metrics?.port]) {
     if (port !== undefined && !(Number.isInteger(port) && port >= 0 && port < 2 ** 16)) {
@@ -113,6 +112,8 @@ export class Observer {
     private readonly job: Job,
     private readonly options: WatchOptions,
     private readonly notify: (notice: string) => void,
+    /** A page that is open already, to show the job on in place of a new one. */
+    private readonly site?: Site,
   ) {
     this.own = new ThreadWatch(job.subtask);
     this.watch = new JobWatch(plan, job, this.own);
@@ -172,9 +173,8 @@ export class Observer {
     await this.own.start(this.plan, settings);
     if (onLog) this.log = new (await import("./monitoring/job-log.js")).JobLog(watch, onLog);
     if (key !== undefined) {
-      const { newsText } = await import("./explain/verdict-text.js");
       this.explainer = new (await import("./explain/explainer.js")).Explainer(watch, key);
-      this.onVerdict = this.options.onVerdict ?? ((verdict) => console.error("%s", newsText(verdict)));
+      this.onVerdict = this.options.onVerdict ?? ((verdict) => console.error("%s", formatVerdict(verdict)));
     }
     if (metrics?.port !== undefined) {
       this.endpoint = await (await import("./monitoring/endpoint.js")).serveMetrics(watch, metrics.port, metrics.host);
@@ -185,8 +185,8 @@ export class Observer {
     if (this.log || (this.explainer && this.plan.live)) this.tickLater(TICK_MS);
   }
 
-  private async openInspector({ port = 0, onOpen, site }: InspectOptions): Promise<void> {
-    if (site) return site.show(this.watch);
+  private async openInspector({ port = 0, onOpen }: InspectOptions): Promise<void> {
+    if (this.site) return this.site.show(this.watch);
     const own = new (await import("./inspector/site.js")).Site();
     own.show(this.watch);
     this.inspector = await own.open(port);

@@ -42,7 +42,7 @@ export class Checkpointer {
       stamps: new Map<string, string>(),
     };
     for (const [node, { name }] of plan.steps) {
-      if (node.kind === "source" && node.source.stamp) identity.stamps.set(name, await node.source.stamp());
+      if (node.kind === "source" && node.source.fingerprint) identity.stamps.set(name, await node.source.fingerprint());
     }
     return new Checkpointer(await CheckpointFolder.open(dir), plan, sinks, identity);
   }

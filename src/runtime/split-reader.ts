@@ -23,10 +23,12 @@ export class SplitReader implements Partition {
   readonly substream: Substream = new Substream([], 0, this);
   readonly label: string;
   readonly stableId: string;
-  readonly emptyIsMissing: boolean;
+  emptyIsMissing: boolean;
   readonly pausable: boolean;
   watermarkMs = -Infinity;
   failsFast = false;
+  /** The function that the source was given, for a runner that fetches in its place. */
+  setCaughtUp: ReadContext["setCaughtUp"] = () => {};
   place: Place;
   /** Of the last batch that was passed on whole. */
   position: unknown;
@@ -89,11 +91,11 @@ export class SplitReader implements Partition {
     context: Omit<ReadContext, "partition" | "position" | "startAt" | "setCaughtUp">,
     onBehind: () => void,
   ): Promise<void> {
-    const setCaughtUp = (caughtUp: boolean): void => {
+    const setCaughtUp = (this.setCaughtUp = (caughtUp: boolean): void => {
       if (caughtUp && !this.caughtUp) this.caughtUpAtMs = this.scheduler.quietMs();
       this.caughtUp = caughtUp;
       if (!caughtUp) onBehind();
-    };
+    });
     const startAt = (position: unknown): void => void (this.position = position);
     // A later share may well start with a run of bad rows.
     this.failsFast = !!this.source.failsFast && !context.share?.number;
@@ -144,6 +146,7 @@ export class SplitReader implements Partition {
       throw new WatersmeetError(`The source ${quoted(this.label)} must give batches of the form { records: [...] }.`);
     }
     const size = chunk?.size ?? records.length;
+    this.emptyIsMissing = answer.value.emptyIsMissing ?? this.emptyIsMissing;
     if (watermark !== undefined && !(watermark < END_OF_TIME)) {
       throw new WatersmeetError(
         `The source ${quoted(this.label)} gave a watermark that is no time. Give epoch milliseconds, or end the partition.`,

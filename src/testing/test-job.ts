@@ -1,5 +1,6 @@
 import { setImmediate } from "node:timers/promises";
-import { Environment, type EnvironmentOptions } from "../api/environment.js";
+import { type Environment, executorOf, hostedEnvironment } from "../api/environment.js";
+import type { EnvironmentOptions } from "../api/options.js";
 import type { Stream } from "../api/streams.js";
 import { checkOptions } from "../util/arguments.js";
 import { type Duration, nonNegativeMs } from "../time/duration.js";
@@ -14,7 +15,7 @@ import { timestampMs } from "../time/timestamp.js";
 import { ManualClock } from "./manual-clock.js";
 import { type TestInput, testInput } from "./test-input.js";
 
-export interface TestJobOptions extends Omit<EnvironmentOptions, "mode" | "deadLetters" | "onNotice"> {
+export interface TestJobOptions extends Omit<EnvironmentOptions, "mode" | "parallelism" | "deadLetters" | "onNotice"> {
   /** Where the clock starts. By default 2100-01-01, so that no likely timestamp is beyond `maxClockSkew`. */
   readonly now?: number | Date | string;
 }
@@ -41,13 +42,13 @@ export class TestJob {
   #actionsUnderWay = 0;
 
   constructor({ now = DEFAULT_NOW_MS, ...options }: TestJobOptions = {}) {
-    this.env = new Environment({
-      ...options,
+    this.#clock = new ManualClock(timestampMs(now));
+    const own: EnvironmentOptions = {
       mode: "streaming",
       deadLetters: (letter) => this.deadLetters.push(letter),
       onNotice: (notice) => this.notices.push(notice),
-    });
-    this.env.clock = this.#clock = new ManualClock(timestampMs(now));
+    };
+    this.env = hostedEnvironment({ ...options, ...own }, { clock: this.#clock });
   }
 
   /** The clock, in epoch milliseconds. */
@@ -87,11 +88,11 @@ export class TestJob {
     for (const input of this.#inputs) if (input.isRead) await input.advanceWatermark(time);
   }
 
-  /** StructuralIndex on the way at each processing-time window, timer and time-out, so that they see the time they were set for. */
+  /** The clock stops on the way at each processing-time window, timer and time-out, so that they see the time they were set for. */
   async advanceClock(duration: Duration): Promise<void> {
     const byMs = nonNegativeMs(duration, "advanceClock()");
     await this.#start();
-    const job = this.env.job!.subtask;
+    const job = this.#startedJob().subtask;
     const endMs = this.now + byMs;
     await this.#untilAsleep(job, true);
     for (let timeMs = this.now; ;) {
@@ -112,7 +113,7 @@ export class TestJob {
     return this.#outcome!;
   }
 
-  /** StructuralIndex the job as an AbortSignal would: nothing more fires. It is safe to call at any time. */
+  /** Stops the job as an AbortSignal would: nothing more fires. It is safe to call at any time. */
   async stop(): Promise<void> {
     this.#controller.abort(STOPPED);
     await this.#outcome?.catch(() => {});
@@ -137,8 +138,9 @@ export class TestJob {
   }
 
   #startedJob(): Job {
-    if (!this.env.job) throw new UsageError("The job has not started. Send a record or await settle() first.");
-    return this.env.job;
+    const { run } = executorOf(this.env);
+    if (!run) throw new UsageError("The job has not started. Send a record or await settle() first.");
+    return run.job;
   }
 
   #start(): Promise<void> {
@@ -148,7 +150,7 @@ export class TestJob {
   async #execute(): Promise<void> {
     const outcome = (this.#outcome = this.env.execute({ signal: this.#controller.signal }));
     // Without a job, the plan was refused.
-    await Promise.race([outcome, this.env.job?.subtask.scheduler.asleep() ?? outcome]);
+    await Promise.race([outcome, executorOf(this.env).run?.job.subtask.scheduler.asleep() ?? outcome]);
   }
 
   async #act(action: () => unknown): Promise<void> {
@@ -159,7 +161,7 @@ export class TestJob {
         await action();
       } finally {
         // The job's own failure says more than an input's "The job has stopped".
-        await this.#untilAsleep(this.env.job!.subtask, false);
+        await this.#untilAsleep(this.#startedJob().subtask, false);
       }
     } finally {
       this.#actionsUnderWay--;

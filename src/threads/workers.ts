@@ -8,6 +8,7 @@ import type { SubtaskControl, SubtaskSettings } from "../runtime/subtask.js";
 import { connect, errorReceived, type Remote, type SentError } from "../transport/rpc.js";
 import { messageOf, printable, WatersmeetError } from "../util/errors.js";
 import { JSON_TEXT } from "../util/json.js";
+import type { PlanData } from "./plan-data.js";
 
 /** In the command's bundle, the workers' entry point lies beside this code. */
 const WORKER = new URL(
@@ -15,18 +16,16 @@ const WORKER = new URL(
   import.meta.url,
 );
 /** How long a worker may take over its last report. */
-const LAST_WORDS_MS = 2000;
+const LAST_REPORT_MS = 2000;
 
 /** Where each thread finds the job: a module whose default export is a job, and its arguments. */
 export interface JobAddress {
   readonly module: string;
   readonly args: readonly string[];
-  /** True for a module of our own, which needs no compiling. */
-  readonly isBuiltIn?: boolean;
 }
 
 export interface WorkerStart {
-  readonly job: JobAddress;
+  readonly job: JobAddress | PlanData;
   readonly mode: Plan["mode"];
   readonly order: Plan["order"];
   /** The names of the steps, which every thread must arrive at. */
@@ -43,44 +42,45 @@ export interface WorkerControl extends SubtaskControl {
   stop(): Promise<void>;
 }
 
-/** A row of the command travels as its JSON. */
-export type SentLetter = DeadLetter & { readonly json?: string };
+/** A record that was a row of a chunk travels as its JSON, which has every digit. */
+export type SentDeadLetter = DeadLetter & { readonly json?: string };
 
 export interface SentHost extends Pick<WorkerHost, "notify" | "report"> {
-  writeDeadLetters(letters: SentLetter[], first: string): Promise<void>;
+  writeDeadLetters(deadLetters: SentDeadLetter[], first: string): Promise<void>;
   found(thread: number, findings: Findings): void;
   fail(error: SentError): void;
 }
 
-function letterReceived({ json, ...letter }: SentLetter): DeadLetter {
-  return json === undefined ? letter : { ...letter, record: { [JSON_TEXT]: () => json } };
+function deadLetterReceived({ json, ...deadLetter }: SentDeadLetter): DeadLetter {
+  return json === undefined ? deadLetter : { ...deadLetter, record: { [JSON_TEXT]: () => json } };
 }
 
 /** The worker threads of one job, each joined to every other. */
 export class WorkerThreads implements Workers {
   watching: WatchSettings | undefined;
   onFindings: SentHost["found"] = () => {};
-  private readonly lines: (MessagePort | undefined)[][];
+  private readonly portsByThread: (MessagePort | undefined)[][];
   private readonly started: { worker: Worker; control: Remote<WorkerControl> }[] = [];
   private stopping = false;
 
   constructor(
-    private readonly job: JobAddress,
+    private readonly job: JobAddress | PlanData,
     threads: number,
   ) {
-    this.lines = Array.from({ length: threads }, () => new Array<undefined>(threads).fill(undefined));
+    this.portsByThread = Array.from({ length: threads }, () => new Array<undefined>(threads).fill(undefined));
     for (let a = 0; a < threads; a++) {
-      for (let b = 0; b < a; b++) ({ port1: this.lines[a][b], port2: this.lines[b][a] } = new MessageChannel());
+      for (let b = 0; b < a; b++)
+        ({ port1: this.portsByThread[a][b], port2: this.portsByThread[b][a] } = new MessageChannel());
     }
   }
 
   get ports(): readonly (MessagePort | undefined)[] {
-    return this.lines[0];
+    return this.portsByThread[0];
   }
 
   start(plan: Plan, settings: SubtaskSettings, host: WorkerHost): Remote<SubtaskControl>[] {
     const steps = [...plan.steps.values()].map(({ name }) => name);
-    // Each thread finds the same standstill.
+    // Each thread may give the same notice, such as of a stall, and the user should read it once.
     const told = new Set<string>();
     const offered: SentHost = {
       report: host.report,
@@ -89,12 +89,12 @@ export class WorkerThreads implements Workers {
         if (!told.has(notice)) host.notify(notice);
         told.add(notice);
       },
-      writeDeadLetters: (letters, first) => host.writeDeadLetters(letters.map(letterReceived), first),
+      writeDeadLetters: (deadLetters, first) => host.writeDeadLetters(deadLetters.map(deadLetterReceived), first),
       fail: (error) => host.fail(errorReceived(error)),
     };
     shareKeySeed();
-    for (let thread = 1; thread < this.lines.length; thread++) {
-      const ports = this.lines[thread];
+    for (let thread = 1; thread < this.portsByThread.length; thread++) {
+      const ports = this.portsByThread[thread];
       const workerData: WorkerStart = {
         job: this.job,
         mode: plan.mode,
@@ -130,13 +130,13 @@ export class WorkerThreads implements Workers {
     this.stopping = true;
     const stopOne = async ({ worker, control }: WorkerThreads["started"][number]): Promise<void> => {
       await new Promise((resolve) => {
-        setTimeout(resolve, LAST_WORDS_MS).unref();
+        setTimeout(resolve, LAST_REPORT_MS).unref();
         worker.once("exit", resolve);
         control.stop().then(resolve, resolve);
       });
       await worker.terminate();
     };
     await Promise.all(this.started.filter(({ worker }) => worker.threadId >= 0).map(stopOne));
-    for (const port of this.lines.flat()) port?.close();
+    for (const port of this.portsByThread.flat()) port?.close();
   }
 }

@@ -35,6 +35,12 @@ export function exactDuration(duration: Duration, owner: string): ExactTime {
   );
 }
 
+/** In milliseconds, with a fraction for what is finer. `owner` is what the error calls it, if it is no duration. */
+export function parseDuration(duration: Duration, owner = "The duration"): number {
+  const { ms, nanos } = exactDuration(duration, owner);
+  return ms + nanos / NANOS_PER_MS;
+}
+
 export function durationMs(duration: Duration, owner: string): number {
   const { ms, nanos } = exactDuration(duration, owner);
   if (nanos === 0) return ms;

@@ -2,31 +2,45 @@
 import { setMaxListeners } from "node:events";
 import { inspect } from "node:util";
 import { parentPort, workerData } from "node:worker_threads";
-import { buildJob } from "../api/job-module.js";
+import { executorOf } from "../api/environment.js";
+import { importModule, loadJob } from "../api/job-module.js";
 import type { DeadLetter } from "../contracts/dead-letter.js";
 import { rowFormatOf } from "../formats/row-formats.js";
 import type { Question } from "../observe/explain/findings.js";
 import { ThreadWatch } from "../observe/explain/thread-watch.js";
 import { Subtask } from "../runtime/subtask.js";
-import type { SentHost, SentLetter, WorkerControl, WorkerStart } from "../threads/workers.js";
+import type { SentHost, SentDeadLetter, WorkerControl, WorkerStart } from "../threads/workers.js";
 import { connect, errorToSend } from "../transport/rpc.js";
 import { systemClock } from "../util/clock.js";
 import { UsageError } from "../util/errors.js";
 import { JSON_TEXT } from "../util/json.js";
+import * as watersmeet from "../index.js";
+import type { Plan } from "../plan/plan.js";
+import { planOfData } from "../threads/plan-data.js";
 
 const REPORT_EVERY_MS = 200;
 
-function letterToSend(letter: DeadLetter): SentLetter {
-  const json = (letter.record as { [JSON_TEXT]?: () => string } | null)?.[JSON_TEXT]?.();
+function deadLetterToSend(deadLetter: DeadLetter): SentDeadLetter {
+  const json = (deadLetter.record as { [JSON_TEXT]?: () => string } | null)?.[JSON_TEXT]?.();
   try {
-    return json === undefined ? structuredClone(letter) : { ...letter, record: undefined, json };
+    return json === undefined ? structuredClone(deadLetter) : { ...deadLetter, record: undefined, json };
   } catch {
-    return { ...letter, record: inspect(letter.record, { depth: 100, maxArrayLength: null, maxStringLength: null }) };
+    return {
+      ...deadLetter,
+      record: inspect(deadLetter.record, { depth: 100, maxArrayLength: null, maxStringLength: null }),
+    };
   }
 }
 
-async function start({ job, mode, order, steps, settings, watching, thread, ports }: WorkerStart): Promise<void> {
-  const plan = (await buildJob(job, { mode, order, onNotice: () => {} })).takePlan();
+async function planOf({ job, mode, order }: WorkerStart): Promise<Plan> {
+  if ("module" in job) return executorOf(await loadJob(job.module, { args: job.args, mode, order })).takePlan();
+  // The command's bundle has its own copy of the library, which only a static import finds.
+  return planOfData(job, async (module) => (module === "watersmeet" ? watersmeet : importModule(module)));
+}
+
+async function start(given: WorkerStart): Promise<void> {
+  const { steps, settings, watching, thread, ports } = given;
+  const plan = await planOf(given);
   if (JSON.stringify([...plan.steps.values()].map(({ name }) => name)) !== JSON.stringify(steps)) {
     throw new UsageError("The job builds different steps on different threads. Let it depend on its arguments alone.");
   }
@@ -40,7 +54,7 @@ async function start({ job, mode, order, steps, settings, watching, thread, port
     rowFormatOf,
     clock: systemClock,
     notify: (notice) => void host.notify(notice),
-    writeDeadLetters: (letters, first) => host.writeDeadLetters(letters.map(letterToSend), first),
+    writeDeadLetters: (deadLetters, first) => host.writeDeadLetters(deadLetters.map(deadLetterToSend), first),
   });
   const watch = new ThreadWatch(subtask);
   if (watching) await watch.start(plan, watching);

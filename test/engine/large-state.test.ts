@@ -3,6 +3,7 @@ import { expect, test, vi } from "vitest";
 import { tumbling } from "watersmeet";
 import { Random } from "./support/random.js";
 import { at, type Event, NOTHING, pair, twoInputs } from "./support/timeline.js";
+import { executorOf } from "../../dist/api/environment.js";
 
 function events(seed: number, count: number, spanMs: number): Event[] {
   const random = new Random(seed);
@@ -46,7 +47,7 @@ test.each([
   inputs.job.collect(joinOf(inputs).apply(pair));
   const lefts = events(5, 60_000, 999);
   await inputs.job.settle();
-  const [{ step }] = (inputs.job.env as any).job.subtask.graph.keyed;
+  const [{ step }] = (executorOf(inputs.job.env) as any).run.job.subtask.graph.keyed;
   const pauses = vi.spyOn(step, "pause");
   for (let from = 0; from < lefts.length; from += 1000) await inputs.left.send(...lefts.slice(from, from + 1000));
   if (name === "a window fires") pauses.mockClear();

@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { join } from "../cli/in-process.js";
 import { channel, type DataStream, Environment, type EnvironmentOptions, tumbling } from "watersmeet";
 import { refuseWhatCannotRun } from "../../dist/flink/refusals.js";
+import { executorOf } from "../../dist/api/environment.js";
 
 const FLINK = "--flink http://127.0.0.1:1";
 const JOIN = "a.csv a.csv --key id --time time --tumbling 1s";
@@ -11,7 +12,7 @@ const FILES = { "a.csv": "id,time\n" };
 function check(build: (env: Environment) => unknown, options: EnvironmentOptions = {}): void {
   const env = new Environment(options);
   build(env);
-  refuseWhatCannotRun((env as any).takePlan(), 2, options);
+  refuseWhatCannotRun(executorOf(env).takePlan(), 2, options);
 }
 
 const stamped = <T>(stream: DataStream<T>) =>

@@ -3,8 +3,9 @@ import { CsvEncoder } from "../../formats/csv/csv-encoder.js";
 import { CsvStyle } from "../../formats/csv/csv-quoting.js";
 import { checkOptions } from "../../util/arguments.js";
 import { fileSink } from "./file-sink.js";
-import { pathOf, separatorOf } from "./input-files.js";
-import { checkSeparator } from "./text-sources.js";
+import { pathOf } from "./input-files.js";
+import { checkSeparator, separatorOf } from "../../formats/text-readers.js";
+import { described } from "../described.js";
 
 export interface CsvSinkOptions {
   /** One character. A tab by default for a .tsv path, and otherwise a comma. */
@@ -19,5 +20,5 @@ export interface CsvSinkOptions {
 export function csvSink<T = unknown>(path: string | URL, options: CsvSinkOptions = {}): Sink<T> {
   checkSeparator(checkOptions(options, ["columns", "separator", "escapeFormulas"], "csvSink()").separator);
   const csv = new CsvStyle(options.separator ?? separatorOf(pathOf(path)), options.escapeFormulas ?? true);
-  return fileSink(pathOf(path), new CsvEncoder(csv, options.columns));
+  return described(fileSink(pathOf(path), new CsvEncoder(csv, options.columns)), "csvSink", [pathOf(path), options]);
 }

@@ -11,16 +11,21 @@ import { pathOf } from "./input-files.js";
 import { pieceFor } from "./output-file.js";
 import { OwnTail, sizeOf } from "./own-tail.js";
 import { tryTo } from "../../util/system-errors.js";
+import { topicSink } from "../kafka/by-url.js";
+import { isKafkaUrl, topicToWrite } from "../kafka/url.js";
 
 export type DeadLetterTarget = string | URL | ((letter: DeadLetter) => unknown) | Sink<DeadLetter>;
 
-export const DEFAULT_FOLDER = "watersmeet-dead-letters";
+/** A new name in the default folder, without an extension. `id` tells apart the jobs that start in one second. */
+export function defaultDeadLetterPath(id: string): string {
+  return join("watersmeet-dead-letters", `${new Date().toISOString().slice(0, 19).replaceAll(":", "-")}-${id}`);
+}
 
 export function lineOf({ record, ...about }: DeadLetter): string {
   return `${toJson(about).slice(0, -1)},"record":${toJsonOrDescription(record)}}\n`;
 }
 
-/** Tries it, and leaves nothing behind. Permission bits alone don't tell, least of all for root. */
+/** Tries to write at the path, and leaves nothing behind. Permission bits alone don't tell, least of all for root. */
 export async function checkWritable(path: string): Promise<void> {
   if (existsSync(path)) return (await open(path, "a")).close();
   let folder = dirname(path);
@@ -36,12 +41,14 @@ interface Prepared {
 }
 
 /**
- * Private to the user, made on first need, and never emptied, since a letter may be a record's only copy.
+ * The file is private to the user, made on first need and never emptied,
+ * since a dead letter may be a record's only copy.
  * A job that resumes cuts off what it wrote after its checkpoint, for it will write that again.
  */
 class DeadLetterFile implements Sink<DeadLetter, Prepared | undefined> {
   readonly canRewind = true;
-  /** Set once there is a letter in it. */
+  readonly location: Sink<DeadLetter>["location"];
+  /** The path is set once the file has a dead letter in it. */
   path: string | undefined;
   private handle: FileHandle | undefined;
   private writing: Promise<void> = Promise.resolve();
@@ -52,7 +59,9 @@ class DeadLetterFile implements Sink<DeadLetter, Prepared | undefined> {
     private target: string,
     private readonly isNamed: boolean,
     private readonly isLive: boolean,
-  ) {}
+  ) {
+    this.location = isNamed ? { kind: "file", path: target } : undefined;
+  }
 
   open({ checkpoints }: SinkContext<Prepared | undefined>): Promise<void> {
     this.tail = checkpoints && new OwnTail(checkpoints.dir);
@@ -71,9 +80,9 @@ class DeadLetterFile implements Sink<DeadLetter, Prepared | undefined> {
     return { file: resolve(this.target), bytes: await sizeOf(this.target), hasLetters: this.path !== undefined };
   }
 
-  write(letters: readonly DeadLetter[]): Promise<void> {
-    // A job that was stopped in mid-write still hands over its last letters.
-    return (this.writing = this.writing.then(() => this.attempt(() => this.append(letters))));
+  write(deadLetters: readonly DeadLetter[]): Promise<void> {
+    // A job that was stopped in mid-write still hands over its last dead letters.
+    return (this.writing = this.writing.then(() => this.attempt(() => this.append(deadLetters))));
   }
 
   async close(): Promise<void> {
@@ -81,14 +90,14 @@ class DeadLetterFile implements Sink<DeadLetter, Prepared | undefined> {
     await this.handle?.close();
   }
 
-  private async append(letters: readonly DeadLetter[]): Promise<void> {
+  private async append(deadLetters: readonly DeadLetter[]): Promise<void> {
     if (!this.handle) {
       await mkdir(dirname(this.target), { recursive: true, mode: 0o700 });
       this.handle = await open(this.target, "a", 0o600);
       if (this.tail) await syncFolder(dirname(this.target));
     }
     this.path = this.target;
-    const piece = await pieceFor(this.target, Buffer.from(letters.map(lineOf).join("")));
+    const piece = await pieceFor(this.target, Buffer.from(deadLetters.map(lineOf).join("")));
     await this.tail?.willAppend(this.target, piece.length);
     await this.handle.appendFile(piece);
   }
@@ -104,14 +113,14 @@ export function deadLetterSink(
   isLive: boolean,
 ): Sink<DeadLetter> & { path?: string } {
   if (target === undefined) {
-    const stamp = new Date().toISOString().slice(0, 19).replaceAll(":", "-");
-    return new DeadLetterFile(join(DEFAULT_FOLDER, `${stamp}-${randomBytes(4).toString("hex")}.jsonl`), false, isLive);
+    return new DeadLetterFile(`${defaultDeadLetterPath(randomBytes(4).toString("hex"))}.jsonl`, false, isLive);
   }
+  if (isKafkaUrl(target)) return topicSink(topicToWrite(target));
   if (typeof target === "string" || target instanceof URL) return new DeadLetterFile(pathOf(target), true, isLive);
   if (typeof target === "function") {
     return {
-      async write(letters: readonly DeadLetter[]): Promise<void> {
-        for (const letter of letters) await target(letter);
+      async write(deadLetters: readonly DeadLetter[]): Promise<void> {
+        for (const letter of deadLetters) await target(letter);
       },
     };
   }

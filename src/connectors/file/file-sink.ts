@@ -6,6 +6,7 @@ import { printable, UsageError } from "../../util/errors.js";
 import { pathOf } from "./input-files.js";
 import { LineOutput } from "./line-output.js";
 import { OutputFile, type PreparedFile } from "./output-file.js";
+import { described } from "../described.js";
 
 /** The files that this process is writing. */
 const inUse = new Set<string>();
@@ -38,7 +39,7 @@ export function fileSink<T>(path: string, encoder: Encoder): Sink<T> {
   const sink: Sink<T, Prepared> = {
     name: path,
     canRewind: true,
-    file: { path, csv: encoder.csv },
+    location: { kind: "file", path },
     ...lines.writing<T>(),
     async open(context: SinkContext<Prepared>): Promise<void> {
       const { checkpoints, mode } = context;
@@ -58,5 +59,5 @@ export function fileSink<T>(path: string, encoder: Encoder): Sink<T> {
 
 /** Writes each record as one line of JSON, gzipped if the path ends in .gz. An existing file is replaced. */
 export function jsonSink<T = unknown>(path: string | URL): Sink<T> {
-  return fileSink(pathOf(path), jsonEncoder());
+  return described(fileSink(pathOf(path), jsonEncoder()), "jsonSink", [pathOf(path)]);
 }

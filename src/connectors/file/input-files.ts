@@ -21,16 +21,6 @@ export function pathOf(path: string | URL): string {
   return path;
 }
 
-/** The format's ending, in lower case and without ".gz". */
-export function extensionOf(path: string): string {
-  return /\.([a-z]+)(?:\.gz)?$/.exec(path.toLowerCase())?.[1] ?? "";
-}
-
-/** The CSV separator that a file's name suggests. */
-export function separatorOf(path: string): string {
-  return extensionOf(path) === "tsv" ? "\t" : ",";
-}
-
 /** In bigints. After a plain stat of a pipe, Node's next import leaves links unresolved, which breaks linked packages. */
 export function statusOf(path: string | number): BigIntStats {
   return typeof path === "number" ? fstatSync(path, { bigint: true }) : statSync(path, { bigint: true });
@@ -89,18 +79,19 @@ async function previewStart(file: string, read: FileReader<unknown>, context: Re
 
 export interface FileUse {
   readonly follows?: boolean;
-  /** True if the records are the file's own bytes, and the job drops none of them. */
-  readonly holdsBytes?: boolean;
+  /** The encoding of a text file, where it is not UTF-8. */
+  readonly encoding?: string;
 }
 
 /** A source over a file or named pipe, or over a folder or glob with a partition for each file. */
-export function fileSource<T>(path: string, read: FileReader<T>, { follows, holdsBytes }: FileUse = {}): Source<T> {
+export function fileSource<T>(path: string, read: FileReader<T>, { follows, encoding }: FileUse = {}): Source<T> {
   const isFromPipe = isPipe(path);
   let first: string | undefined;
   /** Headers are looked at one after another, since a folder may hold more files than can be open at once. */
   let lookingAtHeader: Promise<unknown> = Promise.resolve();
   return {
     name: path,
+    location: { kind: "file", path },
     bounded: !isFromPipe && !follows,
     anyThread: !isFromPipe,
     async partitions(): Promise<string[]> {
@@ -111,7 +102,7 @@ export function fileSource<T>(path: string, read: FileReader<T>, { follows, hold
       }
       return files;
     },
-    stamp: async () => (isFromPipe ? "" : fingerprintOf((await filesIn(path)) ?? [path])),
+    fingerprint: async () => (isFromPipe ? "" : fingerprintOf((await filesIn(path)) ?? [path])),
     sizeOf: (partition) => sizeOfFile(partition || path),
     async read(context: ReadContext): Promise<AsyncIterable<SourceBatch<T>>> {
       const file = context.partition || path;
@@ -123,6 +114,8 @@ export function fileSource<T>(path: string, read: FileReader<T>, { follows, hold
       if (context.mode === "batch" && context.partition !== first && context.selected?.includes(ALL_FIELDS)) {
         await (lookingAtHeader = lookingAtHeader.then(() => previewStart(file, read, context)));
       }
+      // A job that names a key or a time holds the rows, and those of plain CSV and JSON Lines are the file's own bytes.
+      const holdsBytes = context.fields.length > 0 && !encoding && /\.(?:csv|tsv|jsonl|ndjson)$/i.test(file);
       const batches = read(file, (holdsBytes ? bytesOfHeldFile : bytesOfFile)(file, context), context);
       // Reading the first rows now finds a wrong column before any output is touched.
       return context.partition === first || context.position ? (await peek(batches, showsFields)).whole : batches;

@@ -1,11 +1,12 @@
 // What the sinks over files and standard output share.
 import type { Encoded, Sink, SinkContext } from "../../contracts/sink.js";
-import { recordsOf, type Rows, rowsOfRecords } from "../../data/chunk.js";
+import { type Rows, rowsOfRecords } from "../../data/chunk.js";
 import { flatNamesOf, type Schema } from "../../data/schema.js";
 import type { Encoder } from "../../formats/encoder.js";
 import { ByteWriter } from "../../util/byte-writer.js";
 import { CsvColumns } from "./csv-columns.js";
 import type { Output } from "./output-file.js";
+import { writingRows } from "../writing-rows.js";
 
 /** Encodes results on any thread, and puts them in the output on the one that has opened it. */
 export class LineOutput {
@@ -21,15 +22,13 @@ export class LineOutput {
 
   /** The members that make a sink write through this. */
   writing<T>(): Pick<Sink<T>, "write" | "writeRows" | "encoding"> {
-    const writeRows = (results: Rows): Promise<void> => this.put(this.encode(results));
-    const write = (records: readonly T[]): Promise<void> => writeRows(rowsOfRecords(records));
     return {
-      write,
-      writeRows(results: Rows): void | Promise<void> {
-        // A copy of the sink that has a `write` of its own must not be passed by.
-        return this.write === write ? writeRows(results) : this.write(recordsOf(results) as T[]);
+      ...writingRows<T>((results) => this.put(this.encode(results))),
+      encoding: {
+        encode: (results, ends) => this.encode(results, ends),
+        write: (encoded) => this.put(encoded),
+        csv: this.encoder.csv,
       },
-      encoding: { encode: (results, ends) => this.encode(results, ends), write: (encoded) => this.put(encoded) },
     };
   }
 

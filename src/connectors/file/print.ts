@@ -4,6 +4,7 @@ import { recordOf } from "../../data/chunk.js";
 import { lineEncoder } from "../../formats/encoder.js";
 import { toJson } from "../../util/json.js";
 import { stdoutSink } from "./stdout.js";
+import { described } from "../described.js";
 
 /** As Flink prints: text as it is, and an array as a tuple. An object is one line of JSON. */
 function show(value: unknown): string {
@@ -12,10 +13,9 @@ function show(value: unknown): string {
   return typeof value === "object" ? toJson(value) : String(value as string);
 }
 
-export function printSink(prefix: string | undefined): Sink<unknown> {
+/** The sink of `print`: one line on standard output for each record, after `prefix> ` if there is one. */
+export function printSink<T = unknown>(prefix?: string): Sink<T> {
   const lead = prefix ? `${prefix}> ` : "";
-  return stdoutSink(
-    "print",
-    lineEncoder((value, row, out) => out.text(lead + show(recordOf(value, row)))),
-  );
+  const encoder = lineEncoder((value, row, out) => out.text(lead + show(recordOf(value, row))));
+  return described(stdoutSink("print", encoder), "printSink", [prefix]);
 }

@@ -6,12 +6,6 @@ import { cannot } from "../../util/system-errors.js";
 import { LineOutput } from "./line-output.js";
 import type { Output } from "./output-file.js";
 
-const stdoutSinks = new WeakSet<object>();
-
-export function writesToStdout(sink: object): boolean {
-  return stdoutSinks.has(sink);
-}
-
 function writeToStdout(data: string | Buffer): Promise<void> {
   return new Promise((resolve, reject) => {
     process.stdout.write(data, (error) => {
@@ -30,12 +24,11 @@ export function stdoutSink<T>(name: string, encoder: Encoder): Sink<T> {
   const flush = async (): Promise<void> => (out.length > 0 ? writeToStdout(Buffer.from(out.take())) : undefined);
   const output: Output = { path: "standard output", out, flush, rewrite: () => Promise.resolve(false) };
   const lines = new LineOutput(encoder);
-  const sink: Sink<T> = {
+  return {
     name,
+    location: { kind: "stdio" },
     ...lines.writing<T>(),
     open: (context) => lines.open(output, context),
     prepare: (isLast) => (isLast ? lines.finish() : undefined),
   };
-  stdoutSinks.add(sink);
-  return sink;
 }

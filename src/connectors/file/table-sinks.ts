@@ -1,6 +1,6 @@
 // The sinks that write Parquet and Arrow.
 import type { Sink, SinkCheckpoints, SinkContext } from "../../contracts/sink.js";
-import { type Rows, rowsOfRecords } from "../../data/chunk.js";
+import type { Rows } from "../../data/chunk.js";
 import { ARROW } from "../../formats/arrow/arrow-format.js";
 import type { TableFormat } from "../../formats/columnar/table.js";
 import { TableBuilder } from "../../formats/columnar/table-builder.js";
@@ -11,6 +11,8 @@ import { pathOf } from "./input-files.js";
 import type { PreparedFile } from "./output-file.js";
 import { PartFiles, type PreparedParts } from "./part-files.js";
 import { TableFile, type TableOutput } from "./table-file.js";
+import { described } from "../described.js";
+import { writingRows } from "../writing-rows.js";
 
 export function tableSink<T>(path: string, format: TableFormat): Sink<T> {
   if (/\.gz$/i.test(path))
@@ -37,14 +39,14 @@ export function tableSink<T>(path: string, format: TableFormat): Sink<T> {
 
   return {
     name: path,
+    location: { kind: "file", path },
     canRewind: true,
     async open(given: SinkContext): Promise<void> {
       context = given;
       builder = new TableBuilder(format);
       [output, release] = await claimOutput(path, openOutput);
     },
-    write: (records) => writeRows(rowsOfRecords(records)),
-    writeRows,
+    ...writingRows<T>(writeRows),
     async prepare(isLast: boolean): Promise<unknown> {
       const isEmpty = isLast && builder.size === 0 && !output.hasBatch;
       if (isEmpty) builder.declare(context.schema());
@@ -59,10 +61,10 @@ export function tableSink<T>(path: string, format: TableFormat): Sink<T> {
 
 /** Writes one Parquet file in batch mode, and a folder of part files in streaming mode. What is there is replaced. */
 export function parquetSink<T = unknown>(path: string | URL): Sink<T> {
-  return tableSink(pathOf(path), PARQUET);
+  return described(tableSink(pathOf(path), PARQUET), "parquetSink", [pathOf(path)]);
 }
 
 /** Like `parquetSink`, in Arrow's IPC file format. */
 export function arrowSink<T = unknown>(path: string | URL): Sink<T> {
-  return tableSink(pathOf(path), ARROW);
+  return described(tableSink(pathOf(path), ARROW), "arrowSink", [pathOf(path)]);
 }

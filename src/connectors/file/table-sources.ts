@@ -1,5 +1,4 @@
 // The sources over Parquet and Arrow.
-import { open, stat } from "node:fs/promises";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { isTextPosition, rowsBefore } from "../../checkpoints/format-1/parquet-position.js";
 import { ChunkBatch } from "../../contracts/chunk-batch.js";
@@ -8,14 +7,14 @@ import { ARROW } from "../../formats/arrow/arrow-format.js";
 import type { TableFormat, TableReader } from "../../formats/columnar/table.js";
 import { chunksOfTable } from "../../formats/columnar/table-chunks.js";
 import { PARQUET } from "../../formats/parquet/parquet-format.js";
-import { ARROW_START, PARQUET_START } from "../../formats/text/binary.js";
 import { checkOptions } from "../../util/arguments.js";
 import { codeOf, messageOf, printable, UsageError, WatersmeetError } from "../../util/errors.js";
 import { cannot } from "../../util/system-errors.js";
 import { validated } from "../validated.js";
 import { changedSinceCheckpoint } from "./document-parts.js";
 import { fingerprintOf } from "./file-fingerprint.js";
-import { extensionOf, fileSource, isPipe, pathOf } from "./input-files.js";
+import { fileSource, isPipe, pathOf } from "./input-files.js";
+import { described } from "../described.js";
 
 export interface ParquetOptions<T = unknown> {
   /** A Standard Schema validator, such as zod's. It types the stream, and what it refuses goes to the dead letters. */
@@ -35,23 +34,6 @@ export type ArrowData = ArrowRecordBatch | Iterable<ArrowRecordBatch> | AsyncIte
 interface TablePosition {
   readonly rows: number;
   readonly fingerprint: string;
-}
-
-/** The format that a file's name stands for. */
-export function tableFormatNamed(file: string): TableFormat | undefined {
-  const extension = extensionOf(file);
-  if (extension === "parquet") return PARQUET;
-  return ["arrow", "arrows", "feather", "ipc"].includes(extension) ? ARROW : undefined;
-}
-
-/** By its name or its first bytes. A pipe is not looked into, for that would use them up. */
-export async function tableFormatOf(file: string): Promise<TableFormat | undefined> {
-  const named = tableFormatNamed(file);
-  if (named || !(await stat(file)).isFile()) return named;
-  const handle = await open(file);
-  const { buffer, bytesRead } = await handle.read(Buffer.alloc(8)).finally(() => handle.close());
-  const start = buffer.toString("latin1", 0, bytesRead);
-  return PARQUET_START.test(start) ? PARQUET : ARROW_START.test(start) ? ARROW : undefined;
 }
 
 /** How many rows lie before a position. Undefined if it was taken of another file. */
@@ -92,9 +74,9 @@ export async function* readTableFile<T>(
   }
 }
 
-function tableFileSource(path: string | URL, format: TableFormat): Source<unknown> {
+function tableFileSource(path: string | URL, format: TableFormat, factory: string): Source<unknown> {
   const source = fileSource(pathOf(path), (file, _bytes, context) => readTableFile(file, format, context));
-  return { ...source, failsFast: true };
+  return described({ ...source, failsFast: true }, factory, [pathOf(path)]);
 }
 
 function memorySource(data: ArrowData): Source<unknown> {
@@ -120,7 +102,7 @@ export function parquetSource<T = Record<string, unknown>>(
   options: ParquetOptions<T> = {},
 ): Source<T> {
   checkOptions(options, ["schema"], "parquetSource()");
-  return validated(tableFileSource(path, PARQUET), options.schema);
+  return validated(tableFileSource(path, PARQUET, "parquetSource"), options.schema);
 }
 
 /** The rows of an Arrow IPC file, folder or glob, or of Arrow data in memory. Records are as from `parquetSource`. */
@@ -130,5 +112,5 @@ export function arrowSource<T = Record<string, unknown>>(
 ): Source<T> {
   checkOptions(options, ["schema"], "arrowSource()");
   const isData = typeof input === "object" && input !== null && !(input instanceof URL);
-  return validated(isData ? memorySource(input) : tableFileSource(input, ARROW), options.schema);
+  return validated(isData ? memorySource(input) : tableFileSource(input, ARROW, "arrowSource"), options.schema);
 }

@@ -5,6 +5,10 @@ import { UsageError } from "../../util/errors.js";
 import { toJson } from "../../util/json.js";
 import { timestampMs } from "../../time/timestamp.js";
 import type { KafkaBytes, KafkaSinkOptions } from "./types.js";
+import { type Chunk, NO_ROW, recordOf } from "../../data/chunk.js";
+import { ProjectedChunk } from "../../data/projected-chunk.js";
+import { fieldNamed } from "../../data/schema.js";
+import { fieldAt } from "../../util/plain-data.js";
 
 export interface Outgoing {
   readonly key: KafkaBytes;
@@ -29,16 +33,32 @@ function checkBytes(value: unknown): KafkaBytes {
 }
 
 function selector<T>(given: string | ((record: T) => unknown) | undefined, owner: string) {
-  if (typeof given === "string") return (record: T) => (record as Record<string, unknown> | null)?.[given];
+  if (typeof given === "string") return (record: T) => fieldAt(record, given);
   return given === undefined ? undefined : checkFunction(given, owner);
 }
 
-export function encoderOf<T>(options: KafkaSinkOptions<T>): (record: T, nowMs: number) => Outgoing {
-  const { format, encode, headers } = options;
+/** A composite key is a JSON array. A key that has a missing part, or that a closure gave, is null. */
+function joinKeyOf(result: unknown, row: number): string | null {
+  if (!(result instanceof ProjectedChunk)) return null;
+  const side = result.sides[0].chunks[row] ? 0 : 1;
+  const { chunks, rows } = result.sides[side];
+  const parts = (result.projection.keyFields?.[side] ?? []).map((name) => {
+    const vector = chunks[row]!.vector(fieldNamed(name));
+    const text = vector.text(rows[row]) ?? null;
+    return text !== null && vector.meansMissing(text) ? null : text;
+  });
+  if (parts.length === 0 || parts.includes(null)) return null;
+  return parts.length === 1 ? parts[0] : JSON.stringify(parts);
+}
+
+/** The encoder takes a record as `Rows` holds it, and makes an object of a chunk's row only where an option needs one. */
+export function encoderOf<T>(options: KafkaSinkOptions<T>): (value: unknown, row: number, nowMs: number) => Outgoing {
+  const { format, encode, headers, joinKey } = options;
   if (format !== undefined) checkChoice(format, ["json", "text"], "format");
   if (encode !== undefined) checkFunction(encode, "encode");
   if (headers !== undefined) checkFunction(headers, "headers");
   if (format && encode) throw new UsageError("kafkaSink() takes format or encode, but not both.");
+  if (joinKey && options.key) throw new UsageError("kafkaSink() takes key or joinKey, but not both.");
   const key = selector(options.key, "key");
   const timestamp = selector(options.timestamp, "timestamp");
   const valueOf = (record: T): KafkaBytes => {
@@ -49,10 +69,15 @@ export function encoderOf<T>(options: KafkaSinkOptions<T>): (record: T, nowMs: n
     Object.entries(headers!(record))
       .filter(([, value]) => value !== undefined)
       .map(([name, value]) => [name, bytesOrJson(value)]);
-  return (record, nowMs) => ({
-    key: bytesOrJson(key?.(record) ?? null),
-    value: valueOf(record),
-    headers: headers ? headersOf(record) : NO_HEADERS,
-    timestamp: timestamp ? timestampMs(timestamp(record)) : nowMs,
-  });
+  const writesJson = !encode && format !== "text";
+  const needsRecord = !writesJson || key || headers || timestamp;
+  return (value, row, nowMs) => {
+    const record = (needsRecord ? recordOf(value, row) : value) as T;
+    return {
+      key: joinKey ? joinKeyOf(value, row) : bytesOrJson(key?.(record) ?? null),
+      value: writesJson && row !== NO_ROW ? (value as Chunk).json(row) : valueOf(record),
+      headers: headers ? headersOf(record) : NO_HEADERS,
+      timestamp: timestamp ? timestampMs(timestamp(record)) : nowMs,
+    };
+  };
 }

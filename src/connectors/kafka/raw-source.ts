@@ -4,10 +4,10 @@ import { timestampMs } from "../../time/timestamp.js";
 import type { Messages } from "./messages.js";
 import type { KafkaPosition, KafkaReadOptions, KafkaSource } from "./types.js";
 import type { MessageBatch } from "./partition-reader.js";
-import { nameOf, withOptions } from "./settings.js";
+import { nameOf, withLocation } from "./settings.js";
 import { type Start, TopicReader } from "./topic-reader.js";
 
-/** Turns up to BATCH_SIZE messages into one batch, which may be packed. One, since a checkpoint can follow any batch. */
+/** Turns up to BATCH_SIZE messages into one batch, which may be a chunk. It must be one, since a checkpoint can follow any batch. */
 export type MessageReader<T> = (messages: Messages) => Omit<SourceBatch<T>, "position">;
 
 function startOf({ startAt = "earliest" }: KafkaReadOptions): Start {
@@ -51,7 +51,7 @@ export function rawKafkaSource<T>(
     partitions: async ({ signal, addPartition }: PartitionsContext) => (await topicOf(signal)).partitions(addPartition),
     async read(context: ReadContext) {
       context.setCaughtUp(false);
-      const fetched = context.messages?.(context) as AsyncIterable<MessageBatch> | undefined;
+      const fetched = context.fetched as AsyncIterable<MessageBatch> | undefined;
       if (fetched) return readAll(fetched, readerFor(context));
       const topic = await topicOf(context.signal);
       return readAll(await topic.read(context as ReadContext<KafkaPosition>), readerFor(context));
@@ -59,5 +59,5 @@ export function rawKafkaSource<T>(
     commit: (partition: string, position: KafkaPosition) => latest?.commit(partition, position),
     lag: () => latest?.lag() ?? new Map<string, number>(),
   };
-  return withOptions(source satisfies Source<T>, options);
+  return withLocation(source satisfies Source<T>, options);
 }

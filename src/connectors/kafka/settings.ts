@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { checkChoice, checkOptions } from "../../util/arguments.js";
 import { codeOf, quoted, UsageError } from "../../util/errors.js";
 import type { KafkaConnection, KafkaSasl, KafkaTls } from "./types.js";
+import type { Connector } from "../../contracts/connector.js";
 
 export interface Address {
   readonly host: string;
@@ -109,10 +110,7 @@ export function nameOf(options: KafkaConnection & { readonly topic: string }): s
   return `kafka:${topic}`;
 }
 
-/** Not enumerable, so that a password among the options is not printed with the source or sink. */
-export function withOptions<T extends object, Options>(
-  connector: T,
-  options: Options,
-): T & { readonly kafka: Options } {
-  return Object.defineProperty(connector, "kafka", { value: { ...options } }) as T & { readonly kafka: Options };
+/** The location is not enumerable, so that a password among the options is not printed with the source or sink. */
+export function withLocation<T extends Connector>(connector: T, options: { readonly topic: string }): T {
+  return Object.defineProperty(connector, "location", { value: { kind: "kafka", options: { ...options } } });
 }

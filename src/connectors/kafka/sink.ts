@@ -7,11 +7,14 @@ import { CheckpointedDelivery } from "./checkpointed-delivery.js";
 import { Cluster, PATIENCE_AT_OPEN_MS } from "./cluster.js";
 import { DirectDelivery } from "./direct-delivery.js";
 import { encoderOf } from "./encoding.js";
-import { partsOf } from "./letter-parts.js";
+import { splitDeadLetter } from "./split-dead-letter.js";
 import { type Delivery, type ProduceBatch, ProduceBatchBuilder } from "./produce-batches.js";
-import { CONNECTION_OPTIONS, nameOf, withOptions } from "./settings.js";
+import { CONNECTION_OPTIONS, nameOf, withLocation } from "./settings.js";
 import { TopicRules } from "./topic-rules.js";
 import type { KafkaSink, KafkaSinkOptions } from "./types.js";
+import { recordOf, type Rows } from "../../data/chunk.js";
+import { described } from "../described.js";
+import { writingRows } from "../writing-rows.js";
 
 const OPTIONS = [
   ...CONNECTION_OPTIONS,
@@ -19,6 +22,7 @@ const OPTIONS = [
   "format",
   "encode",
   "key",
+  "joinKey",
   "headers",
   "timestamp",
   "transactionTimeout",
@@ -31,7 +35,7 @@ export function kafkaSink<T = unknown>(options: KafkaSinkOptions<T>): KafkaSink<
   const encode = encoderOf(options);
   const timeoutMs = positiveMs(options.transactionTimeout ?? "1m", "transactionTimeout");
   let cluster: Cluster;
-  let rounds: ProduceBatchBuilder;
+  let batches: ProduceBatchBuilder;
   let delivery: Delivery;
   let rules: TopicRules;
   let setAside: SinkContext["setAside"];
@@ -41,23 +45,23 @@ export function kafkaSink<T = unknown>(options: KafkaSinkOptions<T>): KafkaSink<
       cluster.retry(attempt, (failingForMs) => failingForMs > PATIENCE_AT_OPEN_MS);
     await cluster.refresh();
     rules = await patiently(() => TopicRules.of(cluster));
-    if (rules.needsKeys && options.key === undefined) {
+    if (rules.needsKeys && options.key === undefined && !options.joinKey) {
       throw new UsageError(
         `Cannot ${cluster.context.action}: it is compacted, and so needs keys. Give the sink a key.`,
       );
     }
-    rounds = new ProduceBatchBuilder(rules);
+    batches = new ProduceBatchBuilder(rules);
     delivery = checkpoints
-      ? new CheckpointedDelivery(cluster, rounds, checkpoints, timeoutMs, signal)
-      : new DirectDelivery(cluster, rounds, signal);
+      ? new CheckpointedDelivery(cluster, batches, checkpoints, timeoutMs, signal)
+      : new DirectDelivery(cluster, batches, signal);
     await patiently(() => delivery.open());
     cluster.closed.throwIfAborted();
     const watch = setInterval(() => void cluster.refresh().catch(() => {}), LOOK_FOR_PARTITIONS_MS).unref();
     cluster.closed.addEventListener("abort", () => clearInterval(watch));
   }
 
-  /** To stop would not help, for every restart would meet the same record. */
-  async function divert(record: T, index: number, error: unknown): Promise<void> {
+  /** Sets aside a record that cannot be sent. Stopping would not help, since every restart would meet it again. */
+  async function divert(record: unknown, index: number, error: unknown): Promise<void> {
     if (setAside) {
       if (!(error instanceof BadRecord)) throw error;
       // The reason may go to a log, and the user's own may quote the record.
@@ -67,10 +71,25 @@ export function kafkaSink<T = unknown>(options: KafkaSinkOptions<T>): KafkaSink<
       );
     }
     const nowMs = Date.now();
-    for (const part of partsOf(record as DeadLetter, rules.maxBatchBytes, nowMs)) {
-      const full = rounds.add(part, cluster.topic.leaders.length, nowMs);
+    for (const part of splitDeadLetter(record as DeadLetter, rules.maxBatchBytes, nowMs)) {
+      const full = batches.add(part, cluster.topic.leaders.length, nowMs);
       if (full) await delivery.put(full);
     }
+  }
+
+  async function writeRows({ values, rows }: Rows): Promise<void> {
+    const partitions = cluster.topic.leaders.length;
+    const nowMs = Date.now();
+    for (let index = 0; index < values.length; index++) {
+      let full: ProduceBatch | undefined;
+      try {
+        full = batches.add(encode(values[index], rows[index], nowMs), partitions, nowMs);
+      } catch (error) {
+        await divert(recordOf(values[index], rows[index]), index, error);
+      }
+      if (full) await delivery.put(full);
+    }
+    delivery.afterWrite();
   }
 
   const sink: Sink<T> = {
@@ -80,7 +99,7 @@ export function kafkaSink<T = unknown>(options: KafkaSinkOptions<T>): KafkaSink<
       cluster.notify = context.notify;
       ({ setAside } = context);
       context.signal.throwIfAborted();
-      // Only while opening. A job that is stopped later still commits what it has, and then closes the sink.
+      // The signal closes the cluster only while the sink opens. A job that is stopped later still commits what it has, and then closes the sink.
       const close = (): void => cluster.close();
       context.signal.addEventListener("abort", close);
       try {
@@ -92,20 +111,7 @@ export function kafkaSink<T = unknown>(options: KafkaSinkOptions<T>): KafkaSink<
         context.signal.removeEventListener("abort", close);
       }
     },
-    async write(records: readonly T[]): Promise<void> {
-      const partitions = cluster.topic.leaders.length;
-      const nowMs = Date.now();
-      for (let index = 0; index < records.length; index++) {
-        let full: ProduceBatch | undefined;
-        try {
-          full = rounds.add(encode(records[index], nowMs), partitions, nowMs);
-        } catch (error) {
-          await divert(records[index], index, error);
-        }
-        if (full) await delivery.put(full);
-      }
-      delivery.afterWrite();
-    },
+    ...writingRows<T>(writeRows),
     prepare: () => delivery.prepare(),
     commit: (prepared) => delivery.commit(prepared),
     close(): Promise<void> {
@@ -113,5 +119,5 @@ export function kafkaSink<T = unknown>(options: KafkaSinkOptions<T>): KafkaSink<
       return delivery.close();
     },
   };
-  return withOptions(sink, options);
+  return described(withLocation(sink, options), "kafkaSink", [options], "watersmeet/kafka");
 }

@@ -5,6 +5,7 @@ import { decodeAll, decoderOf } from "./decoding.js";
 import { rawKafkaSource } from "./raw-source.js";
 import { CONNECTION_OPTIONS } from "./settings.js";
 import type { KafkaSource, KafkaSourceOptions } from "./types.js";
+import { described } from "../described.js";
 
 const OPTIONS = [
   ...CONNECTION_OPTIONS,
@@ -30,5 +31,5 @@ export function kafkaSource(options: KafkaSourceOptions): KafkaSource<unknown> {
   if (format && decode) throw new UsageError("kafkaSource() takes format or decode, but not both.");
   const decoder = decoderOf(options);
   const source = rawKafkaSource(options, () => (messages) => decodeAll(messages, decoder));
-  return validated(source, schema) as KafkaSource<unknown>;
+  return validated(described(source, "kafkaSource", [options], "watersmeet/kafka"), schema) as KafkaSource<unknown>;
 }

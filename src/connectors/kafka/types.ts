@@ -70,6 +70,8 @@ export interface KafkaSinkOptions<T = unknown> extends KafkaConnection {
   readonly encode?: (record: T) => KafkaBytes;
   /** A field or a function. Text and bytes go as they are, null means no key, and all else becomes JSON. */
   readonly key?: (keyof T & string) | ((record: T) => unknown);
+  /** True, in place of `key`, gives each result of a join's `select` or `pairs` the key that it was joined on, as text. */
+  readonly joinKey?: boolean;
   readonly headers?: (record: T) => Readonly<Record<string, KafkaBytes | undefined>>;
   /** A field or a function. By default it is the time of writing. */
   readonly timestamp?: (keyof T & string) | ((record: T) => number | Date | string);
@@ -90,11 +92,6 @@ export interface KafkaPosition {
 export interface KafkaSource<T> extends Source<T> {
   /** For each partition that this thread reads, how many offsets the job has yet to read. */
   lag(): ReadonlyMap<string, number>;
-  /** @internal The options as given, without what comes from the environment. */
-  readonly kafka: KafkaSourceOptions;
 }
 
-export interface KafkaSink<T> extends Sink<T> {
-  /** @internal The options as given, without what comes from the environment. */
-  readonly kafka: KafkaSinkOptions<T>;
-}
+export type KafkaSink<T> = Sink<T>;

@@ -106,7 +106,7 @@ export function dataSource<T>(data: Iterable<T> | AsyncIterable<T>, options: Dat
   return {
     name: "data",
     bounded: bounded ?? true,
-    isArray: Array.isArray(data),
+    anyProcess: Array.isArray(data),
     read: () => inBatches(startOnce(data[Symbol.iterator]())),
   };
 }

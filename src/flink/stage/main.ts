@@ -3,21 +3,22 @@ import { existsSync } from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { pathToFileURL } from "node:url";
 import { Worker } from "node:worker_threads";
-import { Environment } from "../../api/environment.js";
+import { Environment, executorOf } from "../../api/environment.js";
 import type { JobDefinition } from "../../api/job-module.js";
 import { isJoin } from "../../plan/nodes.js";
 import { failureInJobFile, inJobFile, printable, StepError, UsageError } from "../../util/errors.js";
 import type { Launch } from "../launch.js";
-import { outlineOf, sinksOf, stagesOf, topicOfSource } from "../stages.js";
+import { outlineOf, sinksOf, stagesOf, topicOf } from "../stages.js";
 import { KeyedStage } from "./keyed-stage.js";
 import { Pipe, requestsIn } from "./pipe.js";
 import { previewInputs } from "./preview.js";
-import { lettersWriter } from "./sink-outlets.js";
+import { deadLetterWriter } from "./sink-outlets.js";
 import { SourceStage } from "./source-stage.js";
 import { Task } from "./task.js";
 import { TopicStage } from "./topic-stage.js";
-
-type LoadJob = () => Promise<{ default: JobDefinition }>;
+import type { Plan } from "../../plan/plan.js";
+import { valueFromBytes } from "../../storage/values.js";
+import { type ImportModule, type PlanData, planOfData } from "../../threads/plan-data.js";
 
 interface Server {
   serve(request: Buffer): Promise<void>;
@@ -26,21 +27,28 @@ interface Server {
 /** A killed task manager cannot end us, and the user's code may never return to the event loop. So it has a thread. */
 const WATCH_PARENT = `setInterval(() => process.ppid === ${process.ppid} || process.kill(process.pid, "SIGKILL"), 500)`;
 
-async function start(request: Buffer, loadJob: LoadJob, launch: Launch, pipe: Pipe): Promise<Server> {
-  const { mode, onError, args } = launch;
+async function build({ job, mode }: Launch, importModule: ImportModule): Promise<[Plan, JobDefinition["options"]]> {
+  if ("planData" in job) {
+    return [await planOfData(valueFromBytes(Buffer.from(job.planData, "base64")) as PlanData, importModule), {}];
+  }
   const env = new Environment({ mode });
-  const job = (await inJobFile(undefined, loadJob)).default;
-  await inJobFile(undefined, () => job.build(env, args));
-  const plan = env.takePlan();
+  const definition = ((await importModule(job.module)) as { default: JobDefinition }).default;
+  await definition.build(env, job.args);
+  return [executorOf(env).takePlan(), definition.options];
+}
+
+async function start(request: Buffer, importModule: ImportModule, launch: Launch, pipe: Pipe): Promise<Server> {
+  const { onError } = launch;
+  const [plan, options] = await inJobFile(undefined, () => build(launch, importModule));
   if (outlineOf(plan) !== launch.outline) {
     throw new UsageError("The job builds different steps on a task manager. Let it depend on its arguments alone.");
   }
   const stage = stagesOf(plan)[request.readInt32LE(1)];
-  const writeDeadLetters = await lettersWriter(launch, job.options.deadLetters, plan.live, pipe, sinksOf(plan).length);
+  const writeDeadLetters = await deadLetterWriter(launch, options.deadLetters, plan.live, pipe, sinksOf(plan).length);
   const task = new Task(plan, stage, request.readInt32LE(5), pipe, { onError, writeDeadLetters });
   const { root } = stage;
   let server: Server;
-  if (root.kind === "source") server = new (topicOfSource(root.source) ? TopicStage : SourceStage)(task, root);
+  if (root.kind === "source") server = new (topicOf(root.source) ? TopicStage : SourceStage)(task, root);
   else if (root.kind === "process") throw new Error("process() is refused before a job is submitted.");
   else {
     if (isJoin(root)) await previewInputs(task);
@@ -62,7 +70,7 @@ function reportOf(thrown: unknown, library: string): string {
   return [kind + error.message, ...frames].map(printable).join("\n");
 }
 
-export async function serve(loadJob: LoadJob, launch: Launch): Promise<never> {
+export async function serve(importModule: ImportModule, launch: Launch): Promise<never> {
   const pipe = new Pipe();
   const fail = (error: unknown): never => {
     try {
@@ -82,7 +90,7 @@ export async function serve(loadJob: LoadJob, launch: Launch): Promise<never> {
   try {
     for await (const request of requestsIn(process.stdin)) {
       if (server) await server.serve(request);
-      else server = await start(request, loadJob, launch, pipe);
+      else server = await start(request, importModule, launch, pipe);
     }
   } catch (error) {
     fail(error);

@@ -6,14 +6,14 @@ import { encoderOf, type Outgoing } from "../../connectors/kafka/encoding.js";
 import type { KafkaBytes, KafkaSinkOptions } from "../../connectors/kafka/types.js";
 import type { DeadLetter } from "../../contracts/dead-letter.js";
 import type { Sink } from "../../contracts/sink.js";
-import { recordsOf, type Rows, rowsOfRecords } from "../../data/chunk.js";
+import { type Rows, rowsOfRecords } from "../../data/chunk.js";
 import { OPEN_SCHEMA, type Schema } from "../../data/schema.js";
 import type { ByteWriter } from "../../util/byte-writer.js";
 import { BadInput, BadRecord, failureIn, printable, WatersmeetError } from "../../util/errors.js";
 import { tryTo } from "../../util/system-errors.js";
 import type { Launch } from "../launch.js";
 import { isUrl } from "../paths.js";
-import { topicOfSink } from "../stages.js";
+import { topicOf } from "../stages.js";
 import type { Pipe } from "./pipe.js";
 import { Frame, NONE } from "./protocol.js";
 
@@ -28,11 +28,11 @@ function putLines(pipe: Pipe, target: number, header: string, lines: Uint8Array)
   pipe.out.closeSized(start);
 }
 
-function linesWriter({ encoding, file }: Sink<unknown>, pipe: Pipe, target: number, schema: () => Schema): Write {
+function linesWriter({ encoding }: Sink<unknown>, pipe: Pipe, target: number, schema: () => Schema): Write {
   return (results) => {
     const encoded = encoding!.encode(results);
     const { bytes, columns, escapedFormulas } = encoded.records > 0 ? encoded : withoutRows(encoded, schema());
-    putLines(pipe, target, columns?.length ? file!.csv!.headerLine(columns) : "", bytes);
+    putLines(pipe, target, columns?.length ? encoding!.csv!.headerLine(columns) : "", bytes);
     return escapedFormulas;
   };
 }
@@ -53,13 +53,12 @@ function writeMessage({ timestamp, key, value, headers }: Outgoing, out: ByteWri
 
 function messagesWriter(options: KafkaSinkOptions, pipe: Pipe, target: number): Write {
   const encode = encoderOf(options);
-  return (results, setAside) => {
-    const records = recordsOf(results);
+  return ({ values, rows }, setAside) => {
     const nowMs = Date.now();
     const start = pipe.open(Frame.OUTPUT, target);
-    for (let index = 0; index < records.length; index++) {
+    for (let index = 0; index < values.length; index++) {
       try {
-        writeMessage(encode(records[index], nowMs), pipe.out);
+        writeMessage(encode(values[index], rows[index], nowMs), pipe.out);
       } catch (error) {
         if (!setAside || !(error instanceof BadRecord)) throw error;
         setAside(index, error);
@@ -77,7 +76,7 @@ export function writerOf(
   target: number,
   schema = (): Schema => OPEN_SCHEMA,
 ): Write {
-  const topic = topicOfSink(sink);
+  const topic = topicOf(sink);
   const write = topic ? messagesWriter(topic, pipe, target) : linesWriter(sink, pipe, target, schema);
   return (results, setAside) => {
     try {
@@ -93,8 +92,8 @@ async function folderWriter(
   cwd: string,
   isLive: boolean,
   put: (lines: Buffer) => void,
-): Promise<(letters: DeadLetter[]) => Promise<void>> {
-  // It would be made on a disk that nobody looks at, and may go with its container.
+): Promise<(deadLetters: DeadLetter[]) => Promise<void>> {
+  // The default folder would be made on a disk that nobody looks at, and may go with its container.
   if (isDefault && !existsSync(cwd)) {
     throw new WatersmeetError(
       `A task manager cannot reach ${printable(cwd)}, where the dead letters go by default. ` +
@@ -105,27 +104,27 @@ async function folderWriter(
     isUrl(path) ? Promise.resolve() : tryTo(`write dead letters to ${path} (--dead-letters moves them)`, run);
   if (isLive && !existsSync(path)) await attempt(() => checkWritable(path));
   let made: Promise<unknown> | undefined;
-  return async (letters) => {
-    // Flink would make it for all to read.
+  return async (deadLetters) => {
+    // The folder is made here, since Flink would make it for all to read.
     await (made ??= attempt(async () => mkdirSync(path, { recursive: true, mode: 0o700 })));
-    put(Buffer.from(letters.map(lineOf).join("")));
+    put(Buffer.from(deadLetters.map(lineOf).join("")));
   };
 }
 
-export async function lettersWriter(
-  { letters: place, cwd }: Launch,
+export async function deadLetterWriter(
+  { deadLetters: route, cwd }: Launch,
   own: DeadLetterTarget | undefined,
   isLive: boolean,
   pipe: Pipe,
   target: number,
-): Promise<(letters: DeadLetter[]) => unknown> {
-  if (place.kind === "folder") return folderWriter(place, cwd, isLive, (lines) => putLines(pipe, target, "", lines));
-  if (place.kind === "topic") {
+): Promise<(deadLetters: DeadLetter[]) => unknown> {
+  if (route.kind === "folder") return folderWriter(route, cwd, isLive, (lines) => putLines(pipe, target, "", lines));
+  if (route.kind === "topic") {
     const write = messagesWriter({ topic: "" }, pipe, target);
-    return (letters) => write(rowsOfRecords(letters));
+    return (deadLetters) => write(rowsOfRecords(deadLetters));
   }
   const sink = deadLetterSink(own, isLive);
-  if (typeof own === "function") return (letters) => sink.write(letters);
+  if (typeof own === "function") return (deadLetters) => sink.write(deadLetters);
   const write = writerOf(sink, "dead letters", pipe, target);
-  return (letters) => write(rowsOfRecords(letters));
+  return (deadLetters) => write(rowsOfRecords(deadLetters));
 }

@@ -28,12 +28,12 @@ export class SourceStage {
     const given: [number, SplitState][] = [];
     while (cursor.hasMore) given.push([cursor.int32(), splitStateOf(cursor.sized())]);
     // A folder may hold thousands of files, and only streaming mode needs them open together.
-    const rounds = this.task.plan.mode === "batch" ? given.map((split) => [split]) : [given];
-    for (const round of rounds) {
+    const groups = this.task.plan.mode === "batch" ? given.map((split) => [split]) : [given];
+    for (const group of groups) {
       const readers: SplitReader[] = [];
-      for (const [number, state] of round) readers.push(await this.splits.open(number, state));
+      for (const [number, state] of group) readers.push(await this.splits.open(number, state));
       await this.splits.start();
-      await this.readAll(readers, round === rounds.at(-1));
+      await this.readAll(readers, group === groups.at(-1));
     }
   }
 

@@ -53,7 +53,7 @@ export class Splits {
     return this.moved.size > 0;
   }
 
-  async open(number: number, state: SplitState, messages?: ReadContext["messages"]): Promise<SplitReader> {
+  async open(number: number, state: SplitState, fetched?: ReadContext["fetched"]): Promise<SplitReader> {
     const { task, node } = this;
     const { plan, signal } = task;
     const sourceNumber = [...plan.steps.keys()].filter(({ kind }) => kind === "source").indexOf(node);
@@ -68,7 +68,7 @@ export class Splits {
       addedLater: false,
       notify: (notice: string) => console.error("watersmeet: %s", notice),
       signal,
-      messages,
+      fetched,
     } as const;
     await reader.open(context, () => {});
     this.states.set(reader, { number, state });

@@ -153,7 +153,7 @@ export class Steps {
     const ledger = task.counts.at(["sinks", context.name], { written: 0 });
     const counts = task.counts.at(["sinks", context.name, "counts"], { escapedFormulas: 0 });
     let hasWritten = false;
-    if (node.sink.file) this.headerWriters.push(() => hasWritten || write(rowsOfRecords([])));
+    if (node.sink.location?.kind === "file") this.headerWriters.push(() => hasWritten || write(rowsOfRecords([])));
     return {
       takesChunks: true,
       receive(message: Message): Emission[] {

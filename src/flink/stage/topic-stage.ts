@@ -1,6 +1,5 @@
 // A stage behind Flink's Kafka reader. The messages go through the source's own decoding, as if it had fetched them.
 import { BATCH_SIZE } from "../../data/batch.js";
-import type { ReadContext } from "../../contracts/source.js";
 import { Cursor, Messages } from "../../connectors/kafka/messages.js";
 import type { MessageBatch } from "../../connectors/kafka/partition-reader.js";
 import type { SourceNode } from "../../plan/nodes.js";
@@ -13,7 +12,6 @@ import type { Task } from "./task.js";
 export class TopicStage {
   private readonly splits: Splits;
   private readonly readers = new Map<number, SplitReader>();
-  private readonly contexts = new Map<number, ReadContext>();
   /** What the next reader that asks is given. Undefined ends it. */
   private due: Messages | undefined;
   private hasStarted = false;
@@ -33,7 +31,7 @@ export class TopicStage {
       heardFromBrokers ||= entry === Entry.CAUGHT_UP;
       const partition = cursor.int32();
       if (entry === Entry.OPEN) await this.open(partition, cursor.sized());
-      else if (entry === Entry.CAUGHT_UP) this.contexts.get(partition)!.setCaughtUp(cursor.byte() === 1);
+      else if (entry === Entry.CAUGHT_UP) this.readers.get(partition)!.setCaughtUp(cursor.byte() === 1);
       else await this.give(partition, entry === Entry.MESSAGE ? messagesAt(cursor, partition) : undefined);
     }
     await this.startOnce();
@@ -49,11 +47,8 @@ export class TopicStage {
 
   private async open(partition: number, saved: Buffer): Promise<void> {
     const fresh = { version: SPLIT_VERSION, partition: String(partition), index: partition };
-    const reader = await this.splits.open(partition, saved.length > 0 ? splitStateOf(saved) : fresh, (context) => {
-      this.contexts.set(partition, context);
-      return this.batches();
-    });
-    this.readers.set(partition, reader);
+    const state = saved.length > 0 ? splitStateOf(saved) : fresh;
+    this.readers.set(partition, await this.splits.open(partition, state, this.batches()));
   }
 
   /** Flink keeps the position that counts. */

@@ -20,6 +20,7 @@ export function spanOfCell({ bounds, quote }: CsvScanner, bytes: Buffer, rowStar
 }
 
 export class CsvFormat extends TextFormat {
+  readonly emptyIsMissing = true;
   readonly schema: Schema;
   readonly scanner: CsvScanner;
   /** For each indexed field, its column. */

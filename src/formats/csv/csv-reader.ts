@@ -70,7 +70,7 @@ export class CsvReader implements LineReader {
   end(): void {
     if (this.openLength > 0)
       throw this.decoded.fault(
-        "opens a quote that is never closed. Close it, or if quotes are plain text here, give --quotes no.",
+        "opens a quote that is never closed. Close it, or if quotes are plain text here, give --quotes no (the quotes option).",
       );
     if (!this.rows && this.nearest) throw this.noHeader();
   }
@@ -134,7 +134,7 @@ export class CsvReader implements LineReader {
   private isHeader(reading: Reading): boolean {
     const { names, unnamed } = reading.header;
     if (this.required.length > 0) return reading.missing.length === 0;
-    // A spreadsheet pads a title to the width of the chunk.
+    // A spreadsheet pads a title to the width of the table.
     return names.length > 0 && !(names.length > 1 && unnamed.slice(1).every(Boolean));
   }
 
@@ -145,7 +145,7 @@ export class CsvReader implements LineReader {
       return decoded.reject(`The row does not have ${columns.length} cells, as the columns ask.`, text, decoded.line);
     }
     if (lineIsRow && reading.missing.length === required.length) {
-      const reason = `It is not a header with the columns ${required.join(", ")}. Send one, or give --columns.`;
+      const reason = `It is not a header with the columns ${required.join(", ")}. Send one, or give --columns (the columns option).`;
       return decoded.reject(reason, text, decoded.line);
     }
     if (!this.nearest || byFitness(reading, this.nearest) < 0) this.nearest = reading;

@@ -9,6 +9,7 @@ import { JsonScanner } from "./json-scanner.js";
 
 export class JsonFormat extends TextFormat {
   readonly schema = OPEN_SCHEMA;
+  readonly emptyIsMissing = false;
   /** The paths beyond the index that have been asked for, with their numbers. One scan of a row finds them all. */
   private readonly paths = new Map<string, number>();
   private scanner: JsonScanner | undefined;

@@ -22,8 +22,8 @@ export class JsonReader implements LineReader {
   constructor(
     options: RowOptions,
     private readonly decoded: Decoded<unknown>,
-    /** For a live input, which may take long to show that a field is wrong. Called once at most. */
-    private readonly onDoubt?: (doubt: string) => void,
+    /** For a live input, which may take long to show that a field is wrong. It is called once at most. */
+    private readonly warn?: (warning: string) => void,
   ) {
     const format = new JsonFormat(options);
     this.scanner = new JsonScanner(format.indexed);
@@ -69,7 +69,7 @@ export class JsonReader implements LineReader {
     this.unseen = this.unseen.filter((path) => valueTextAt(record, path) === undefined);
     if (this.unseen.length === 0) return;
     for (const name of leavesOf(record).keys()) if (this.seen.size < MOST_NAMES_LISTED) this.seen.add(name);
-    if (++this.searched === 1) this.onDoubt?.(`So far, ${this.complaint().message}`);
+    if (++this.searched === 1) this.warn?.(`So far, ${this.complaint().message}`);
     if (this.searched === RECORDS_TO_SEARCH) this.end();
   }
 

@@ -18,7 +18,10 @@ const KINDS: readonly (readonly [signature: RegExp, description: string])[] = [
   [ARROW_START, "Arrow, which cannot be gzipped or read as text. Give the file's own path (in a job, to arrowSource)."],
   [/^Obj\x01/, "an Avro file. Export it as Parquet, CSV or JSON Lines."],
   [/^(?:\x28\xb5\x2f\xfd|\xfd7zXZ\0|BZh\d1AY|7z\xbc\xaf)/, `compressed with zstd, xz, bzip2 or 7-Zip. ${UNPACK}`],
-  [/^(?:[^\0]\0){4}|^(?:\0[^\0]){4}/, "UTF-16 without a byte order mark. Give --encoding utf-16le or utf-16be."],
+  [
+    /^(?:[^\0]\0){4}|^(?:\0[^\0]){4}/,
+    "UTF-16 without a byte order mark. Give --encoding utf-16le or utf-16be (the encoding option).",
+  ],
   [/^(?:\x89PNG|\xff\xd8\xff)|\0\0/, "a binary file. Export its data as CSV or JSON Lines."],
 ];
 

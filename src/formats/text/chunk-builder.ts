@@ -42,7 +42,7 @@ export class ChunkBuilder {
     if (this.rows === 0) return;
     const chunk = this.format.chunkOf(bytes, this.index.items.slice(0, this.index.length));
     this.decoded.preview(chunk);
-    this.decoded.add(new ChunkBatch(chunk, this.lines ?? this.firstLine));
+    this.decoded.add(new ChunkBatch(chunk, this.lines ?? this.firstLine, undefined, this.format.emptyIsMissing));
     this.lines = undefined;
     this.index.length = this.rows = 0;
   }

@@ -40,7 +40,7 @@ export function* eachLine(bytes: Buffer): Generator<Buffer> {
   }
 }
 
-/** StructuralIndex at the first line that is not UTF-8, for then the rest may be wrong without showing it. */
+/** Stops at the first line that is not UTF-8, for then the rest may be wrong without showing it. */
 export function onlyUtf8(reader: LineReader, decoded: Decoded<unknown>): LineReader {
   return {
     lines(bytes: Buffer, numbers?: readonly number[]): void {

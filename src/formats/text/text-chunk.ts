@@ -1,7 +1,5 @@
 // What CSV and JSON rows have in common while they stay bytes.
-import type { ReadContext } from "../../contracts/source.js";
 import { Chunk, type RowFormat } from "../../data/chunk.js";
-import { ALL_FIELDS } from "../../data/projection.js";
 import type { Schema } from "../../data/schema.js";
 import { Vector } from "../../data/vector.js";
 import { ByteCursor, textAt } from "../../util/byte-cursor.js";
@@ -18,12 +16,6 @@ export interface RowOptions {
   readonly nullText?: string;
   /** False where quotes in CSV are plain text. */
   readonly quotes?: boolean;
-}
-
-/** The part of RowOptions that follows from the job. */
-export function namedFields({ fields, selected = [] }: Pick<ReadContext, "fields" | "selected">): RowOptions {
-  const names = selected.filter((name) => name !== ALL_FIELDS);
-  return { fields, selected: names.length > 0 ? names : undefined };
 }
 
 // A row's entry in the index: its start, its length with a flag in the lowest bit, and then a span for each named field.
@@ -48,6 +40,8 @@ const CACHE_LINE = 64;
 /** What all the rows of one input share. */
 export abstract class TextFormat implements RowFormat {
   abstract readonly schema: Schema;
+  /** True where a missing value cannot be told from empty text. */
+  abstract readonly emptyIsMissing: boolean;
   /** The fields whose spans the index has. */
   readonly indexed: readonly string[];
   /** How many integers the index has for each row. */

@@ -129,11 +129,12 @@ export function verdictLines(verdict: Verdict): string[] {
 }
 
 /** A verdict on its own, as a live job gives it. */
-export function newsText(verdict: Verdict): string {
+export function formatVerdict(verdict: Verdict): string {
   return `Key ${quoted(verdict.key ?? "")} in ${quoted(verdict.join)}: ${verdictLines(verdict).join("\n")}`;
 }
 
-export function explanationText({ key, joins }: Explanation): string {
+/** The verdicts of each join, as the command shows them under the ledger. */
+export function formatExplanation({ key, joins }: Explanation): string {
   if (joins.length === 0) return "The job has no join to explain.";
   const texts = joins.map(({ join, verdicts, forgotten, similarKeys }) => {
     const lines = verdicts.flatMap(verdictLines);

@@ -5,7 +5,8 @@ export interface LogEntry {
   /** ISO 8601. */
   readonly time: string;
   readonly level: "info" | "warn" | "error";
-  readonly event: "started" | "notice" | "progress" | "checkpoint" | "hint" | "finished" | "stopped" | "failed";
+  readonly event:
+    "started" | "notice" | "progress" | "checkpoint" | "hint" | "verdict" | "finished" | "stopped" | "failed";
   readonly message: string;
   readonly [field: string]: unknown;
 }

@@ -6,6 +6,8 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { tempFolder } from "../../support/folder.js";
 import { fileJob, INPUTS, outputsIn } from "../../checkpoints/support/file-job.js";
 import { fileHandlePrototype } from "../../checkpoints/support/stepwise.js";
+import { executorOf } from "../../../dist/api/environment.js";
+import { systemClock } from "../../../dist/util/clock.js";
 
 async function breakableDisk() {
   const disk = { calls: 0, breaksAt: Infinity };
@@ -44,10 +46,10 @@ function run(folder: string, mode: "streaming" | "batch") {
     checkpoints: { dir: join(folder, "c"), interval },
     beforeOrders: () => takeCheckpoint(),
   });
-  const clock = (env as any).clock;
   const after = (ms: number, wake: () => void) =>
-    ms === interval ? void (takeCheckpoint = wake) : clock.after(ms, wake);
-  return Object.assign(env, { clock: { ...clock, after } }).execute();
+    ms === interval ? void (takeCheckpoint = wake) : systemClock.after(ms, wake);
+  Object.assign(executorOf(env).host, { clock: { ...systemClock, after } });
+  return env.execute();
 }
 
 test.each(["streaming", "batch"] as const)(

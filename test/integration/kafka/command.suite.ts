@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { topicSource } from "../../../dist/cli/kafka.js";
+import { sourceFor } from "watersmeet";
+import type { KafkaSource } from "watersmeet/kafka";
 import { runCommand, startCommand } from "../../support/command.js";
 import { jsonLines, tempFolder } from "../../support/folder.js";
 import type { TestMessage } from "../support/kafka-topics.js";
@@ -95,8 +96,7 @@ test.for([
 });
 
 test("a topic of the command tells its lag", async () => {
-  const settings = { key: ["id"] } as any;
-  const source = topicSource(url(await topicOf(["{}", "{}"])), settings, { selected: [] } as any);
+  const source = sourceFor(url(await topicOf(["{}", "{}"]))) as KafkaSource<unknown>;
   await openSource(source);
   expect([...source.lag()]).toEqual([["0", 2]]);
 });

@@ -5,6 +5,7 @@ import { type Ledger, runJob, type RunJobOptions } from "watersmeet";
 import { bruteForce } from "../../engine/support/brute-force.js";
 import { KINDS, makeScenario, SHAPES, stepsOf, typesOf } from "../../engine/support/scenario.js";
 import { jsonLines, tempFolder } from "../../support/folder.js";
+import { executorOf } from "../../../dist/api/environment.js";
 
 const JOB = new URL("../../engine/support/scenarios-job.ts", import.meta.url);
 const SEED = 1000 * Number(process.env.WATERSMEET_SEED ?? 0);
@@ -67,7 +68,7 @@ test("a checkpoint taken on some threads resumes on more, or fewer", async () =>
     const controller = new AbortController();
     const env = await loadJob(JOB, { ...options, parallelism, args: [folder, "replay", "1"] });
     const outcome = env.execute(controller).catch((error) => error);
-    await expect.poll(() => (env as any).job.checkpoint?.count, { timeout: 30_000 }).toBeGreaterThan(2);
+    await expect.poll(() => executorOf(env).run!.job.checkpoint?.count, { timeout: 30_000 }).toBeGreaterThan(2);
     controller.abort("stop");
     expect(await outcome).toBe("stop");
     const now = env.ledger()!.sources.reduce((sum, source) => sum + source.read, 0);

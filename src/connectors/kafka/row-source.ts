@@ -1,26 +1,25 @@
 // A topic as rows that stay bytes. One message is one row.
 import { isUtf8 } from "node:buffer";
-import {
-  type KafkaMessage,
-  type KafkaReadOptions,
-  type KafkaSource,
-  type Messages,
-  rawKafkaSource,
-  rejectionOf,
-} from "../connectors/kafka/index.js";
-import type { MessageReader } from "../connectors/kafka/raw-source.js";
-import { ChunkBatch } from "../contracts/chunk-batch.js";
-import type { ReadContext, Rejected, SourceBatch } from "../contracts/source.js";
-import { Decoded } from "../formats/decoder.js";
-import { askForEncoding, checkEncoding, strictDecoder } from "../formats/text/encoding.js";
-import { BadInput } from "../util/errors.js";
-import { type InputHooks, type InputSettings, rowOptionsOf } from "./input-settings.js";
-import { csvValues, jsonValues } from "./kafka-values.js";
+import { ChunkBatch } from "../../contracts/chunk-batch.js";
+import type { ReadContext, Rejected, SourceBatch } from "../../contracts/source.js";
+import { Decoded } from "../../formats/decoder.js";
+import { type CsvFormatOptions, TextReaders } from "../../formats/text-readers.js";
+import { askForEncoding, strictDecoder } from "../../formats/text/encoding.js";
+import { valueReader } from "../../formats/value-readers.js";
+import { BadInput } from "../../util/errors.js";
+import { rejectionOf } from "./decoding.js";
+import type { Messages } from "./messages.js";
+import { type MessageReader, rawKafkaSource } from "./raw-source.js";
+import type { KafkaMessage, KafkaReadOptions, KafkaSource } from "./types.js";
 
-/** A row gains such a field if a flag names it. */
+export interface RowSettings extends CsvFormatOptions {
+  readonly encoding: string | undefined;
+}
+
+/** A row gains such a field if the job names it. */
 const MESSAGE_FIELDS: Readonly<Record<string, (message: KafkaMessage) => string | number | null>> = {
   "kafka:key": ({ key }) => {
-    // Two keys could otherwise become the same text.
+    // Decoding invalid bytes could make the same text of two different keys.
     if (key && !isUtf8(key)) throw new BadInput("The message's key is not valid UTF-8.");
     return key && key.toString();
   },
@@ -40,23 +39,12 @@ function utf8Maker(encoding = "utf-8"): (value: Buffer) => Buffer {
   };
 }
 
-function rowReader(
-  topic: string,
-  settings: InputSettings,
-  hooks: InputHooks,
-  context: ReadContext,
-): MessageReader<unknown> {
+function rowReader(topic: string, settings: RowSettings, context: ReadContext): MessageReader<unknown> {
   const named = [...context.fields, ...(context.selected ?? [])];
   const added = Object.keys(MESSAGE_FIELDS).filter((name) => named.includes(name));
   const decoded = new Decoded<unknown>(`kafka:${topic}`, context.preview);
-  const format = (settings.columns ? csvValues : jsonValues)(
-    rowOptionsOf(settings, context),
-    settings,
-    hooks,
-    added,
-    decoded,
-  );
-  const utf8Of = utf8Maker(checkEncoding(settings.encoding));
+  const format = valueReader(new TextReaders({ ...settings, isLive: true }, decoded, context), added);
+  const utf8Of = utf8Maker(settings.encoding);
 
   function cellsOf(message: KafkaMessage): (string | number | null)[] {
     return added.map((name) => MESSAGE_FIELDS[name](message));
@@ -83,15 +71,15 @@ function rowReader(
     const unread = new Map(batches.at(-1)?.rejected?.map(({ line, reason }) => [line!, reason]));
     for (const [row, reason] of unread) rejected.push(rejectionOf(messages, row, reason));
     if (!(batches[0] instanceof ChunkBatch)) return { records: [], rejected };
-    const { chunk } = batches[0];
+    const { chunk, emptyIsMissing } = batches[0];
     const offsets = rows.filter((row) => !unread.has(row)).map((row) => messages.offsets[row]);
-    return Object.assign(new ChunkBatch<unknown>(chunk, undefined, offsets), { rejected });
+    return Object.assign(new ChunkBatch<unknown>(chunk, undefined, offsets, emptyIsMissing), { rejected });
   }
 
   decoded.trustsFields = context.hadProgress ?? false;
   return read;
 }
 
-export function rowSource(options: KafkaReadOptions, settings: InputSettings, hooks: InputHooks): KafkaSource<unknown> {
-  return rawKafkaSource(options, (context) => rowReader(options.topic, settings, hooks, context));
+export function rowSource(options: KafkaReadOptions, settings: RowSettings): KafkaSource<unknown> {
+  return rawKafkaSource(options, (context) => rowReader(options.topic, settings, context));
 }

@@ -7,9 +7,13 @@ import type { Outgoing } from "./encoding.js";
 /** For the batch's head, the key, and the JSON around the base64. */
 const WRAPPING_BYTES = 256;
 
-/** A dead letter that its topic would refuse, as messages that fit. They share a key, and so stay in order. */
-export function* partsOf(letter: DeadLetter, maxBatchBytes: number, timestamp: number): Generator<Outgoing> {
-  const bytes = Buffer.from(toJsonOrDescription(letter));
+/** Splits a dead letter that its topic would refuse into messages that fit. They share a key, and so stay in order. */
+export function* splitDeadLetter(
+  deadLetter: DeadLetter,
+  maxBatchBytes: number,
+  timestamp: number,
+): Generator<Outgoing> {
+  const bytes = Buffer.from(toJsonOrDescription(deadLetter));
   const key = createHash("sha256").update(bytes).digest("hex").slice(0, 32);
   const partBytes = Math.floor((maxBatchBytes - WRAPPING_BYTES) / 4) * 3;
   if (partBytes <= 0)

@@ -1,14 +1,14 @@
-// kafka://host:port/topic?start=…&stop=end&group=…
-import { quoted, UsageError } from "../util/errors.js";
-import type { KafkaReadOptions } from "../connectors/kafka/types.js";
+// Reads the address of a topic: kafka://host:port/topic?start=…&stop=end&group=…
+import { quoted, UsageError } from "../../util/errors.js";
+import type { KafkaReadOptions } from "./types.js";
 
 const FORM = "kafka://host:port/topic";
 
-export function isKafka(target: string | undefined): boolean {
-  return !!target?.startsWith("kafka://");
+export function isKafkaUrl(target: unknown): target is `kafka://${string}` {
+  return typeof target === "string" && target.startsWith("kafka://");
 }
 
-/** Without the parts that could hold a password. */
+/** Quotes a URL without the parts that could hold a password. */
 export function quotedUrl(url: string): string {
   return quoted(url.replace(/:\/\/.*@/s, "://…@").replace(/(:\/\/.*?)\?.*/s, "$1?…"));
 }
@@ -34,18 +34,13 @@ function parse(url: string, allowed: readonly string[]): { brokers?: string; top
 const READ_PARAMETERS = ["start", "stop", "group"];
 
 export function topicToRead(url: string): KafkaReadOptions {
-  const { query, ...place } = parse(url, READ_PARAMETERS);
+  const { query, ...address } = parse(url, READ_PARAMETERS);
   const [startAt, stop, groupId] = READ_PARAMETERS.map((name) => query.get(name) ?? undefined);
   if (stop !== undefined && stop !== "end") throw new UsageError(`A topic can only stop at its end. Give stop=end.`);
-  return { ...place, startAt, stopAtEnd: stop === "end", groupId };
+  return { ...address, startAt, stopAtEnd: stop === "end", groupId };
 }
 
 export function topicToWrite(url: string): { brokers?: string; topic: string } {
   const { brokers, topic } = parse(url, []);
   return { brokers, topic };
-}
-
-export function topicIdentity(url: string): string {
-  const { brokers = "", topic } = parse(url, READ_PARAMETERS);
-  return `kafka://${brokers}/${topic}`;
 }

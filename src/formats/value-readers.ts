@@ -1,18 +1,16 @@
-// Lets the readers of files read messages, by making each value one row of their input.
-import { CsvFormat } from "../formats/csv/csv-chunk.js";
-import { type CsvHeader, headerOf, missingColumns, unknownField } from "../formats/csv/csv-header.js";
-import { quoteCell } from "../formats/csv/csv-quoting.js";
-import { CsvRows } from "../formats/csv/csv-rows.js";
-import { type Decoded, LINE_FEED, RETURN, SPACE, TAB } from "../formats/decoder.js";
-import { JsonReader } from "../formats/json/json-reader.js";
-import type { RowOptions } from "../formats/text/text-chunk.js";
+// Reads input that comes as messages, in which each value is one row. A chunk needs its rows as lines of one buffer.
+import { CsvFormat } from "./csv/csv-chunk.js";
+import { type CsvHeader, headerOf, missingColumns, unknownField } from "./csv/csv-header.js";
+import { quoteCell } from "./csv/csv-quoting.js";
+import { CsvRows } from "./csv/csv-rows.js";
+import { LINE_FEED, RETURN, SPACE, TAB } from "./decoder.js";
 import { BadInput } from "../util/errors.js";
-import type { InputHooks, InputSettings } from "./input-settings.js";
+import type { TextReaders } from "./text-readers.js";
 
 const [OPEN_BRACE, CLOSE_BRACE] = Buffer.from("{}");
 const LINE_END = Buffer.of(LINE_FEED);
 
-export interface ValueFormat {
+export interface ValueReader {
   /** Adds the value, with the cells of the added fields, to the pieces. Throws BadInput before it adds any. */
   add(value: Buffer, cells: readonly (string | number | null)[], pieces: Buffer[]): void;
   /** Reads the rows. What it rejects has its row's number as its line. */
@@ -27,14 +25,8 @@ function lastSignAt(value: Buffer, before: number): number {
   return at;
 }
 
-export function jsonValues(
-  rows: RowOptions,
-  _settings: InputSettings,
-  hooks: InputHooks,
-  added: readonly string[],
-  decoded: Decoded<unknown>,
-): ValueFormat {
-  const reader = new JsonReader(rows, decoded, hooks.onDoubt);
+function jsonValues(readers: TextReaders, added: readonly string[]): ValueReader {
+  const reader = readers.json();
   return {
     add(given, cells, pieces): void {
       // JSON allows a carriage return in just the places where it allows a line feed.
@@ -54,13 +46,7 @@ export function jsonValues(
 }
 
 /** The separator is not guessed, since a bad message could then decide it. */
-export function csvValues(
-  named: RowOptions,
-  settings: InputSettings,
-  _hooks: InputHooks,
-  added: readonly string[],
-  decoded: Decoded<unknown>,
-): ValueFormat {
+function csvValues({ rows: named, settings, decoded }: TextReaders, added: readonly string[]): ValueReader {
   const { columns = [], separator = "," } = settings;
   // Where a message ends is known, so a quoted line break must not stop the job with a question.
   const options = { ...named, quotes: settings.quotes ?? true };
@@ -88,10 +74,17 @@ export function csvValues(
         !options.quotes &&
         cells.some((cell) => [separator, "\n", "\r"].some((sign) => String(cell).includes(sign)))
       ) {
-        throw new BadInput("The message's key has the separator or a line break in it, which needs --quotes yes.");
+        throw new BadInput(
+          "The message's key has the separator or a line break in it, which needs --quotes yes (the quotes option).",
+        );
       }
       pieces.push(line.subarray(0, scanner.end), rest === "" ? LINE_END : Buffer.from(`${rest}\n`));
     },
     read: (bytes) => void rows.read(bytes, 0),
   };
+}
+
+/** Values are CSV if the columns are named, and otherwise JSON. Each row gains the `added` fields after its own. */
+export function valueReader(readers: TextReaders, added: readonly string[]): ValueReader {
+  return (readers.settings.columns ? csvValues : jsonValues)(readers, added);
 }

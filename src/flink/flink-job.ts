@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { WatersmeetError } from "../util/errors.js";
+import { UsageError, WatersmeetError } from "../util/errors.js";
 import type { Ledger } from "../data/ledger.js";
 import type { Plan } from "../plan/plan.js";
 import { causeIn, failureIn } from "./failures.js";
 import { type Accumulator, ledgerOf } from "./ledger-counts.js";
-import { type Rest, Unreachable } from "./rest.js";
+import { Rest, Unreachable } from "./rest.js";
+import { type Configuration, savepointFolderIn } from "./configuration.js";
+import { flinkPath } from "./paths.js";
 
 const POLL_MS = 200;
 const REPORT_EVERY_MS = 1000;
@@ -23,7 +25,7 @@ interface SavepointAnswer {
 }
 
 /** A job on a cluster. */
-export class RemoteJob {
+export class FlinkJob {
   private accumulators: readonly Accumulator[] = [];
   private lastFailureAtMs = 0;
 
@@ -31,7 +33,9 @@ export class RemoteJob {
     private readonly rest: Rest,
     readonly id: string,
     private readonly plan?: Plan,
-    private readonly lettersPath?: string,
+    private readonly deadLetterPath?: string,
+    /** The options that the job has set for itself, where they are known. */
+    private readonly own: Configuration = {},
   ) {}
 
   get page(): string {
@@ -41,12 +45,13 @@ export class RemoteJob {
   /** As last heard. Until the job has ended, it trails by a heartbeat of the task managers. */
   ledger(): Ledger {
     const ledger = ledgerOf(this.accumulators, this.plan);
-    if (ledger.deadLetters.count > 0 && this.lettersPath !== undefined) ledger.deadLetters.path = this.lettersPath;
+    if (ledger.deadLetters.count > 0 && this.deadLetterPath !== undefined)
+      ledger.deadLetters.path = this.deadLetterPath;
     return ledger;
   }
 
   /** Resolves to false if the job was cancelled, and rejects with its failure. */
-  async untilEnded(notify: (notice: string) => void): Promise<boolean> {
+  async untilEnded(notify: (notice: string) => void = () => {}): Promise<boolean> {
     for (let reportedAtMs = 0; !ENDS.includes((await this.get<{ status: string }>("/status")).status);) {
       await sleep(POLL_MS);
       if (performance.now() - reportedAtMs < REPORT_EVERY_MS) continue;
@@ -62,8 +67,16 @@ export class RemoteJob {
     return state === "FINISHED";
   }
 
-  /** Returns the savepoint's path. Time does not end, so open windows stay open in it. */
-  async stopWithSavepoint(targetDirectory: string): Promise<string> {
+  /** Returns the savepoint's path, by default in the cluster's folder. Time does not end, so open windows stay open. */
+  async stopWithSavepoint(dir?: string): Promise<string> {
+    const targetDirectory = dir
+      ? flinkPath(dir)
+      : savepointFolderIn({ ...(await this.rest.configuration()), ...this.own });
+    if (targetDirectory === undefined) {
+      throw new UsageError(
+        "The cluster has no folder for savepoints. Give --savepoint-dir (in the library, a folder).",
+      );
+    }
     const settings = { targetDirectory, drain: false };
     const asked = await this.rest.call<{ "request-id": string }>("stop the job", this.at("/stop"), "POST", settings);
     for (;;) {
@@ -121,4 +134,10 @@ export class RemoteJob {
     this.lastFailureAtMs = failure.timestamp;
     notify(`Flink is recovering the job from a failure: ${causeIn(failure.stacktrace)}`);
   }
+}
+
+/** The job of that id, on the cluster whose web UI is at the URL. */
+export function flinkJob(url: string, id: string): FlinkJob {
+  if (!/^[\da-f]{32}$/i.test(id)) throw new UsageError("A job's id has 32 hexadecimal digits, as --detach prints it.");
+  return new FlinkJob(new Rest(url), id);
 }

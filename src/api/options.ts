@@ -1,0 +1,99 @@
+// The options of an Environment, and the settings that they come to once they are checked.
+import { tmpdir } from "node:os";
+import type { DeadLetterTarget } from "../connectors/file/dead-letters.js";
+import { pathOf } from "../connectors/file/input-files.js";
+import { rowFormatOf } from "../formats/row-formats.js";
+import { checkWatchOptions, notifierOf, WATCH_OPTIONS, type WatchOptions } from "../observe/observer.js";
+import { type Mode, MODES, type Order, ORDERS } from "../plan/plan.js";
+import type { CheckpointSettings } from "../runtime/checkpointer.js";
+import type { ErrorPolicy } from "../runtime/dead-letter-router.js";
+import type { JobSettings } from "../runtime/job.js";
+import { defaultMemoryLimit, type Size, sizeBytes } from "../storage/memory.js";
+import { type Duration, positiveMs } from "../time/duration.js";
+import { checkChoice, checkOptions } from "../util/arguments.js";
+import { UsageError } from "../util/errors.js";
+
+export interface CheckpointOptions {
+  readonly dir: string | URL;
+  /** From the end of one checkpoint to the start of the next. "10s" by default. */
+  readonly interval?: Duration;
+  /** The program's own settings that must stay the same for the job to resume, by the names that a refusal gives them. */
+  readonly signature?: Readonly<Record<string, string>>;
+}
+
+export interface EnvironmentOptions extends WatchOptions {
+  /** "automatic", the default, is "batch" when every source is bounded and no step uses the clock. */
+  readonly mode?: Mode;
+  /** A batch join's rows come in the order of its left "input", the default, or in the "time" order of a streaming run. */
+  readonly order?: Order;
+  /** How many threads run the job. With closures it needs a job module. By default 1, or more for large files. */
+  readonly parallelism?: number;
+  /** Files that the program writes itself, by what a message should call each. None may be an input or another output. */
+  readonly otherOutputs?: Readonly<Record<string, string | undefined>>;
+  /** A path to append JSON Lines to, a kafka:// URL, a function or a sink. By default a new file in watersmeet-dead-letters/. */
+  readonly deadLetters?: DeadLetterTarget;
+  /** What an exception other than BadRecord does. "stop" by default. */
+  readonly onError?: ErrorPolicy;
+  /** Stores the job's progress in a folder, so that the same job resumes from there. */
+  readonly checkpoints?: CheckpointOptions;
+  /** Held records beyond this go to disk: bytes, or text such as "256MB". By default 30% of the heap or container. */
+  readonly memoryLimit?: Size;
+  /** Where they go. By default the checkpoint folder, or else the system's temporary folder. */
+  readonly tempDir?: string | URL;
+  /** Once every input has been quiet for this long, event time runs on at the pace of the clock. */
+  readonly followClockAfter?: Duration;
+  /** Takes the job's few messages, such as why a window waits. By default they go to standard error. */
+  readonly onNotice?: (notice: string) => void;
+}
+
+const OPTIONS = [
+  "mode",
+  "order",
+  "parallelism",
+  "otherOutputs",
+  "deadLetters",
+  "onError",
+  "checkpoints",
+  "memoryLimit",
+  "tempDir",
+  "followClockAfter",
+  "onNotice",
+  ...WATCH_OPTIONS,
+] as const;
+
+function checkpointSettings(options: CheckpointOptions): CheckpointSettings {
+  const { dir, interval = "10s", signature } = checkOptions(options, ["dir", "interval", "signature"], "checkpoints");
+  if (!dir) throw new UsageError("Checkpoints need a folder. Give --checkpoint-dir (in the library, checkpoints.dir).");
+  return { dir: pathOf(dir), intervalMs: positiveMs(interval, "The checkpoint interval"), signature };
+}
+
+const MOST_THREADS = 256;
+
+export interface Settings {
+  readonly mode: Mode;
+  readonly order: Order;
+  readonly watch: WatchOptions;
+  readonly job: Omit<JobSettings, "deadLetters" | "clock" | "workers">;
+}
+
+export function settingsOf(options: EnvironmentOptions): Settings {
+  const { parallelism = 1, memoryLimit, tempDir, followClockAfter } = checkOptions(options, OPTIONS, "Environment");
+  if (!Number.isInteger(parallelism) || parallelism < 1 || parallelism > MOST_THREADS) {
+    throw new UsageError(`The parallelism must be a whole number from 1 to ${MOST_THREADS}.`);
+  }
+  const checkpoints = options.checkpoints && checkpointSettings(options.checkpoints);
+  return {
+    mode: checkChoice(options.mode ?? "automatic", MODES, "The mode"),
+    order: checkChoice(options.order ?? "input", ORDERS, "The order"),
+    watch: checkWatchOptions(options),
+    job: {
+      checkpoints,
+      rowFormatOf,
+      memoryLimitBytes: memoryLimit === undefined ? defaultMemoryLimit() : sizeBytes(memoryLimit, "The memory limit"),
+      tempDir: tempDir === undefined ? (checkpoints?.dir ?? tmpdir()) : pathOf(tempDir),
+      onError: checkChoice(options.onError ?? "stop", ["stop", "deadLetter"], "onError"),
+      followClockAfterMs: followClockAfter === undefined ? Infinity : positiveMs(followClockAfter, "followClockAfter"),
+      notify: notifierOf(options.onNotice, options.onLog),
+    },
+  };
+}

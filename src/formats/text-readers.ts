@@ -1,0 +1,93 @@
+// The readers of CSV and JSON for one input, whether that is a file, a pipe, a socket or a topic.
+import type { ReadContext } from "../contracts/source.js";
+import { ALL_FIELDS } from "../data/projection.js";
+import { quoted, UsageError } from "../util/errors.js";
+import { CsvReader } from "./csv/csv-reader.js";
+import { type ByteReader, chosenByStart, type Decoded, type LineReader } from "./decoder.js";
+import { jsonDocument } from "./json/json-document.js";
+import { JsonReader } from "./json/json-reader.js";
+import { byLine, eachLine } from "./text/lines.js";
+import type { RowOptions } from "./text/text-chunk.js";
+
+export interface CsvFormatOptions {
+  /** Names the columns of input that has no header. */
+  readonly columns?: readonly string[];
+  /** One character. By default the header shows whether it is a comma, semicolon, tab or pipe. */
+  readonly separator?: string;
+  /** False where quotes are plain text, as in many exports with tabs. */
+  readonly quotes?: boolean;
+  /** The text that stands for a missing value, such as "NA". Such cells become null. */
+  readonly null?: string;
+}
+
+export interface TextSettings extends CsvFormatOptions {
+  /** True if the input may never end, so that a field which has not come yet is worth a warning. */
+  readonly isLive?: boolean;
+}
+
+export function checkSeparator(separator: string | undefined): void {
+  if (separator === undefined || (Buffer.byteLength(separator) === 1 && !/["\r\n]/.test(separator))) return;
+  throw new UsageError(`The separator must be one ASCII character and no quote, but is ${quoted(separator)}.`);
+}
+
+/** The format's ending, in lower case and without ".gz". */
+export function extensionOf(name: string): string {
+  return /\.([a-z]+)(?:\.gz)?$/.exec(name.toLowerCase())?.[1] ?? "";
+}
+
+/** The CSV separator that a name suggests. */
+export function separatorOf(name: string): string {
+  return extensionOf(name) === "tsv" ? "\t" : ",";
+}
+
+export class TextReaders {
+  readonly rows: RowOptions;
+
+  constructor(
+    readonly settings: TextSettings,
+    readonly decoded: Decoded<unknown>,
+    private readonly context: Pick<ReadContext, "fields" | "selected" | "notify">,
+  ) {
+    const { fields, selected = [] } = context;
+    const names = selected.filter((name) => name !== ALL_FIELDS);
+    const { null: nullText, quotes } = settings;
+    this.rows = { fields, selected: names.length > 0 ? names : undefined, nullText, quotes };
+  }
+
+  json(): LineReader {
+    return new JsonReader(this.rows, this.decoded, this.settings.isLive ? this.context.notify : undefined);
+  }
+
+  csv(lineIsRow = false): CsvReader {
+    const { rows, decoded } = this;
+    const { columns, separator } = this.settings;
+    return new CsvReader({ rows, columns, separator, likelySeparator: separatorOf(decoded.name), lineIsRow }, decoded);
+  }
+
+  /** Reads a document as JSON if its name or its first bytes say so, and otherwise as CSV. */
+  eitherDocument(): ByteReader {
+    const { decoded } = this;
+    const isNamedJson = ["json", "jsonl", "ndjson"].includes(extensionOf(decoded.name));
+    return chosenByStart((start, complete) => {
+      if (!complete && /^\s*(?:[[{]\s*)?$/.test(start)) return undefined;
+      const isJson = isNamedJson || /^\s*(?:\{\s*["}]|\[\s*[{\]])/.test(start);
+      return isJson ? jsonDocument(this.json(), decoded, false) : byLine(this.csv(), decoded);
+    });
+  }
+
+  /** Reads lines that may be typed. Until one shows the format, any other is taken for a slip and set aside as CSV. */
+  eitherLines(): LineReader {
+    const csv = this.csv(true);
+    let json: LineReader | undefined;
+    return {
+      lines: (bytes) => {
+        if (json || csv.hasHeader) return (json ?? csv).lines(bytes);
+        for (const line of eachLine(bytes)) {
+          if (!csv.hasHeader && /^\s*\{\s*"/.test(line.toString("latin1", 0, 100))) json ??= this.json();
+          (json ?? csv).lines(line);
+        }
+      },
+      end: () => (json ?? csv).end(),
+    };
+  }
+}

@@ -1,0 +1,66 @@
+// The texts that a program shows its user. Each is safe for a terminal, whatever the names in it hold.
+import type { Ledger } from "../data/ledger.js";
+import { messageOf, printable, StepError, WatersmeetError } from "../util/errors.js";
+import type { Hint } from "./explain/hints.js";
+import { failureEntry, type LogEntry } from "./monitoring/log.js";
+
+/** Lines for a person, or one line of JSON. */
+export type LogFormat = "text" | "json";
+
+type Counts = Record<string, number>;
+
+/** The counts of `always`, and those of `ifAny` that are not zero. */
+function listed(always: Counts, ifAny: Counts = {}): string {
+  const counts = [...Object.entries(always), ...Object.entries(ifAny).filter(([, count]) => count > 0)];
+  return counts.map(([name, count]) => `${count} ${name.replace(/[A-Z]/g, (c) => ` ${c.toLowerCase()}`)}`).join(", ");
+}
+
+/** The ledger as a table, with any hints under it. */
+export function formatLedger(ledger: Ledger, hints: readonly Hint[] = []): string {
+  const { sources, joins, windows, sinks, rejectedResults, deadLetters } = ledger;
+  const rows = [
+    ...sources.map(({ name, read, rejected, aheadOfClock }) => [name, listed({ read, rejected }, { aheadOfClock })]),
+    ...joins.flatMap((join) =>
+      (["left", "right"] as const).map((side) => {
+        const { received, matched, unmatched, late, held, partlyLate } = join[side];
+        return [`${join.name}, ${side}`, listed({ received, matched, unmatched, late }, { held, partlyLate })];
+      }),
+    ),
+    ...windows.map(({ name, received, late, partlyLate }) => [name, listed({ received, late }, { partlyLate })]),
+    ...sinks.map(({ name, written, counts }) => [name, listed({ written }, counts)]),
+  ];
+  if (deadLetters.count > 0) {
+    const place = deadLetters.path === undefined ? "" : `, in ${deadLetters.path}`;
+    rows.push(["dead letters", listed({ setAside: deadLetters.count }, { rejectedResults }) + place]);
+  }
+  const width = Math.min(40, Math.max(...rows.map(([name]) => name.length)));
+  const hasSeveralSteps = joins.length + windows.length > 1;
+  const lines = [
+    ...rows.map(([name, counts]) => `  ${name.padEnd(width)}  ${counts}`),
+    ...hints.map(({ step, text }) => `Hint${hasSeveralSteps ? ` for ${step}` : ""}: ${text}`),
+  ];
+  return lines.map(printable).join("\n");
+}
+
+export function formatLogEntry(entry: LogEntry, format: LogFormat = "text"): string {
+  // JSON leaves some characters as they are that a terminal would obey.
+  if (format === "json") return printable(JSON.stringify(entry));
+  return `watersmeet: ${entry.message}`.split("\n").map(printable).join("\n");
+}
+
+/** The frames of the user's own code in what it threw. */
+function usersFrames(error: unknown): string[] {
+  const ours = new URL("..", import.meta.url).href;
+  const frames = error instanceof Error ? (error.stack?.match(/^ {4}at .*:\d+:\d+\)?$/gm) ?? []) : [];
+  return frames.filter((frame) => !frame.includes(ours) && !/node:|node_modules.(?:jiti|commander)/.test(frame));
+}
+
+/** What a job threw. As JSON it leaves out the message of the user's own exception, which may quote a record. */
+export function formatFailure(error: unknown, format: LogFormat = "text"): string {
+  if (format === "json") return formatLogEntry(failureEntry(error), format);
+  if (!(error instanceof WatersmeetError)) {
+    return `watersmeet: This is a fault in Watersmeet. Please report it.\n${(error as Error).stack}`;
+  }
+  const frames = error instanceof StepError ? usersFrames(error.cause) : [];
+  return [`watersmeet: ${messageOf(error)}`, ...frames].map(printable).join("\n");
+}
