@@ -26,7 +26,7 @@ const FIRST_CAPACITY = 64;
  * once, a column at a time, and the join then keeps or drops each of its records.
  */
 export class HeldRecords {
-  readonly values: unknown[] = new Array<unknown>(FIRST_CAPACITY).fill(null);
+  values: unknown[] = new Array<unknown>(FIRST_CAPACITY).fill(null);
   rows = new Int16Array(FIRST_CAPACITY).fill(NO_ROW);
   times = new Float64Array(FIRST_CAPACITY).fill(-Infinity);
   nanos = new Int32Array(FIRST_CAPACITY);
@@ -48,6 +48,8 @@ export class HeldRecords {
   private hasHadChunks = false;
   private used = 0;
   private lastSlot = 0;
+  /** The slots before this are for records that stay, and are no part of the ring. */
+  private ringStart = 1;
   private readonly released = new IntList();
 
   constructor(
@@ -58,6 +60,17 @@ export class HeldRecords {
 
   get size(): number {
     return this.used - this.released.length;
+  }
+
+  /** For a batch join, while nothing is held: so many records will come and stay, and each batch after them will pass. */
+  reserve(records: number): void {
+    const capacity = records + 4 * BATCH_SIZE;
+    this.lastSlot = 0;
+    this.ringStart = records + 1;
+    if (capacity <= this.values.length) return;
+    this.values = new Array<unknown>(capacity).fill(null);
+    this.growColumns(capacity);
+    this.arrivals.reserve(capacity);
   }
 
   takeIn(batch: Batch, keyIds: Int32Array): void {
@@ -241,12 +254,13 @@ export class HeldRecords {
   private takeSlots(count: number): Int32Array {
     // With a fifth of the ring free, a slot takes five steps to find on average.
     this.used += count;
-    if (this.used > 0.8 * this.values.length) this.grow();
+    const { ringStart } = this;
+    if (this.used - ringStart >= 0.8 * (this.values.length - ringStart)) this.grow();
     const { states, batchSlots } = this;
     const capacity = this.values.length;
     let slot = this.lastSlot;
     for (let found = 0; found < count; found += (states[slot] - 1) >>> 31) {
-      slot = slot + 1 < capacity ? slot + 1 : 1;
+      slot = slot + 1 < capacity ? slot + 1 : ringStart;
       batchSlots[found] = slot;
     }
     this.lastSlot = slot;
@@ -258,6 +272,10 @@ export class HeldRecords {
     this.lastSlot = values.length - 1;
     const capacity = Math.ceil(this.used / 0.64);
     while (values.length < capacity) values.push(null);
+    this.growColumns(capacity);
+  }
+
+  private growColumns(capacity: number): void {
     if (capacity <= this.times.length) return;
     this.rows = grown(this.rows, capacity);
     this.times = grown(this.times, capacity);

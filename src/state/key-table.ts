@@ -1,9 +1,9 @@
 import { type Batch, BATCH_SIZE } from "../data/batch.js";
-import { inPieces } from "../util/in-pieces.js";
 import { textOfWords, wordCount, wordsEqual } from "../data/key-words.js";
 import { keysEqual } from "../data/keys.js";
 import { keepLoads } from "../data/prefetch.js";
 import { grown, IntList, NONE } from "../util/growable.js";
+import { inPieces } from "../util/in-pieces.js";
 
 /** Sets `live[id]` to 1 for each key that has state, and returns how many places it had to look at. */
 export type MarkKeys = (live: Uint8Array) => number;
@@ -33,6 +33,7 @@ export class KeyTable {
   /** Open addressing. An entry is an id, with the bits of the hash that its place does not show above it. */
   private table = new Int32Array(1);
   private readonly free = new IntList();
+  private freeBeforeLookUp = 0;
 
   constructor(
     private readonly mark: MarkKeys,
@@ -79,6 +80,7 @@ export class KeyTable {
     if (this.isShortOf(keys.length)) Array.from(this.sweep());
     const { ids, keys: known } = this;
     const { length } = keys;
+    this.freeBeforeLookUp = this.free.length;
     this.guessIds(hashes, length);
     if (length > 0 && keys[0] === undefined) this.prefetchWords(length);
     else this.prefetchKeys(length);
@@ -94,8 +96,29 @@ export class KeyTable {
     return this.free.length < ids;
   }
 
-  /** Frees the ids that have no state. Until it has ended, no key may be looked up or read. */
-  *sweep(): Generator<void> {
+  /** Takes back the keys that the last `lookUp` added, which must have no state. */
+  forgetAdded(): void {
+    const { table, keys, hashes, wordPlaces, free } = this;
+    const mask = table.length - 1;
+    // Newest first, so that no other key's probe sequence runs through a place that is emptied.
+    for (; free.length < this.freeBeforeLookUp; free.length++) {
+      const id = free.items[free.length];
+      if (keys[id] !== null) {
+        let place = hashes[id] & mask;
+        while ((table[place] & mask) !== id) place = (place + 1) & mask;
+        table[place] = NONE;
+      }
+      if (wordPlaces[id] !== NONE) this.words.length = wordPlaces[id];
+      keys[id] = null;
+      wordPlaces[id] = NONE;
+    }
+  }
+
+  /**
+   * Frees the ids that have no state. Until it has ended, no key may be looked up or read. `growth` is how many times as
+   * many keys are expected as are alive now.
+   */
+  *sweep(growth = 2): Generator<void> {
     const { keys } = this;
     const marks = new Uint8Array(keys.length);
     const work = this.mark(marks);
@@ -103,11 +126,12 @@ export class KeyTable {
     const live = new IntList();
     yield* inPieces(marks.length, (from, to) => listLive(marks, from, to, live));
     // Enough free ids that the next sweep is paid for by the keys that come before it.
-    const capacity = Math.max(keys.length, 2 * live.length + Math.ceil(work / 8) + 2 * BATCH_SIZE);
+    const capacity = Math.max(keys.length, Math.ceil(growth * live.length + work / 8) + 2 * BATCH_SIZE);
     yield* inPieces(capacity - keys.length, (from, to) => {
       for (let count = from; count < to; count++) keys.push(null);
     });
     const oldWords = this.startAfresh();
+    if (growth > 2) this.words.reserve(Math.ceil(growth * this.spareWords.length));
     yield* inPieces(live.length, (from, to) => this.keep(live.items, from, to, oldWords));
     yield* inPieces(capacity, (from, to) => this.release(marks, capacity - to, capacity - from));
   }

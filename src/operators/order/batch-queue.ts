@@ -1,32 +1,19 @@
-import { type Batch, batchOf, rowsOfChunk, SIDE_COLUMNS } from "../../data/batch.js";
+import { type Batch, type Columns, newColumns } from "../../data/batch.js";
 import { rankOfOrigin } from "../../data/origin.js";
 import { meanRecordBytes, type Memory } from "../../storage/memory.js";
+import { StoredBatch } from "../sort/stored-batch.js";
 import type { MergeSource } from "./position-merge.js";
-import { type Positioned, SpillQueue } from "./spill-queue.js";
+import { NO_PROGRESS, type Positioned, SpillQueue } from "./spill-queue.js";
 
-/** What a queued record costs in memory beside itself: its time, its origin and a reference. */
-const COLUMN_BYTES = 24;
-
-/** Consecutive rows of one chunk need no reference each, so they are kept without. */
-function copyOf(batch: Batch): Batch {
-  const { length } = batch.values;
-  const { values, chunk, rows, times, nanos, origins, sides } = batch;
-  return batchOf(batch, {
-    values: chunk ? [] : values,
-    chunk,
-    rows: rows.slice(0, chunk ? 1 : length),
-    times: times.slice(0, length),
-    nanos: nanos?.slice(0, length),
-    origins: origins.slice(0, length),
-    sides: SIDE_COLUMNS[sides[0]],
-  });
-}
+/** About what a queued record costs in memory beside itself. */
+const COLUMN_BYTES = 8;
 
 /** Batches of one side that wait for their turn: in memory as far as the limit allows, and then on disk. */
 export class BatchQueue implements MergeSource {
   isClosed = false;
-  private readonly inMemory: ({ batch: Batch; bytes: number } | undefined)[] = [];
+  private readonly inMemory: ({ batch: StoredBatch; bytes: number } | undefined)[] = [];
   private next = 0;
+  private columns: Columns | undefined;
   /** Once it has records, later ones must follow them. */
   private onDisk: SpillQueue | undefined;
 
@@ -42,12 +29,13 @@ export class BatchQueue implements MergeSource {
     const bytes = length * (meanRecordBytes(batch, false) + COLUMN_BYTES);
     if (!this.onDisk && budget.bytes + bytes <= memory.allowance(budget, budget.bytes)) {
       budget.bytes += bytes;
-      return void this.inMemory.push({ batch: copyOf(batch), bytes });
+      return void this.inMemory.push({ batch: new StoredBatch(batch), bytes });
     }
     this.onDisk ??= new SpillQueue(memory, batch.sides[0]);
     for (let index = 0; index < length; index++) this.onDisk.add(batch, index, 0);
   }
 
+  /** The batch's columns hold until the next call. */
   shiftBatch(): Batch | undefined {
     const { inMemory, budget } = this;
     const first = inMemory.at(this.next);
@@ -55,11 +43,7 @@ export class BatchQueue implements MergeSource {
       inMemory[this.next++] = undefined;
       if (this.next === inMemory.length) this.next = inMemory.length = 0;
       this.memory.allowance(budget, (budget.bytes -= first.bytes));
-      const { batch } = first;
-      const [row] = batch.rows;
-      return batch.chunk
-        ? batchOf(batch, { ...batch, ...rowsOfChunk(batch.chunk, row, row + batch.times.length) })
-        : batch;
+      return first.batch.toBatch(NO_PROGRESS, (this.columns ??= newColumns()));
     }
     const batch = this.onDisk?.shift()?.batch;
     if (!batch) this.onDisk = undefined;

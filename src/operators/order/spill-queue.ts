@@ -6,7 +6,7 @@ import { readValue, writeValue } from "../../storage/values.js";
 import { ByteCursor } from "../../util/byte-cursor.js";
 import { ByteWriter } from "../../util/byte-writer.js";
 
-const NO_PROGRESS = { substream: new Substream([]), watermarkMs: -Infinity, idle: false };
+export const NO_PROGRESS = { substream: new Substream([]), watermarkMs: -Infinity, idle: false };
 
 const BLOCK_BYTES = 128 * 1024;
 
@@ -18,6 +18,8 @@ export interface Positioned {
 
 /** A first-in, first-out queue of records on disk. It keeps their times, origins, keys and positions. */
 export class SpillQueue {
+  /** How many records were added. */
+  size = 0;
   private readonly blocks: Extent[] = [];
   private next = 0;
   private readonly out = new ByteWriter();
@@ -45,6 +47,7 @@ export class SpillQueue {
     position: number,
   ): void {
     const { out } = this;
+    this.size++;
     out.float64(position);
     out.float64(timeMs);
     out.int32(nanos);

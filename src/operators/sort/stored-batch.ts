@@ -1,4 +1,14 @@
-import { type Batch, type Columns, nanosAt, setNanos, SIDE_COLUMNS } from "../../data/batch.js";
+import {
+  type Batch,
+  batchOf,
+  type Columns,
+  nanosAt,
+  type Progress,
+  rowsOfChunk,
+  setNanos,
+  SIDE_COLUMNS,
+} from "../../data/batch.js";
+import type { Chunk } from "../../data/chunk.js";
 import { NEXT_LINE } from "../../data/origin.js";
 import { rangeOf, type TimedItems } from "./time-sort.js";
 
@@ -91,6 +101,18 @@ export class StoredBatch implements Waiting {
 
   originAt(index: number): number {
     return this.firstOrigin + (this.lines === undefined ? index : this.lines[index]) * NEXT_LINE;
+  }
+
+  /** The batch again, in the given columns. */
+  toBatch(progress: Progress, columns: Columns): Batch {
+    const { length, values, rows, firstRow, nanos, sides } = this;
+    const { times, origins } = columns;
+    for (let index = 0; index < length; index++) {
+      times[index] = this.timeAt(index);
+      origins[index] = this.originAt(index);
+    }
+    const records = rows ? { values, rows } : rowsOfChunk(values[0] as Chunk, firstRow, firstRow + length);
+    return batchOf(progress, { ...records, times, nanos, origins, sides });
   }
 
   copyRecord(index: number, values: unknown[], columns: Columns, to: number): void {

@@ -13,7 +13,7 @@ import type { InputOrder } from "../../order/input-order.js";
 import { SpillQueue } from "../../order/spill-queue.js";
 import { JoinOutput } from "../join-output.js";
 import { Matches } from "../matches.js";
-import { IndexJoin } from "./index-join.js";
+import { holdsLeft, IndexJoin } from "./index-join.js";
 import { SpilledResults } from "./spilled-results.js";
 
 /** What a held record costs beside itself: its slot, its entry in the index and its share of a key. */
@@ -83,7 +83,9 @@ export class BatchJoin implements KeyedOperator {
       this.substream.upstream.push(message.substream);
       for (const substream of [this.substream, this.unmatchedRights]) yield { kind: "open", substream };
     } else {
-      yield* this.partitions ? this.joinPartitions(this.partitions) : this.endInMemory(this.inMemory ?? this.newJoin());
+      yield* this.partitions
+        ? this.joinPartitions(this.partitions)
+        : this.endInMemory(this.inMemory ?? this.newJoin(0));
       this.scope.watermarkMs = END_OF_TIME;
       this.matches.end();
     }
@@ -114,8 +116,8 @@ export class BatchJoin implements KeyedOperator {
     }
   }
 
-  private newJoin(): IndexJoin {
-    return new IndexJoin(this.rule, this.node.type, this.matches, this.scope);
+  private newJoin(held: number): IndexJoin {
+    return new IndexJoin(this.rule, this.node.type, this.matches, this.scope, held);
   }
 
   private chooseStrategy(): void {
@@ -123,7 +125,7 @@ export class BatchJoin implements KeyedOperator {
     const { records, bytes } = this.heldInput;
     this.scope.watcher?.expect?.(records);
     const neededBytes = bytes + records * INDEX_BYTES;
-    if (neededBytes <= memory.budgetBytes) return void (this.inMemory = this.newJoin());
+    if (neededBytes <= memory.budgetBytes) return void (this.inMemory = this.newJoin(records));
     // Half the budget for each leaves room for partitions that are larger than the mean, and for the blocks in transit.
     const wanted = Math.min((2 * neededBytes) / memory.budgetBytes, records / LEAST_PER_PARTITION, MOST_PARTITIONS);
     const length = Math.ceil(wanted);
@@ -156,7 +158,7 @@ export class BatchJoin implements KeyedOperator {
     const [withLeft, rightsAlone] = [0, 1].map(() => new SpilledResults(this.scope.context.memory, this.blockBytes));
     for (const queue of partitions.flat()) queue.flush();
     for (let queues; (queues = partitions.pop());) {
-      const join = this.newJoin();
+      const join = this.newJoin(queues[RIGHT].size + (holdsLeft(this.rule, this.node.type) ? queues[LEFT].size : 0));
       (this.spilled = withLeft).startRun();
       for (const queue of queues.toReversed()) {
         for (let next; (next = queue.shift()); yield this.pause())

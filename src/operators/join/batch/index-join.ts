@@ -34,6 +34,7 @@ export class IndexJoin {
    * marking every pair.
    */
   private coverage: Int32Array | undefined;
+  private readonly kept = new IntList();
   private readonly own = new Int32Array(1);
 
   constructor(
@@ -41,16 +42,22 @@ export class IndexJoin {
     type: JoinType,
     private readonly matches: Matches,
     private readonly scope: KeyedScope,
+    /** How many records it will hold. */
+    private readonly expected: number,
   ) {
     this.records = matches.held;
     this.holdsLeft = holdsLeft(rule, type);
+    this.records.reserve(expected);
+    this.held.reserve(expected);
   }
 
   /** Takes a batch of one side, and leaves its slots in `batchSlots`. All right records must come first. */
   *takeIn(batch: Batch): Generator<void> {
     const { keys } = this.scope;
     if (this.isProbe(batch) && !this.index) yield* this.buildIndex();
-    if (keys.isShortOf(batch.values.length)) yield* keys.sweep();
+    // The share of distinct keys so far tells how many there will be, so the table grows once and not step by step.
+    const growth = this.held.length > 0 ? Math.max(1.1 * (this.expected / this.held.length), 1.1) : 2;
+    if (keys.isShortOf(batch.values.length)) yield* keys.sweep(growth);
     keys.lookUp(batch);
     this.records.takeIn(batch, keys.ids);
   }
@@ -58,7 +65,8 @@ export class IndexJoin {
   /** Holds the batch that was taken in, or probes with it. */
   *join(batch: Batch): Generator<void> {
     const { length } = batch.values;
-    const slots = new IntList();
+    const slots = this.kept;
+    slots.length = 0;
     for (let index = 0; index < length; index++) {
       if (this.isInGap(batch.times[index])) this.passOver(batch, index);
       else slots.push(this.records.keep(batch, index));
@@ -67,6 +75,9 @@ export class IndexJoin {
     this.index!.prefetch(this.scope.keys.ids, length);
     yield* this.probeAll(slots);
     this.records.releaseAll(slots);
+    // The results name their keys by id, so they must leave before the ids do.
+    yield;
+    this.scope.keys.forgetAdded();
   }
 
   /** Gives the rest of the results that have a left record. */

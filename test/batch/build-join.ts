@@ -1,0 +1,36 @@
+import { calendar, session, sliding } from "watersmeet";
+import type { Scenario } from "./scenario.js";
+
+/** The scenario's join of two streams, up to its type. A semi or anti join is a stream already. */
+export function joinOf({ rule, type }: Pick<Scenario, "rule" | "type">, left: any, right: any, key: unknown) {
+  let join;
+  if (rule.kind === "between") {
+    join = left.keyBy(key).intervalJoin(right.keyBy(key)).between(`${rule.lower}ns`, `${rule.upper}ns`);
+    if (rule.lowerExclusive) join = join.lowerBoundExclusive();
+    if (rule.upperExclusive) join = join.upperBoundExclusive();
+  } else if (rule.kind === "asof") {
+    join = left.keyBy(key).asofJoin(right.keyBy(key));
+    if (rule.within !== undefined) join = join.within(`${rule.within}ns`);
+  } else {
+    const window =
+      rule.kind === "calendar"
+        ? calendar("day")
+        : rule.kind === "session"
+          ? session(rule.gap)
+          : sliding(rule.size, rule.slide);
+    join = left.join(right).where(key).equalTo(key).window(window);
+  }
+  return type === "inner" ? join : join[type === "semi" || type === "anti" ? type : `${type}Outer`]();
+}
+
+/** The same join as the command's flags. */
+export function flagsOf({ rule, type }: Scenario): string[] {
+  const flags = ["--type", type];
+  if (rule.kind === "asof") return [...flags, "--asof", rule.within === undefined ? "any" : `${rule.within}ns`];
+  if (rule.kind === "calendar") return [...flags, "--calendar", "day"];
+  if (rule.kind === "session") return [...flags, "--session", `${rule.gap}ms`];
+  if (rule.kind === "sliding") return [...flags, "--sliding", `${rule.size}ms/${rule.slide}ms`];
+  if (rule.lowerExclusive) flags.push("--lower-exclusive");
+  if (rule.upperExclusive) flags.push("--upper-exclusive");
+  return [...flags, `--between=${rule.lower}ns..${rule.upper}ns`];
+}

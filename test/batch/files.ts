@@ -1,0 +1,91 @@
+// A scenario's sides as files of each format, and its join through the command and through the library.
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { makeData, Table, tableToIPC, TimestampNanosecond, Utf8, Vector, vectorFromArray } from "apache-arrow";
+import * as watersmeet from "watersmeet";
+import { flagsOf, joinOf } from "./build-join.js";
+import { isoOf, type Result, type Row, type Scenario } from "./scenario.js";
+
+export const INPUT_FORMATS = ["csv", "jsonl", "parquet", "arrow"] as const;
+export const OUTPUT_FORMATS = ["jsonl", "csv", "parquet", "arrow"] as const;
+export type Format = (typeof INPUT_FORMATS)[number];
+
+const { arrowSink, arrowSource, csvSink, csvSource, jsonSink, jsonSource, parquetSink, parquetSource } = watersmeet;
+const SOURCES = { csv: csvSource, jsonl: jsonSource, parquet: parquetSource, arrow: arrowSource };
+const SINKS = { csv: csvSink, jsonl: jsonSink, parquet: parquetSink, arrow: arrowSink };
+
+function tableOf(rows: Row[]): Table {
+  const times = makeData({ type: new TimestampNanosecond("UTC"), data: BigInt64Array.from(rows, ({ ns }) => ns) });
+  const texts = (name: "id" | "key") => vectorFromArray(rows.map((row) => row[name]), new Utf8());
+  return new Table({ id: texts("id"), key: texts("key"), time: new Vector([times]) });
+}
+
+/** JSON has the keys as numbers and the times as epoch nanoseconds, so each format writes both in its own way. */
+export async function writeSide(path: string, format: Format, rows: Row[]): Promise<void> {
+  if (format === "csv") {
+    writeFileSync(path, `id,key,time\n${rows.map(({ id, key, ns }) => `${id},${key ?? ""},${isoOf(ns)}\n`).join("")}`);
+  } else if (format === "jsonl") {
+    writeFileSync(path, rows.map(({ id, key, ns }) => `{"id":"${id}","key":${key},"time":${ns}}\n`).join(""));
+  } else if (format === "arrow") writeFileSync(path, tableToIPC(tableOf(rows), "file"));
+  else {
+    const env = new watersmeet.Environment();
+    env.fromSource(arrowSource(tableOf(rows))).sinkTo(parquetSink(path));
+    await env.execute();
+  }
+}
+
+export interface Run {
+  scenario: Scenario;
+  folder: string;
+  inputs: Format[];
+  output: Format;
+  selects: boolean;
+}
+
+export interface Resources {
+  parallelism: number;
+  memoryLimit?: string;
+}
+
+export const inputPath = ({ folder, inputs }: Run, side: number) => join(folder, `side-${side}.${inputs[side]}`);
+const givesLeft = ({ scenario }: Run) => scenario.type === "semi" || scenario.type === "anti";
+const hasWindows = ({ scenario }: Run) => scenario.rule.kind !== "between" && scenario.rule.kind !== "asof";
+
+function columnsOf(run: Run): Record<string, string> {
+  if (givesLeft(run)) return { "left.id": "id", at: "time" };
+  return { "left.id": "left.id", "right.id": "right.id", at: "right.time", ...(hasWindows(run) && { "window.start": "window.start" }) };
+}
+
+export function commandLine(run: Run, out: string, { parallelism, memoryLimit }: Resources): string[] {
+  const select = Object.entries(columnsOf(run)).map(([name, path]) => `${name}=${path}`);
+  return [
+    ...[0, 1].map((side) => inputPath(run, side)),
+    ...`--key key --time time --parallelism ${parallelism}`.split(" "),
+    ...flagsOf(run.scenario),
+    ...(run.selects ? ["--select", select.join(",")] : []),
+    ...(memoryLimit ? ["--memory-limit", memoryLimit] : []),
+    "--out",
+    out,
+  ];
+}
+
+export async function runLibrary(run: Run, out: string, resources: Resources): Promise<watersmeet.Ledger> {
+  const env = new watersmeet.Environment(resources);
+  const [left, right] = run.inputs.map((format, side) =>
+    env.fromSource<any>(SOURCES[format](inputPath(run, side))).assignTimestampsAndWatermarks({ timestamp: { field: "time" } }),
+  );
+  const joined = joinOf(run.scenario, left, right, watersmeet.asText("key"));
+  const results = run.selects ? joined.select(columnsOf(run)) : givesLeft(run) ? joined : joined.pairs();
+  results.sinkTo(SINKS[run.output](out));
+  return env.execute();
+}
+
+export async function readResults(run: Run, path: string): Promise<Result[]> {
+  const results: Result[] = [];
+  for await (const row of new watersmeet.Environment().fromSource<any>(SOURCES[run.output](path)).executeAndCollect()) {
+    const at = (side: string, field: string) => (row[`${side}.${field}`] ?? row[side]?.[field]) || null;
+    const start = at("window", "start");
+    results.push([row.id ?? at("left", "id"), at("right", "id"), start && Date.parse(start)]);
+  }
+  return results;
+}
