@@ -10,7 +10,7 @@ import { type JobAddress, WorkerThreads } from "../threads/workers.js";
 import { checkOptions } from "../util/arguments.js";
 import { type Clock, systemClock } from "../util/clock.js";
 import { OutputClosed } from "../util/errors.js";
-import { type EnvironmentOptions, type Settings, settingsOf } from "./options.js";
+import { type EnvironmentOptions, type CheckedOptions, settingsOf } from "./options.js";
 import { refuseOverwrites } from "./overwrites.js";
 import { PlanBuilder } from "./plan-builder.js";
 import type { ExecuteOptions } from "./streams.js";
@@ -33,7 +33,7 @@ export class Executor {
   readonly builder = new PlanBuilder((options) => this.execute(options));
   /** The running job or the last, and what watches it. */
   run: { readonly job: Job; readonly observer: Observer; outputClosed?: boolean } | undefined;
-  private readonly settings: Settings;
+  private readonly settings: CheckedOptions;
 
   constructor(
     readonly options: EnvironmentOptions,

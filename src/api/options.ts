@@ -69,14 +69,14 @@ function checkpointSettings(options: CheckpointOptions): CheckpointSettings {
 
 const MOST_THREADS = 256;
 
-export interface Settings {
+export interface CheckedOptions {
   readonly mode: Mode;
   readonly order: Order;
   readonly watch: WatchOptions;
   readonly job: Omit<JobSettings, "deadLetters" | "clock" | "workers">;
 }
 
-export function settingsOf(options: EnvironmentOptions): Settings {
+export function settingsOf(options: EnvironmentOptions): CheckedOptions {
   const { parallelism = 1, memoryLimit, tempDir, followClockAfter } = checkOptions(options, OPTIONS, "Environment");
   if (!Number.isInteger(parallelism) || parallelism < 1 || parallelism > MOST_THREADS) {
     throw new UsageError(`The parallelism must be a whole number from 1 to ${MOST_THREADS}.`);

@@ -11,7 +11,7 @@ const STDIN = 0;
 const STDOUT = 1;
 const BY_SINK = "--out (a sink's output)";
 
-interface Output {
+interface NamedOutput {
   readonly location: ConnectorLocation | undefined;
   /** What a message calls it when it is at fault, and when another output is. */
   readonly subject: string;
@@ -53,7 +53,7 @@ export async function refuseOverwrites(
   module?: string,
 ): Promise<void> {
   const inputs: ConnectorLocation[] = [];
-  const outputs: Output[] = [];
+  const outputs: NamedOutput[] = [];
   for (const node of plan.steps.keys()) {
     if (node.kind === "source" && node.source.location) inputs.push(node.source.location);
     if (node.kind === "sink") outputs.push({ location: node.sink.location, subject: "The output", use: BY_SINK });

@@ -94,10 +94,10 @@ export type Selection<Path> = Path | Readonly<Record<string, Path>>;
 export type Selected<Row, Selections extends readonly unknown[]> = Merged<ColumnsOf<Row, Selections[number]>>;
 
 type ColumnsOf<Row, Item> = Item extends string
-  ? Columns<Row, Item, Item>
-  : { [Name in keyof Item]: Columns<Row, Name & string, Item[Name]> }[keyof Item];
+  ? ColumnsAt<Row, Item, Item>
+  : { [Name in keyof Item]: ColumnsAt<Row, Name & string, Item[Name]> }[keyof Item];
 
-type Columns<Row, Name extends string, Path> = Name extends `${infer Prefix}*`
+type ColumnsAt<Row, Name extends string, Path> = Name extends `${infer Prefix}*`
   ? AllColumns<Path extends `${infer Side}.*` ? ValueAt<Row, Side> : Row, Prefix>
   : Record<Name, OrNull<ValueAt<Row, Path>>>;
 

@@ -2,28 +2,28 @@ import { constants } from "node:os";
 import { type Environment, type EnvironmentOptions, formatExplanation, formatLedger } from "../index.js";
 import { SET_ASIDE } from "./exit.js";
 import type { JobFlags } from "./flags.js";
-import type { Progress } from "./progress.js";
-import { writeReport } from "./reports.js";
+import type { Reporter } from "./reporter.js";
+import { writeJsonFile } from "./json-file.js";
 import { SIGNALS, untilInterrupted } from "./until-interrupted.js";
 import type { WatchFlags } from "./watch-flags.js";
 
-function watchOptions({ explain, inspect, inspectPort, metrics }: WatchFlags, progress: Progress): EnvironmentOptions {
+function watchOptions({ explain, inspect, inspectPort, metrics }: WatchFlags, reporter: Reporter): EnvironmentOptions {
   return {
     explain,
     metrics,
     inspect: inspect && { port: inspectPort },
-    onVerdict: explain === undefined ? undefined : (verdict) => progress.tell(verdict),
+    onVerdict: explain === undefined ? undefined : (verdict) => reporter.tell(verdict),
     // The program logs a failure, for one may also come before the job or after it.
-    ...(progress.logsJson
-      ? { onLog: (entry) => entry.event !== "failed" && progress.log(entry) }
-      : { onNotice: progress.notify }),
+    ...(reporter.logsJson
+      ? { onLog: (entry) => entry.event !== "failed" && reporter.log(entry) }
+      : { onNotice: reporter.notify }),
   };
 }
 
 /** `signature` has the flags that must stay the same when the job resumes. */
 export function environmentOptions(
   flags: JobFlags & WatchFlags,
-  progress: Progress,
+  reporter: Reporter,
   signature?: Record<string, string>,
 ): EnvironmentOptions {
   const { mode, order, parallelism, deadLetters, followClockAfter, memoryLimit, tempDir } = flags;
@@ -31,7 +31,7 @@ export function environmentOptions(
   // On a cluster the checkpoints are Flink's, and need no folder.
   const takesCheckpoints = flags.flink === undefined && (dir ?? interval) !== undefined;
   return {
-    ...watchOptions(flags, progress),
+    ...watchOptions(flags, reporter),
     mode,
     order,
     parallelism,
@@ -44,56 +44,56 @@ export function environmentOptions(
   };
 }
 
-async function explain(env: Environment, flags: WatchFlags, progress: Progress): Promise<void> {
+async function explain(env: Environment, flags: WatchFlags, reporter: Reporter): Promise<void> {
   if (env.outcome() === "alreadyFinished")
-    return progress.say("There is nothing to explain, since no record was read.");
+    return reporter.say("There is nothing to explain, since no record was read.");
   const explanation = await env.explanation();
   if (!explanation) return;
-  if (!progress.logsJson) progress.say(formatExplanation(explanation));
+  if (!reporter.logsJson) reporter.say(formatExplanation(explanation));
   // The file holds records, so it is private as dead letters are.
-  await writeReport(flags.explainJson, explanation, 0o600);
+  await writeJsonFile(flags.explainJson, explanation, 0o600);
 }
 
 /** Runs a job as the command does: with progress, a clean stop on a signal, the ledger and an exit status. */
-export async function execute(env: Environment, flags: JobFlags & WatchFlags, progress: Progress): Promise<void> {
+export async function execute(env: Environment, flags: JobFlags & WatchFlags, reporter: Reporter): Promise<void> {
   const controller = new AbortController();
   const stop = (name: string): void => controller.abort(name);
   // Each listener fires once, so that a second signal ends the process at once.
   for (const name of SIGNALS) process.once(name, stop);
   const startMs = performance.now();
   let stoppedBy: (typeof SIGNALS)[number] | undefined;
-  progress.follow(env);
+  reporter.follow(env);
   try {
     await env.execute({ signal: controller.signal });
   } catch (error) {
     stoppedBy = SIGNALS.find((name) => name === error);
     if (!stoppedBy) throw error;
   } finally {
-    progress.stop();
+    reporter.stop();
     for (const name of SIGNALS) process.off(name, stop);
   }
   const ledger = env.ledger()!;
   // `| head` has what it wanted, and half a ledger would only confuse. But the file must not keep an earlier run's.
   if (env.outcome() === "outputClosed") {
-    await writeReport(flags.ledger, ledger);
+    await writeJsonFile(flags.ledger, ledger);
     return env.inspector()?.close();
   }
   const hadFinished = env.outcome() === "alreadyFinished";
   const seconds = ((performance.now() - startMs) / 1000).toFixed(1);
-  if (!progress.logsJson) {
+  if (!reporter.logsJson) {
     const heading = hadFinished
       ? "Its ledger:"
       : `${stoppedBy ? "Stopped after" : "Done in"} ${seconds} s, in ${ledger.mode} mode.`;
-    progress.say(`${heading}\n${formatLedger(ledger, hadFinished ? [] : await env.hints())}`);
+    reporter.say(`${heading}\n${formatLedger(ledger, hadFinished ? [] : await env.hints())}`);
   }
-  if (flags.explain !== undefined) await explain(env, flags, progress);
-  await writeReport(flags.ledger, ledger);
+  if (flags.explain !== undefined) await explain(env, flags, reporter);
+  await writeJsonFile(flags.ledger, ledger);
   if (stoppedBy) process.exitCode = 128 + constants.signals[stoppedBy];
   else if (ledger.deadLetters.count > 0) process.exitCode = SET_ASIDE;
   const inspector = env.inspector();
   if (!inspector || stoppedBy) return;
   const interrupted = untilInterrupted();
-  progress.say(`The inspector stays up at ${inspector.url} until you press Ctrl-C.`);
+  reporter.say(`The inspector stays up at ${inspector.url} until you press Ctrl-C.`);
   await interrupted;
   await inspector.close();
 }

@@ -5,8 +5,8 @@ import { type Environment, formatLedger, WatersmeetError } from "../index.js";
 import { SET_ASIDE } from "./exit.js";
 import type { JobFlags } from "./flags.js";
 import type { StopFlags } from "./flink-flags.js";
-import type { Progress } from "./progress.js";
-import { writeReport } from "./reports.js";
+import type { Reporter } from "./reporter.js";
+import { writeJsonFile } from "./json-file.js";
 import { SIGNALS } from "./until-interrupted.js";
 
 function resumeHint(savepoint: string): string {
@@ -26,10 +26,10 @@ async function stopOrCancel(job: FlinkJob, dir: string | undefined, notify: (tex
 export async function runOnFlink(
   env: Environment,
   flags: JobFlags,
-  progress: Progress,
+  reporter: Reporter,
   { name, signature }: { name?: string; signature?: Record<string, string> } = {},
 ): Promise<void> {
-  const { notify } = progress;
+  const { notify } = reporter;
   const startMs = performance.now();
   const checkpoints = { dir: flags.checkpointDir, interval: flags.checkpointInterval, signature };
   const job = await submitToFlink(env, { url: flags.flink!, name, savepoint: flags.fromSavepoint, checkpoints });
@@ -48,7 +48,7 @@ export async function runOnFlink(
   // Each listener fires once, so that a second signal ends the process at once.
   for (const signal of SIGNALS) process.once(signal, stop);
   announce();
-  progress.follow(job);
+  reporter.follow(job);
   let hasFinished = false;
   try {
     hasFinished = await job.untilEnded(notify);
@@ -57,15 +57,15 @@ export async function runOnFlink(
   } finally {
     const checkpoint = hasFinished ? undefined : await job.lastCheckpoint();
     if (checkpoint) notify(resumeHint(checkpoint));
-    progress.stop();
+    reporter.stop();
     for (const signal of SIGNALS) process.off(signal, stop);
   }
   const seconds = ((performance.now() - startMs) / 1000).toFixed(1);
   const ledger = job.ledger();
   const headline = `${stoppedBy ? "Stopped after" : "Done in"} ${seconds} s, in ${ledger.mode} mode.`;
-  if (progress.logsJson) notify(headline, { event: stoppedBy ? "stopped" : "finished", ledger });
-  else progress.say(`${headline}\n${formatLedger(ledger)}`);
-  await writeReport(flags.ledger, ledger);
+  if (reporter.logsJson) notify(headline, { event: stoppedBy ? "stopped" : "finished", ledger });
+  else reporter.say(`${headline}\n${formatLedger(ledger)}`);
+  await writeJsonFile(flags.ledger, ledger);
   if (stoppedBy) process.exitCode = 128 + constants.signals[stoppedBy];
   else if (ledger.deadLetters.count > 0) process.exitCode = SET_ASIDE;
 }
@@ -76,5 +76,5 @@ export async function stopOnFlink(id: string, flags: StopFlags): Promise<void> {
   console.log("%s", savepoint);
   await job.untilEnded();
   console.error("%s", `Stopped. ${resumeHint(savepoint)}\n${formatLedger(job.ledger())}`);
-  await writeReport(flags.ledger, job.ledger());
+  await writeJsonFile(flags.ledger, job.ledger());
 }

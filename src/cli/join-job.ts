@@ -4,13 +4,13 @@ import { type JoinFlags, sided } from "./flags.js";
 import { joinOf, type KeyedInput, type Row } from "./join-kinds.js";
 
 const SIDES = ["left", "right"] as const;
-type Side = (typeof SIDES)[number];
+type InputSide = (typeof SIDES)[number];
 
 function namesIn(list: string): [string, ...string[]] {
   return list.split(",").map((name) => name.trim()) as [string, ...string[]];
 }
 
-function required(flags: JoinFlags, side: Side, name: "key" | "time"): [string, ...string[]] {
+function required(flags: JoinFlags, side: InputSide, name: "key" | "time"): [string, ...string[]] {
   const value = sided(flags, side, name);
   if (value) return namesIn(value);
   throw new UsageError(
@@ -18,7 +18,7 @@ function required(flags: JoinFlags, side: Side, name: "key" | "time"): [string, 
   );
 }
 
-function sourceOf(input: string, flags: JoinFlags, side: Side): Source<Row> {
+function sourceOf(input: string, flags: JoinFlags, side: InputSide): Source<Row> {
   const flag = sided.bind(undefined, flags, side);
   const [columns, separator, quotes] = [flag("columns"), flag("separator"), flag("quotes")];
   if (quotes !== undefined && quotes !== "yes" && quotes !== "no") {
@@ -35,7 +35,7 @@ function sourceOf(input: string, flags: JoinFlags, side: Side): Source<Row> {
   });
 }
 
-function keyedInput(env: Environment, source: Source<Row>, flags: JoinFlags, side: Side): KeyedInput {
+function keyedInput(env: Environment, source: Source<Row>, flags: JoinFlags, side: InputSide): KeyedInput {
   const flag = sided.bind(undefined, flags, side);
   const names = required(flags, side, "key");
   // The compiler cannot know that both sides have as many names, so a list passes for one.

@@ -22,10 +22,10 @@ export interface KeyedInput {
   readonly key: TextKey<string>;
 }
 
-type Results = Pick<Stream<unknown>, "sinkTo">;
+type ResultStream = Pick<Stream<unknown>, "sinkTo">;
 
 /** Builds the join that the flags ask for. */
-export type JoinBuilder = (left: KeyedInput, right: KeyedInput) => Results;
+export type JoinBuilder = (left: KeyedInput, right: KeyedInput) => ResultStream;
 
 const WINDOWS = ["tumbling", "sliding", "session", "calendar"] as const;
 const KINDS = [...WINDOWS, "between", "asof"] as const;
@@ -67,7 +67,7 @@ function columnsOf(select: string): [name: string | undefined, path: string][] {
   return select.split(",").map((item) => /^\s*(?:([^=]+?)\s*=)?\s*(.*?)\s*$/s.exec(item)!.slice(1) as [string, string]);
 }
 
-function ended(join: { pairs(): Results; select(...columns: "left.*"[]): Results }, { select }: JoinFlags): Results {
+function ended(join: { pairs(): ResultStream; select(...columns: "left.*"[]): ResultStream }, { select }: JoinFlags): ResultStream {
   if (select === undefined) return join.pairs();
   // The compiler cannot check paths that were typed at run time, so `select` does.
   return join.select(...(columnsOf(select).map(([name, path]) => (name ? { [name]: path } : path)) as "left.*"[]));
@@ -83,7 +83,7 @@ function leftColumns(select: string): Record<string, string>[] {
   });
 }
 
-function ofType(join: WindowJoin<Row, Row, unknown> | IntervalJoin<Row, Row, unknown>, flags: JoinFlags): Results {
+function ofType(join: WindowJoin<Row, Row, unknown> | IntervalJoin<Row, Row, unknown>, flags: JoinFlags): ResultStream {
   const { type, select = "*" } = flags;
   if (type === "semi" || type === "anti") return join[type]().select(...leftColumns(select));
   return ended(type === "inner" ? join : join[`${type}Outer`](), flags);

@@ -2,7 +2,7 @@ import { Environment, UsageError } from "../index.js";
 import { environmentOptions, execute } from "./execute.js";
 import { type JoinFlags, signatureOf } from "./flags.js";
 import { buildJoin } from "./join-job.js";
-import { Progress } from "./progress.js";
+import { Reporter } from "./reporter.js";
 import type { WatchFlags } from "./watch-flags.js";
 
 export async function join(inputs: readonly string[], flags: JoinFlags & WatchFlags): Promise<void> {
@@ -14,10 +14,10 @@ export async function join(inputs: readonly string[], flags: JoinFlags & WatchFl
   if (!isLocal && flags.out === "-") {
     throw new UsageError("Flink sends no results back. Give --out a topic, or a folder that the cluster can reach.");
   }
-  const progress = new Progress(flags.logFormat);
+  const reporter = new Reporter(flags.logFormat);
   const signature = signatureOf(inputs, flags);
-  const env = new Environment(environmentOptions(flags, progress, signature));
+  const env = new Environment(environmentOptions(flags, reporter, signature));
   buildJoin(env, inputs, flags);
-  if (isLocal) return execute(env, flags, progress);
-  await (await import("./flink.js")).runOnFlink(env, flags, progress, { name: `join ${inputs.join(" ")}`, signature });
+  if (isLocal) return execute(env, flags, reporter);
+  await (await import("./flink.js")).runOnFlink(env, flags, reporter, { name: `join ${inputs.join(" ")}`, signature });
 }

@@ -50,7 +50,7 @@ export interface SinkContext<Prepared = unknown> {
 export interface SinkCheckpoints<Prepared = unknown> {
   /** Unique to this sink of this job, and the same after every restart. */
   readonly id: string;
-  /** A private folder in the checkpoint folder, for output that waits for its commit. The sink keeps it tidy. */
+  /** A private folder in the checkpoint folder, for output that waits for its commit. The sink removes what it no longer needs. */
   readonly dir: string;
   /** What `prepare` gave for the checkpoint that the job resumes from. Undefined on a first start. */
   readonly restored: Prepared | undefined;

@@ -7,10 +7,10 @@ import { failureEntry, type LogEntry } from "./monitoring/log.js";
 /** Lines for a person, or one line of JSON. */
 export type LogFormat = "text" | "json";
 
-type Counts = Record<string, number>;
+type NamedCounts = Record<string, number>;
 
 /** The counts of `always`, and those of `ifAny` that are not zero. */
-function listed(always: Counts, ifAny: Counts = {}): string {
+function listed(always: NamedCounts, ifAny: NamedCounts = {}): string {
   const counts = [...Object.entries(always), ...Object.entries(ifAny).filter(([, count]) => count > 0)];
   return counts.map(([name, count]) => `${count} ${name.replace(/[A-Z]/g, (c) => ` ${c.toLowerCase()}`)}`).join(", ");
 }

@@ -27,14 +27,14 @@ export interface TestInput<T> extends TestPartition<T> {
 /** Does something to the running job, and waits for the outcome. */
 export type Act = (action: () => unknown) => Promise<void>;
 
-class Partition<T> {
+class InputPartition<T> {
   readonly inbox = new Inbox<T>();
   isOpen = true;
   setCaughtUp: ReadContext["setCaughtUp"] = () => {};
 }
 
-function controlsOf<T>(partitions: readonly Partition<T>[], act: Act): TestPartition<T> {
-  const onOpen = (action: (partition: Partition<T>) => unknown): Promise<void> =>
+function controlsOf<T>(partitions: readonly InputPartition<T>[], act: Act): TestPartition<T> {
+  const onOpen = (action: (partition: InputPartition<T>) => unknown): Promise<void> =>
     act(() => Promise.all(partitions.filter(({ isOpen }) => isOpen).map(action)));
   return {
     send: (...records) => act(() => Promise.all(records.map((record) => partitions[0].inbox.send(record)))),
@@ -57,7 +57,7 @@ export function testInput<T>(
   if (!Number.isInteger(count) || count < 1) {
     throw new UsageError(`The partitions of an input must be a whole number from 1, but are ${count}.`);
   }
-  const partitions = Array.from({ length: count }, () => new Partition<T>());
+  const partitions = Array.from({ length: count }, () => new InputPartition<T>());
   const actIfRead: Act = (action) =>
     act(() => {
       // Nothing would ever take the records, and the test would hang.

@@ -1,9 +1,10 @@
 // What is wrong before a cluster is even asked. Nothing listens at the address.
 import { expect, test } from "vitest";
 import { join } from "../cli/in-process.js";
-import { channel, type DataStream, Environment, type EnvironmentOptions, tumbling } from "watersmeet";
+import { channel, csvSource, type DataStream, Environment, type EnvironmentOptions, tumbling } from "watersmeet";
 import { refuseWhatCannotRun } from "../../dist/flink/refusals.js";
 import { executorOf } from "../../dist/api/environment.js";
+import { submitToFlink } from "watersmeet/flink";
 
 const FLINK = "--flink http://127.0.0.1:1";
 const JOIN = "a.csv a.csv --key id --time time --tumbling 1s";
@@ -72,6 +73,16 @@ test("an array may run, but not with the clock followed", () => {
   const build = (env: Environment) => env.fromData([1]).print();
   expect(() => check(build)).not.toThrow();
   expect(() => check(build, { followClockAfter: "1s" })).toThrow("cannot follow the clock");
+});
+
+test.for<[string, EnvironmentOptions, (env: Environment) => unknown]>([
+  ["loadJob(url)", {}, (env) => env.fromSource(csvSource("a.csv")).map(String).print()],
+  ["no descriptor", {}, (env) => env.fromData([1]).print()],
+  ["deadLetters is a folder", { deadLetters: () => {} }, (env) => env.fromSource(csvSource("a.csv")).print()],
+])("code cannot go to Flink without a job module: %s", async ([advice, options, build]) => {
+  const env = new Environment(options);
+  build(env);
+  await expect(submitToFlink(env, { url: "http://127.0.0.1:1" })).rejects.toThrow(advice);
 });
 
 test.for([

@@ -34,7 +34,7 @@ export async function checkWritable(path: string): Promise<void> {
 }
 
 /** How far the file had come. Checkpoints store it. */
-interface Prepared {
+interface PreparedDeadLetters {
   readonly file: string;
   readonly bytes: number;
   readonly hasLetters: boolean;
@@ -45,7 +45,7 @@ interface Prepared {
  * since a dead letter may be a record's only copy.
  * A job that resumes cuts off what it wrote after its checkpoint, for it will write that again.
  */
-class DeadLetterFile implements Sink<DeadLetter, Prepared | undefined> {
+class DeadLetterFile implements Sink<DeadLetter, PreparedDeadLetters | undefined> {
   readonly canRewind = true;
   readonly location: Sink<DeadLetter>["location"];
   /** The path is set once the file has a dead letter in it. */
@@ -63,7 +63,7 @@ class DeadLetterFile implements Sink<DeadLetter, Prepared | undefined> {
     this.location = isNamed ? { kind: "file", path: target } : undefined;
   }
 
-  open({ checkpoints }: SinkContext<Prepared | undefined>): Promise<void> {
+  open({ checkpoints }: SinkContext<PreparedDeadLetters | undefined>): Promise<void> {
     this.tail = checkpoints && new OwnTail(checkpoints.dir);
     const restored = checkpoints?.restored;
     if (restored?.file && !this.isNamed) this.target = restored.file;
@@ -74,7 +74,7 @@ class DeadLetterFile implements Sink<DeadLetter, Prepared | undefined> {
     });
   }
 
-  async prepare(): Promise<Prepared | undefined> {
+  async prepare(): Promise<PreparedDeadLetters | undefined> {
     if (!this.tail) return undefined;
     await this.attempt(async () => ((await this.handle?.stat())?.isFile() ? this.handle!.sync() : undefined));
     return { file: resolve(this.target), bytes: await sizeOf(this.target), hasLetters: this.path !== undefined };

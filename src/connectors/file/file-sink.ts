@@ -23,7 +23,7 @@ export async function claimOutput<T>(path: string, open: () => Promise<T>): Prom
 }
 
 /** Checkpoints store it. */
-interface Prepared {
+interface PreparedLines {
   readonly file: PreparedFile;
   readonly header: readonly string[] | undefined;
 }
@@ -36,18 +36,18 @@ export function fileSink<T>(path: string, encoder: Encoder): Sink<T> {
   const lines = new LineOutput(encoder);
   let file: OutputFile;
   let release: () => void;
-  const sink: Sink<T, Prepared> = {
+  const sink: Sink<T, PreparedLines> = {
     name: path,
     canRewind: true,
     location: { kind: "file", path },
     ...lines.writing<T>(),
-    async open(context: SinkContext<Prepared>): Promise<void> {
+    async open(context: SinkContext<PreparedLines>): Promise<void> {
       const { checkpoints, mode } = context;
       const restoring = checkpoints && { ...checkpoints, restored: checkpoints.restored?.file };
       [file, release] = await claimOutput(path, () => OutputFile.open(path, mode === "batch", restoring));
       lines.open(file, context, checkpoints?.restored?.header);
     },
-    async prepare(isLast: boolean): Promise<Prepared> {
+    async prepare(isLast: boolean): Promise<PreparedLines> {
       if (isLast) await lines.finish();
       return { file: await file.prepare(isLast), header: lines.header };
     },

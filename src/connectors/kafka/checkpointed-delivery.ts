@@ -1,12 +1,12 @@
 // Exactly once. Output waits on disk until a checkpoint names it, and then goes in one transaction with a marker.
-// After any failure a new producer settles that transaction, and the marker says whether to send the part again.
+// After any failure a new producer settles that transaction, and the marker says whether to send the segment again.
 // Kafka forgets a marker after offsets.retention.minutes, so the file's state is asked first: the marker is needed
 // only if the job died while Kafka was committing, and it is renewed before then.
 import { randomUUID } from "node:crypto";
 import { printable, WatersmeetError } from "../../util/errors.js";
 import type { SinkCheckpoints } from "../../contracts/sink.js";
 import type { Cluster } from "./cluster.js";
-import { Outbox, type OutboxPart } from "./outbox.js";
+import { Outbox, type OutboxSegment } from "./outbox.js";
 import { asRetriable, isFenced } from "./producer.js";
 import type { Delivery, ProduceBatch, ProduceBatchBuilder } from "./produce-batches.js";
 import { type Marker, Transactions } from "./transactions.js";
@@ -19,16 +19,16 @@ export class CheckpointedDelivery implements Delivery {
   private predecessor: string | undefined;
   private readonly outbox: Outbox;
   private readonly transactions: Transactions;
-  /** The newest part that `prepare` gave or that was restored. */
-  private newest!: OutboxPart;
-  /** The last part that is known to be in the topic. */
+  /** The newest segment that `prepare` gave or that was restored. */
+  private newest!: OutboxSegment;
+  /** The last segment that is known to be in the topic. */
   private sent!: Omit<Marker, "owner">;
   /** By the wall clock, which goes on while the machine sleeps. */
   private markedAtMs = -Infinity;
 
   constructor(
     private readonly cluster: Cluster,
-    private readonly rounds: ProduceBatchBuilder,
+    private readonly builder: ProduceBatchBuilder,
     private readonly checkpoints: SinkCheckpoints,
     timeoutMs: number,
     private readonly stopped: AbortSignal,
@@ -39,7 +39,7 @@ export class CheckpointedDelivery implements Delivery {
 
   /** May be tried again. It ends with a marker of this run's own, which tells an earlier run to stop. */
   async open(): Promise<void> {
-    const restored = this.checkpoints.restored as OutboxPart | undefined;
+    const restored = this.checkpoints.restored as OutboxSegment | undefined;
     await this.outbox.open();
     await this.tryOnce(async () => {
       if (restored && this.outbox.mayHaveSentAfter(restored.sequence)) throw this.topicIsAhead();
@@ -52,38 +52,38 @@ export class CheckpointedDelivery implements Delivery {
     await this.outbox.remove((sequence) => sequence !== restored?.sequence || restored.bytes === 0);
   }
 
-  put(round: ProduceBatch): Promise<void> {
-    return this.outbox.append(this.newest.sequence + 1, round);
+  put(produceBatch: ProduceBatch): Promise<void> {
+    return this.outbox.append(this.newest.sequence + 1, produceBatch);
   }
 
   afterWrite(): void {}
 
-  async prepare(): Promise<OutboxPart> {
-    if (this.sent.sequence < this.newest.sequence) throw new Error("The last prepared part has not been committed.");
-    const round = this.rounds.take();
-    if (round) await this.put(round);
+  async prepare(): Promise<OutboxSegment> {
+    if (this.sent.sequence < this.newest.sequence) throw new Error("The last prepared segment has not been committed.");
+    const produceBatch = this.builder.take();
+    if (produceBatch) await this.put(produceBatch);
     return (this.newest = (await this.outbox.seal(this.newest.sequence + 1)) ?? this.newest);
   }
 
   async commit(prepared: unknown): Promise<void> {
-    const part = prepared as OutboxPart;
-    if (this.sent.sequence < part.sequence) {
+    const segment = prepared as OutboxSegment;
+    if (this.sent.sequence < segment.sequence) {
       await this.cluster.retry(
-        () => this.tryOnce(() => this.send(part)),
+        () => this.tryOnce(() => this.send(segment)),
         () => this.stopped.aborted,
       );
     }
-    await this.outbox.advance(part.sequence, "sent");
-    await this.outbox.remove((sequence) => sequence < part.sequence);
+    await this.outbox.advance(segment.sequence, "sent");
+    await this.outbox.remove((sequence) => sequence < segment.sequence);
   }
 
-  /** A sealed part stays, for a checkpoint may name it. */
+  /** A sealed segment stays, for a checkpoint may name it. */
   async close(): Promise<void> {
     await this.outbox.close();
     await this.outbox.remove((sequence) => sequence > this.newest.sequence);
   }
 
-  private async send(part: OutboxPart): Promise<void> {
+  private async send(segment: OutboxSegment): Promise<void> {
     const { transactions, outbox, owner } = this;
     if (!transactions.isSettled) {
       // Kafka gives the same error for a timeout as for a takeover. Asking first spares the new run's transaction.
@@ -93,13 +93,13 @@ export class CheckpointedDelivery implements Delivery {
       const marker = await transactions.settle();
       this.checkOwner(marker);
       this.sent = this.lastSent(marker);
-      if (this.sent.sequence === part.sequence) return;
-      await outbox.advance(part.sequence, "unsent");
+      if (this.sent.sequence === segment.sequence) return;
+      await outbox.advance(segment.sequence, "unsent");
       if (!marker) this.markedAtMs = -Infinity;
     }
     if (Date.now() - this.markedAtMs > RENEW_AFTER_MS) await this.mark();
-    await transactions.commit({ ...part, owner }, outbox.rounds(part), () => outbox.advance(part.sequence, "unsure"));
-    this.sent = part;
+    await transactions.commit({ ...segment, owner }, outbox.batches(segment), () => outbox.advance(segment.sequence, "unsure"));
+    this.sent = segment;
     this.markedAtMs = Date.now();
   }
 

@@ -2,10 +2,10 @@ import type { Cluster } from "./cluster.js";
 import { asRetriable, isFenced, Producer } from "./producer.js";
 import type { Delivery, ProduceBatch, ProduceBatchBuilder } from "./produce-batches.js";
 
-/** Without checkpoints: one round is on its way while the next gathers. */
+/** Without checkpoints: one produce batch is on its way while the next gathers. */
 export class DirectDelivery implements Delivery {
   private producer: Producer | undefined;
-  /** A full round that waits for the one on its way. It goes before what has gathered since. */
+  /** A full produce batch that waits for the one on its way. It goes before what has gathered since. */
   private waiting: ProduceBatch | undefined;
   /** Stays set after a failure, which every later call then throws. */
   private sending: Promise<void> | undefined;
@@ -13,7 +13,7 @@ export class DirectDelivery implements Delivery {
 
   constructor(
     private readonly cluster: Cluster,
-    private readonly rounds: ProduceBatchBuilder,
+    private readonly builder: ProduceBatchBuilder,
     private readonly stopped: AbortSignal,
   ) {}
 
@@ -21,8 +21,8 @@ export class DirectDelivery implements Delivery {
     await this.producerNow();
   }
 
-  async put(round: ProduceBatch): Promise<void> {
-    this.waiting = round;
+  async put(produceBatch: ProduceBatch): Promise<void> {
+    this.waiting = produceBatch;
     if (this.sending) await this.sending;
     this.afterWrite();
   }
@@ -41,20 +41,20 @@ export class DirectDelivery implements Delivery {
   async close(): Promise<void> {}
 
   private sendNext(): void {
-    const round = this.waiting ?? this.rounds.take();
+    const produceBatch = this.waiting ?? this.builder.take();
     this.waiting = undefined;
     this.sending =
-      round &&
-      this.send(round).then(
+      produceBatch &&
+      this.send(produceBatch).then(
         () => this.sendNext(),
         (reason: unknown) => void (this.failure = { reason }),
       );
   }
 
-  private send(round: ProduceBatch): Promise<void> {
+  private send(produceBatch: ProduceBatch): Promise<void> {
     const attempt = async (): Promise<void> => {
       try {
-        await (await this.producerNow()).send(round);
+        await (await this.producerNow()).send(produceBatch);
       } catch (failure) {
         if (!isFenced(failure)) throw failure;
         this.producer = undefined;

@@ -1,8 +1,8 @@
 // Finds the committed records in fetched bytes. The client's reader makes objects for each, and took twice as long.
 import { BATCH_SIZE } from "../../data/batch.js";
-import * as layout from "./batch-layout.js";
+import * as header from "./record-batch-header.js";
 import type { Decompress } from "./client.js";
-import { Cursor, Messages } from "./messages.js";
+import { VarintCursor, Messages } from "./messages.js";
 import type { Fetched } from "./requests.js";
 
 const ABORT_MARKER = 0;
@@ -22,7 +22,7 @@ function int64(bytes: Buffer, at: number): number {
 
 /** Compaction keeps a batch's last offset even when it removes that record. */
 function offsetAfter(batch: Buffer): number {
-  return int64(batch, layout.BASE_OFFSET) + batch.readInt32BE(layout.LAST_OFFSET_DELTA) + 1;
+  return int64(batch, header.BASE_OFFSET) + batch.readInt32BE(header.LAST_OFFSET_DELTA) + 1;
 }
 
 /** The answer to a fetch at `from`, up to but without the offset `end`. */
@@ -39,13 +39,13 @@ export class FetchedLog {
   ) {
     const { bytes } = fetched;
     let next = from;
-    for (let at = 0; at + layout.LEADER_EPOCH <= bytes.length && next < end;) {
-      const batchEnd = at + layout.LEADER_EPOCH + bytes.readUInt32BE(at + layout.LENGTH);
+    for (let at = 0; at + header.LEADER_EPOCH <= bytes.length && next < end;) {
+      const batchEnd = at + header.LEADER_EPOCH + bytes.readUInt32BE(at + header.LENGTH);
       if (batchEnd > bytes.length) break;
       const batch = bytes.subarray(at, (at = batchEnd));
-      if (batch[layout.MAGIC] !== layout.FORMAT_VERSION)
+      if (batch[header.MAGIC] !== header.FORMAT_VERSION)
         throw context.unreadable(next, "in a format from before Kafka 0.11");
-      if (context.crc32c(batch.subarray(layout.ATTRIBUTES)) !== batch.readUInt32BE(layout.CRC)) {
+      if (context.crc32c(batch.subarray(header.ATTRIBUTES)) !== batch.readUInt32BE(header.CRC)) {
         throw context.unreadable(next, "damaged");
       }
       this.batches.push(batch);
@@ -60,12 +60,12 @@ export class FetchedLog {
     let messages = new Messages(context.partition);
     let heldBytes = 0;
     for (const batch of this.committed()) {
-      const attributes = batch.readInt16BE(layout.ATTRIBUTES);
-      const baseOffset = int64(batch, layout.BASE_OFFSET);
-      const isBrokerTime = (attributes & layout.LOG_APPEND_TIME) !== 0;
-      const baseMs = int64(batch, isBrokerTime ? layout.MAX_TIMESTAMP : layout.BASE_TIMESTAMP);
+      const attributes = batch.readInt16BE(header.ATTRIBUTES);
+      const baseOffset = int64(batch, header.BASE_OFFSET);
+      const isBrokerTime = (attributes & header.LOG_APPEND_TIME) !== 0;
+      const baseMs = int64(batch, isBrokerTime ? header.MAX_TIMESTAMP : header.BASE_TIMESTAMP);
       const cursor = this.recordsOf(batch);
-      for (let left = batch.readInt32BE(layout.COUNT); left > 0; left--) {
+      for (let left = batch.readInt32BE(header.COUNT); left > 0; left--) {
         const length = cursor.number();
         const recordEnd = cursor.at++ + length;
         const deltaMs = cursor.number();
@@ -90,13 +90,13 @@ export class FetchedLog {
     const ahead = this.fetched.aborted.toSorted((a, b) => b.firstOffset - a.firstOffset);
     const aborting = new Set<bigint>();
     for (const batch of this.batches) {
-      if (batch.readInt32BE(layout.COUNT) === 0) continue;
-      const attributes = batch.readInt16BE(layout.ATTRIBUTES);
-      if (attributes & (layout.TRANSACTIONAL | layout.CONTROL)) {
+      if (batch.readInt32BE(header.COUNT) === 0) continue;
+      const attributes = batch.readInt16BE(header.ATTRIBUTES);
+      if (attributes & (header.TRANSACTIONAL | header.CONTROL)) {
         while (ahead.length > 0 && ahead.at(-1)!.firstOffset < offsetAfter(batch))
           aborting.add(ahead.pop()!.producerId);
-        const producerId = batch.readBigInt64BE(layout.PRODUCER_ID);
-        if (attributes & layout.CONTROL) {
+        const producerId = batch.readBigInt64BE(header.PRODUCER_ID);
+        if (attributes & header.CONTROL) {
           if (this.isAbortMarker(batch)) aborting.delete(producerId);
           continue;
         }
@@ -113,13 +113,13 @@ export class FetchedLog {
     return cursor.field()!.readInt16BE(2) === ABORT_MARKER;
   }
 
-  private recordsOf(batch: Buffer): Cursor {
-    const codec = batch.readInt16BE(layout.ATTRIBUTES) & layout.CODEC;
-    if (codec === 0) return new Cursor(batch, layout.RECORDS);
+  private recordsOf(batch: Buffer): VarintCursor {
+    const codec = batch.readInt16BE(header.ATTRIBUTES) & header.CODEC;
+    if (codec === 0) return new VarintCursor(batch, header.RECORDS);
     try {
-      return new Cursor(this.context.decompress(codec, batch.subarray(layout.RECORDS)), 0);
+      return new VarintCursor(this.context.decompress(codec, batch.subarray(header.RECORDS)), 0);
     } catch {
-      throw this.context.unreadable(int64(batch, layout.BASE_OFFSET), "compressed in a way that cannot be undone");
+      throw this.context.unreadable(int64(batch, header.BASE_OFFSET), "compressed in a way that cannot be undone");
     }
   }
 }

@@ -1,7 +1,7 @@
 import type { Connection } from "@platformatic/kafka";
 import type { Client } from "./client.js";
 import { failureOf } from "./failures.js";
-import { type Address, type Settings, textOfAddress } from "./settings.js";
+import { type Address, type ConnectionSettings, textOfAddress } from "./settings.js";
 
 const CONNECT_TIMEOUT_MS = 10_000;
 
@@ -11,7 +11,7 @@ export interface Api<Arguments extends unknown[], Response> {
 
 export interface LinkContext {
   readonly client: Client;
-  readonly settings: Settings;
+  readonly settings: ConnectionSettings;
   /** Reads like `read the Kafka topic "orders"`. */
   readonly action: string;
   readonly timeoutMs: number;

@@ -4,13 +4,13 @@ const LATEST = -1;
 const EARLIEST = -2;
 
 /** "end" counts open transactions, and "stable" is where the first of them begins. A number is a time. */
-export type Place = "earliest" | "stable" | "end" | number;
+export type OffsetSpec = "earliest" | "stable" | "end" | number;
 
 /** By partition. For a time after every record the offset is -1. */
 export async function offsetsAt(
   cluster: Cluster,
   partitions: Iterable<number>,
-  place: Place,
+  place: OffsetSpec,
 ): Promise<Map<number, number>> {
   const timestamp = BigInt(typeof place === "number" ? Math.max(place, 0) : place === "earliest" ? EARLIEST : LATEST);
   const isolation = place === "end" ? 0 : 1;
@@ -30,6 +30,6 @@ export async function offsetsAt(
   return new Map(found.map(({ partitionIndex, offset }) => [partitionIndex, Number(offset)]));
 }
 
-export async function offsetAt(cluster: Cluster, partition: number, place: Place): Promise<number> {
+export async function offsetAt(cluster: Cluster, partition: number, place: OffsetSpec): Promise<number> {
   return (await offsetsAt(cluster, [partition], place)).get(partition)!;
 }

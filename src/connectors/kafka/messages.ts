@@ -1,7 +1,7 @@
 import type { KafkaMessage } from "./types.js";
 
 /** Reads the variable-length parts of records. */
-export class Cursor {
+export class VarintCursor {
   constructor(
     readonly bytes: Buffer,
     public at: number,
@@ -44,7 +44,7 @@ export class Messages {
   }
 
   /** The cursor is at the record's key. */
-  add(cursor: Cursor, offset: number, timestamp: number): void {
+  add(cursor: VarintCursor, offset: number, timestamp: number): void {
     this.keyPlaces.push(cursor.at);
     const keyLength = cursor.number();
     if (keyLength > 0) cursor.at += keyLength;
@@ -57,7 +57,7 @@ export class Messages {
   }
 
   message(row: number): KafkaMessage {
-    const cursor = new Cursor(this.buffers[row], this.keyPlaces[row]);
+    const cursor = new VarintCursor(this.buffers[row], this.keyPlaces[row]);
     const key = cursor.field();
     const value = cursor.field();
     const headers: [string, Buffer | null][] = [];

@@ -1,4 +1,4 @@
-// Output that waits for its checkpoint. Each part is one file, whose name says how far it has got.
+// Output that waits for its checkpoint. Each segment is one file, whose name says how far it has got.
 import { createHash, type Hash } from "node:crypto";
 import { type FileHandle, mkdir, open, readdir, rename, rm, truncate } from "node:fs/promises";
 import { join } from "node:path";
@@ -6,9 +6,9 @@ import { tryTo } from "../../util/system-errors.js";
 import { printable, WatersmeetError } from "../../util/errors.js";
 import type { ProduceBatch } from "./produce-batches.js";
 
-/** What a checkpoint stores: the sink's newest part. */
-export interface OutboxPart {
-  /** Counts the parts. A checkpoint with no new output names the part before it again. */
+/** What a checkpoint stores: the sink's newest segment. */
+export interface OutboxSegment {
+  /** Counts the segments. A checkpoint with no new output names the segment before it again. */
   readonly sequence: number;
   readonly bytes: number;
   readonly checksum: string;
@@ -17,7 +17,7 @@ export interface OutboxPart {
 /** "unsure" is from just before Kafka is asked to commit. A "sent" file is an empty receipt. */
 export type SendState = "unsent" | "unsure" | "sent";
 
-/** A frame is a round: its length and CRC, then each batch after its partition and length. */
+/** A frame is a produce batch: its length and CRC, then each record batch after its partition and length. */
 const HEAD_BYTES = 8;
 
 function headOf(first: number, second: number): Buffer {
@@ -28,13 +28,13 @@ function headOf(first: number, second: number): Buffer {
 }
 
 function roundOf(body: Buffer): ProduceBatch {
-  const round: ProduceBatch = new Map();
+  const produceBatch: ProduceBatch = new Map();
   for (let at = 0; at < body.length;) {
     const end = at + HEAD_BYTES + body.readUInt32BE(at + 4);
-    round.set(body.readUInt32BE(at), body.subarray(at + HEAD_BYTES, end));
+    produceBatch.set(body.readUInt32BE(at), body.subarray(at + HEAD_BYTES, end));
     at = end;
   }
-  return round;
+  return produceBatch;
 }
 
 export class Outbox {
@@ -69,14 +69,14 @@ export class Outbox {
     return join(this.dir, `${sequence}.${state}`);
   }
 
-  append(sequence: number, round: ProduceBatch): Promise<void> {
+  append(sequence: number, produceBatch: ProduceBatch): Promise<void> {
     return this.attempt(async () => {
       if (!this.draft) {
         const handle = await open(this.pathOf(sequence, "unsent"), "w", 0o600);
         this.draft = { handle, hash: createHash("sha256"), bytes: 0 };
         this.states.set(sequence, "unsent");
       }
-      const pieces = [...round].flatMap(([partition, batch]) => [headOf(partition, batch.length), batch]);
+      const pieces = [...produceBatch].flatMap(([partition, batch]) => [headOf(partition, batch.length), batch]);
       const frame = Buffer.concat([headOf(0, 0), ...pieces]);
       const head = headOf(frame.length - HEAD_BYTES, this.crc32c(frame.subarray(HEAD_BYTES)));
       head.copy(frame);
@@ -87,7 +87,7 @@ export class Outbox {
   }
 
   /** Makes what was appended durable. Undefined if there was nothing. */
-  seal(sequence: number): Promise<OutboxPart | undefined> {
+  seal(sequence: number): Promise<OutboxSegment | undefined> {
     return this.attempt(async () => {
       const { draft } = this;
       if (!draft) return undefined;
@@ -98,7 +98,7 @@ export class Outbox {
   }
 
   /** Throws before it ends if the file is not what was sealed. */
-  async *rounds({ sequence, bytes, checksum }: OutboxPart): AsyncGenerator<ProduceBatch> {
+  async *batches({ sequence, bytes, checksum }: OutboxSegment): AsyncGenerator<ProduceBatch> {
     const path = this.pathOf(sequence);
     const damaged = (): Error =>
       new WatersmeetError(

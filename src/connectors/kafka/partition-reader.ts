@@ -95,7 +95,7 @@ export class PartitionReader {
   private async fetch(offset: number): Promise<Answer> {
     let isAnswered = false;
     // An answer that came while the event loop was held up gets its turn first.
-    const doubt = setTimeout(() => setImmediate(() => isAnswered || this.setCaughtUp(false)), TRUST_MS);
+    const overdue = setTimeout(() => setImmediate(() => isAnswered || this.setCaughtUp(false)), TRUST_MS);
     try {
       const fetched = await this.cluster.retry(
         () => this.tryFetch(offset),
@@ -105,7 +105,7 @@ export class PartitionReader {
       return { ...fetched, atMs: performance.now() };
     } finally {
       isAnswered = true;
-      clearTimeout(doubt);
+      clearTimeout(overdue);
     }
   }
 

@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto";
-import { BatchBuilder, contentSize, RECORD_OVERHEAD } from "./batch-builder.js";
-import { RECORDS } from "./batch-layout.js";
+import { RecordBatchBuilder, contentSize, RECORD_OVERHEAD } from "./record-batch-builder.js";
+import { RECORDS } from "./record-batch-header.js";
 import type { Outgoing } from "./encoding.js";
 import { partitionOfKey } from "./partitioner.js";
 import type { TopicRules } from "./topic-rules.js";
@@ -10,17 +10,17 @@ const ROUND_BYTES = 1_000_000;
 /** What is sent in one go: at most one record batch for each partition. */
 export type ProduceBatch = Map<number, Buffer>;
 
-/** Sorts messages into partitions, and gathers them until they fill a round. */
+/** Sorts messages into partitions, and gathers them until they fill a produce batch. */
 export class ProduceBatchBuilder {
-  private readonly batches = new Map<number, BatchBuilder>();
+  private readonly batches = new Map<number, RecordBatchBuilder>();
   private readonly keyBytes = Buffer.allocUnsafe(3072);
   private bytes = 0;
-  /** Messages without a key stay together for a round. */
+  /** Messages without a key stay together for a produce batch. */
   private turn = randomInt(2 ** 20);
 
   constructor(private readonly rules: TopicRules) {}
 
-  /** Returns the round so far, if the message had to start a new one. Throws if the topic would refuse it. */
+  /** Returns the produce batch so far, if the message had to start a new one. Throws if the topic would refuse it. */
   add(message: Outgoing, partitions: number, nowMs: number): ProduceBatch | undefined {
     const size = contentSize(message);
     const most = size + RECORD_OVERHEAD;
@@ -30,7 +30,7 @@ export class ProduceBatchBuilder {
     const full = fits && this.bytes + most <= ROUND_BYTES ? undefined : this.take();
     const target = full && message.key === null ? this.partitionOf(message, partitions) : partition;
     let batch = this.batches.get(target);
-    if (!batch) this.batches.set(target, (batch = new BatchBuilder()));
+    if (!batch) this.batches.set(target, (batch = new RecordBatchBuilder()));
     batch.add(message, size);
     this.bytes += most;
     return full;
@@ -38,11 +38,11 @@ export class ProduceBatchBuilder {
 
   take(): ProduceBatch | undefined {
     if (this.batches.size === 0) return undefined;
-    const round = new Map([...this.batches].map(([partition, batch]) => [partition, batch.finish()]));
+    const produceBatch = new Map([...this.batches].map(([partition, batch]) => [partition, batch.finish()]));
     this.batches.clear();
     this.bytes = 0;
     this.turn++;
-    return round;
+    return produceBatch;
   }
 
   private partitionOf({ key }: Outgoing, partitions: number): number {
@@ -55,13 +55,13 @@ export class ProduceBatchBuilder {
   }
 }
 
-/** How a sink's rounds get to Kafka. */
+/** How a sink's produce batches get to Kafka. */
 export interface Delivery {
   /** May be tried again after a failure. */
   open(): Promise<void>;
-  /** Takes a full round. */
-  put(round: ProduceBatch): Promise<void>;
-  /** Called after each write, which may have left a round unfinished. */
+  /** Takes a full produce batch. */
+  put(produceBatch: ProduceBatch): Promise<void>;
+  /** Called after each write, which may have left a produce batch unfinished. */
   afterWrite(): void;
   prepare(): Promise<unknown>;
   commit(prepared: unknown): Promise<void>;

@@ -1,4 +1,4 @@
-import * as layout from "./batch-layout.js";
+import * as header from "./record-batch-header.js";
 import type { Cluster } from "./cluster.js";
 import { hasCode, KafkaFailure } from "./failures.js";
 import { produceApi } from "./requests.js";
@@ -45,18 +45,18 @@ export class Producer {
     this.api = produceApi(cluster.client);
   }
 
-  /** Removes each batch from the round once all replicas have it, so after a failure the rest can be sent again. */
-  async send(round: ProduceBatch): Promise<void> {
+  /** Removes each record batch from the produce batch once all replicas have it, so after a failure the rest can be sent again. */
+  async send(produceBatch: ProduceBatch): Promise<void> {
     const { cluster, transactionalId, sequences } = this;
     const onStored = (partition: number): void => {
-      const count = round.get(partition)!.readInt32BE(layout.COUNT);
+      const count = produceBatch.get(partition)!.readInt32BE(header.COUNT);
       sequences.set(partition, ((sequences.get(partition) ?? 0) + count) % SEQUENCES);
-      round.delete(partition);
+      produceBatch.delete(partition);
     };
     const outcomes = await Promise.allSettled(
-      [...cluster.byLeader(round.keys())].map(([link, partitions]) => {
+      [...cluster.byLeader(produceBatch.keys())].map(([link, partitions]) => {
         const batches = partitions.map(
-          (partition) => [partition, this.sign(round.get(partition)!, partition)] as const,
+          (partition) => [partition, this.sign(produceBatch.get(partition)!, partition)] as const,
         );
         return link.call(this.api, { transactionalId, topic: cluster.topicName, batches, onStored });
       }),
@@ -67,11 +67,11 @@ export class Producer {
   }
 
   private sign(batch: Buffer, partition: number): Buffer {
-    batch.writeInt16BE(this.transactionalId === null ? 0 : layout.TRANSACTIONAL, layout.ATTRIBUTES);
-    batch.writeBigInt64BE(this.id.producerId, layout.PRODUCER_ID);
-    batch.writeInt16BE(this.id.producerEpoch, layout.PRODUCER_EPOCH);
-    batch.writeInt32BE(this.sequences.get(partition) ?? 0, layout.BASE_SEQUENCE);
-    batch.writeUInt32BE(this.cluster.client.crc32c(batch.subarray(layout.ATTRIBUTES)), layout.CRC);
+    batch.writeInt16BE(this.transactionalId === null ? 0 : header.TRANSACTIONAL, header.ATTRIBUTES);
+    batch.writeBigInt64BE(this.id.producerId, header.PRODUCER_ID);
+    batch.writeInt16BE(this.id.producerEpoch, header.PRODUCER_EPOCH);
+    batch.writeInt32BE(this.sequences.get(partition) ?? 0, header.BASE_SEQUENCE);
+    batch.writeUInt32BE(this.cluster.client.crc32c(batch.subarray(header.ATTRIBUTES)), header.CRC);
     return batch;
   }
 }

@@ -10,7 +10,7 @@ export interface Address {
   readonly port: number;
 }
 
-export interface Settings {
+export interface ConnectionSettings {
   readonly brokers: readonly Address[];
   readonly tls: KafkaTls | undefined;
   readonly sasl: Required<KafkaSasl> | undefined;
@@ -40,7 +40,7 @@ function given<T extends object>(members: T): T | undefined {
   return entries.length > 0 ? (Object.fromEntries(entries) as T) : undefined;
 }
 
-/** Reads the WATERSMEET_KAFKA_* variables. Each has a twin that ends in _FILE and names a file with the value. */
+/** Reads the WATERSMEET_KAFKA_* variables. Each has a variant that ends in _FILE and names a file with the value. */
 export function kafkaConnectionFromEnv(variables: Variables = process.env): KafkaConnection {
   const read = (suffix: string): string | undefined => variable(variables, suffix);
   const useTls = read("TLS");
@@ -80,7 +80,7 @@ function saslOf({ mechanism, username, password }: KafkaSasl): Required<KafkaSas
   return { mechanism: mechanism!, username, password };
 }
 
-export function settingsOf(options: KafkaConnection): Settings {
+export function settingsOf(options: KafkaConnection): ConnectionSettings {
   const defaults = kafkaConnectionFromEnv();
   const brokers = [options.brokers ?? defaults.brokers ?? []].flat().flatMap((list) => String(list).split(","));
   if (brokers.length === 0)

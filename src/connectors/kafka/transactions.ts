@@ -11,7 +11,7 @@ const BUSY_TRIES = 40;
 
 /** Committed with each transaction, as the offset of the topic's first partition in a group of the sink's own. */
 export interface Marker {
-  /** The last part that is in the topic. */
+  /** The last segment that is in the topic. */
   readonly sequence: number;
   readonly checksum: string;
   /** The run that wrote the marker. */
@@ -57,10 +57,10 @@ export class Transactions {
     this.producer = undefined;
   }
 
-  /** Commits the rounds and the marker together. `beforeEnd` runs when only the last request is left. */
+  /** Commits the produce batches and the marker together. `beforeEnd` runs when only the last request is left. */
   async commit(
     marker: Marker,
-    rounds: AsyncIterable<ProduceBatch> | [],
+    produceBatches: AsyncIterable<ProduceBatch> | [],
     beforeEnd?: () => Promise<void>,
   ): Promise<void> {
     const { cluster, id } = this;
@@ -74,11 +74,11 @@ export class Transactions {
     try {
       await this.ask(TRANSACTION, client.addOffsetsToTxnV3.api, id, producerId, producerEpoch, id);
       const joined = new Set<number>();
-      for await (const round of rounds) {
-        const partitions = [...round.keys()].filter((partition) => !joined.has(partition));
+      for await (const produceBatch of produceBatches) {
+        const partitions = [...produceBatch.keys()].filter((partition) => !joined.has(partition));
         if (partitions.length > 0) await this.join(producer, partitions);
         for (const partition of partitions) joined.add(partition);
-        await producer.send(round);
+        await producer.send(produceBatch);
       }
       const offset = {
         partitionIndex: 0,
@@ -99,7 +99,7 @@ export class Transactions {
     this.producer = producer;
   }
 
-  /** A part that takes longer to send than the timeout would otherwise be aborted on every try. */
+  /** A segment that takes longer to send than the timeout would otherwise be aborted on every try. */
   private allowFor(tookMs: number): void {
     if (tookMs > this.timeoutMs)
       this.timeoutMs = Math.max(this.timeoutMs, Math.min(this.timeoutMs * 2, LONGEST_TIMEOUT_MS));

@@ -1,15 +1,15 @@
 import { WatersmeetError } from "../../util/errors.js";
 import type { SourceBatch } from "../../contracts/source.js";
 
-interface Delivery<T> {
+interface PendingSend<T> {
   readonly records: T[];
   watermark?: number;
   readonly done: Promise<void>;
   readonly settle: (failure?: Error) => void;
 }
 
-function newDelivery<T>(): Delivery<T> {
-  let settle!: Delivery<T>["settle"];
+function newDelivery<T>(): PendingSend<T> {
+  let settle!: PendingSend<T>["settle"];
   const done = new Promise<void>((resolve, reject) => (settle = (failure) => (failure ? reject(failure) : resolve())));
   // A sender need not await. If the job fails, `execute` reports it.
   done.catch(() => {});
@@ -19,8 +19,8 @@ function newDelivery<T>(): Delivery<T> {
 /** Records that a program pushes to one partition. Each push resolves once the job has dealt with it in full. */
 export class Inbox<T> {
   /** Oldest first. The first may be with the job. */
-  private readonly deliveries: Delivery<T>[] = [];
-  private gathering: Delivery<T> | undefined;
+  private readonly deliveries: PendingSend<T>[] = [];
+  private gathering: PendingSend<T> | undefined;
   private closed = false;
   private taken = false;
   private failure: Error | undefined;
@@ -54,7 +54,7 @@ export class Inbox<T> {
     return this.batches();
   }
 
-  private add(fill: (delivery: Delivery<T>) => void): Promise<void> {
+  private add(fill: (delivery: PendingSend<T>) => void): Promise<void> {
     if (this.closed) return Promise.reject(new WatersmeetError("The channel is closed, so it takes no more records."));
     if (this.failure) return Promise.reject(this.failure);
     if (!this.gathering) this.deliveries.push((this.gathering = newDelivery()));

@@ -11,7 +11,7 @@ import { readValue, writeValue } from "../../storage/values.js";
 import { ByteCursor } from "../../util/byte-cursor.js";
 import type { ByteWriter } from "../../util/byte-writer.js";
 import { writeKey } from "./key-bytes.js";
-import type { Partitions } from "./partitions.js";
+import type { TaskPartitions } from "./partitions.js";
 import { NONE } from "./protocol.js";
 
 const RIGHT = 1;
@@ -26,7 +26,7 @@ const KEY = 33;
 /** What reads and writes items: the formats of rows, and the partitions that records came from. */
 export interface ItemContext {
   readonly codec: RecordCodec;
-  readonly partitions: Partitions;
+  readonly partitions: TaskPartitions;
 }
 
 /** What the keyed step's tasks must be told before they can read an item. Savepoints hold these too. */

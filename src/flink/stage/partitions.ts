@@ -22,7 +22,7 @@ const ID_BYTES = 6;
  * The partitions that this process reads or has heard of. An origin counts them in this process alone, so between
  * processes a partition goes by a checksum of its name.
  */
-export class Partitions {
+export class TaskPartitions {
   private readonly readers: SplitReader[] = [];
   private readonly ranks: number[] = [];
   private readonly ids: (number | undefined)[] = [];

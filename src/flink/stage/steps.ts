@@ -15,15 +15,15 @@ import { KeyedOutlet } from "./keyed-outlet.js";
 import { writerOf } from "./sink-outlets.js";
 import type { Task } from "./task.js";
 
-interface Edge {
-  readonly to: Vertex;
+interface StageEdge {
+  readonly to: StageVertex;
   readonly input: number;
 }
 
-interface Vertex {
+interface StageVertex {
   readonly name: string;
   readonly operator: Operator;
-  readonly next: Edge[];
+  readonly next: StageEdge[];
 }
 
 /** By timestamp step, the watermark of each partition by its lasting name. */
@@ -34,16 +34,16 @@ const passOn: Operator = { takesChunks: true, receive: (message) => [message] };
 /** The per-record steps of a stage, made of the operators of a local run, and the outlets at their ends. */
 export class Steps {
   readonly readsLateRecords: boolean;
-  private readonly vertices: Vertex[] = [];
-  private readonly fromRoot: Edge[] = [];
-  private readonly fromLate: Edge[] = [];
+  private readonly vertices: StageVertex[] = [];
+  private readonly fromRoot: StageEdge[] = [];
+  private readonly fromLate: StageEdge[] = [];
   private readonly headerWriters: (() => void)[] = [];
 
   constructor(private readonly task: Task) {
     const { root, steps, feeds } = task.stage;
-    const outputs = new Map<PlanNode, Edge[]>([[root, this.fromRoot]]);
+    const outputs = new Map<PlanNode, StageEdge[]>([[root, this.fromRoot]]);
     for (const node of [...steps, ...feeds]) {
-      const to: Vertex = { name: task.nameOf(node), operator: this.operatorOf(node), next: [] };
+      const to: StageVertex = { name: task.nameOf(node), operator: this.operatorOf(node), next: [] };
       for (const [input, from] of node.inputs.entries()) {
         (node.kind === "lateRecords" ? this.fromLate : outputs.get(from))?.push({ to, input });
       }
@@ -81,7 +81,7 @@ export class Steps {
     if (this.task.subtask === 0) for (const write of this.headerWriters) write();
   }
 
-  private async passOn(emissions: Iterable<Emission>, edges: readonly Edge[]): Promise<void> {
+  private async passOn(emissions: Iterable<Emission>, edges: readonly StageEdge[]): Promise<void> {
     for (const emission of emissions) {
       if (emission.kind === "wait") await this.task.scheduler.blockedOn(emission.promise);
       else if (emission.kind === "side") await this.passOn([emission.message], this.fromLate);

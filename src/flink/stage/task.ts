@@ -11,7 +11,7 @@ import { RecordCodec } from "../../storage/records.js";
 import { systemClock } from "../../util/clock.js";
 import type { Stage } from "../stages.js";
 import { Counts } from "./counts.js";
-import { Partitions } from "./partitions.js";
+import { TaskPartitions } from "./partitions.js";
 import type { Pipe } from "./pipe.js";
 import { Frame } from "./protocol.js";
 
@@ -27,7 +27,7 @@ export class Task {
   readonly scheduler = new Scheduler(systemClock, this.signal);
   readonly counts = new Counts();
   readonly codec = new RecordCodec(rowFormatOf);
-  readonly partitions: Partitions;
+  readonly partitions: TaskPartitions;
   readonly previews: InputPreviews;
   readonly setAside: DeadLetterRouter;
 
@@ -40,10 +40,10 @@ export class Task {
   ) {
     setMaxListeners(0, this.signal);
     this.previews = new InputPreviews(plan);
-    this.partitions = new Partitions(plan, this.counts, this.scheduler);
+    this.partitions = new TaskPartitions(plan, this.counts, this.scheduler);
     this.setAside = new DeadLetterRouter(
-      async (letters) => {
-        await writeDeadLetters(letters);
+      async (deadLetters) => {
+        await writeDeadLetters(deadLetters);
       },
       this.partitions,
       onError,

@@ -1,6 +1,6 @@
 // A stage behind Flink's Kafka reader. The messages go through the source's own decoding, as if it had fetched them.
 import { BATCH_SIZE } from "../../data/batch.js";
-import { Cursor, Messages } from "../../connectors/kafka/messages.js";
+import { VarintCursor, Messages } from "../../connectors/kafka/messages.js";
 import type { MessageBatch } from "../../connectors/kafka/partition-reader.js";
 import type { SourceNode } from "../../plan/nodes.js";
 import type { SplitReader } from "../../runtime/split-reader.js";
@@ -74,7 +74,7 @@ function messagesAt(cursor: ByteCursor, partition: number): Messages {
     const offset = cursor.float64();
     const timestamp = cursor.float64();
     const length = cursor.int32();
-    messages.add(new Cursor(bytes, cursor.at), offset, timestamp);
+    messages.add(new VarintCursor(bytes, cursor.at), offset, timestamp);
     cursor.at += length;
     const goesOn = bytes[cursor.at] === Entry.MESSAGE && view.getInt32(cursor.at + 1, true) === partition;
     if (!goesOn || messages.size === BATCH_SIZE) return messages;

@@ -32,7 +32,7 @@ export class CsvRows {
     }
     this.simpleRows.start(bytes);
     let start = this.simpleRows.index(bytes, from);
-    if (start < bytes.length) start = this.format.scanner.stops.whileMarked(bytes, () => this.index(bytes, start));
+    if (start < bytes.length) start = this.format.scanner.structure.whileIndexed(bytes, () => this.index(bytes, start));
     this.builder.flush(bytes);
     return start;
   }

@@ -40,7 +40,7 @@ export class CsvScanner {
   isPlain = true;
   /** The byte that opens a quoted cell, or -1. */
   readonly quote: number;
-  readonly stops: StructuralIndex;
+  readonly structure: StructuralIndex;
   readonly separator: number;
   private readonly skipsSpaces: boolean;
 
@@ -48,12 +48,12 @@ export class CsvScanner {
     this.separator = dialect.separator.charCodeAt(0);
     this.quote = dialect.hasNoQuotes ? -1 : QUOTE;
     this.skipsSpaces = dialect.skipsSpaces;
-    this.stops = new StructuralIndex([this.separator, LINE_FEED, RETURN, QUOTE]);
+    this.structure = new StructuralIndex([this.separator, LINE_FEED, RETURN, QUOTE]);
   }
 
   /** The bytes must end in a line feed. False if they end inside quotes. */
   scan(bytes: Buffer, start: number): boolean {
-    const { separator, stops, skipsSpaces, quote } = this;
+    const { separator, structure, skipsSpaces, quote } = this;
     const lineFeed = LINE_FEED;
     const mayStartFormula = MAY_START_FORMULA;
     this.lines = 1;
@@ -69,7 +69,7 @@ export class CsvScanner {
         if (at < 0) return false;
         if (skipsSpaces) while (bytes[at] === SPACE) at++;
       } else {
-        at = stops.next(bytes, at);
+        at = structure.next(bytes, at);
         if (mayStartFormula[first] === 1) this.checkStart(bytes, from, at);
       }
       let stop = bytes[at];
@@ -116,7 +116,7 @@ export class CsvScanner {
   /** Returns the place after the closing quote, or -1. Two quotes stand for one. */
   private passQuoted(bytes: Buffer, start: number): number {
     for (let at = start; at < bytes.length; at++) {
-      at = this.stops.next(bytes, at);
+      at = this.structure.next(bytes, at);
       if (bytes[at] === LINE_FEED) this.lines++;
       if (bytes[at] !== QUOTE || bytes[++at] === QUOTE) continue;
       if (MAY_START_FORMULA[bytes[start]] === 1) this.checkStart(bytes, start, at - 1);

@@ -60,7 +60,7 @@ export class SimpleRows {
     const page = bytes.subarray(start, start + PAGE_BYTES);
     const length = page.lastIndexOf(LINE_FEED) + 1;
     if (length === 0) return false;
-    this.format.scanner.stops.markPage(kernels, page);
+    this.format.scanner.structure.indexPage(kernels, page);
     this.pageStart = start;
     this.pageEnd = start + length;
     return true;

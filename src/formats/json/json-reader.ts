@@ -35,7 +35,7 @@ export class JsonReader implements LineReader {
     const { scanner, decoded } = this;
     if (decoded.trustsFields) this.unseen = [];
     if (decoded.skims && this.unseen.length === 0) return numbers ? undefined : decoded.passLines(bytes, 0);
-    scanner.stops.whileMarked(bytes, () => this.index(bytes, numbers));
+    scanner.structure.whileIndexed(bytes, () => this.index(bytes, numbers));
   }
 
   end(): void {

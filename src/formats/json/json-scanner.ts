@@ -100,7 +100,7 @@ export class JsonScanner {
     names: readonly string[],
 
     /** Within a string. */
-    readonly stops = new StructuralIndex([QUOTE, QUOTE, BACKSLASH, BACKSLASH], SPACE),
+    readonly structure = new StructuralIndex([QUOTE, QUOTE, BACKSLASH, BACKSLASH], SPACE),
     /** How many objects lie around the values that it scans. */
     private readonly depth = 0,
   ) {
@@ -112,7 +112,7 @@ export class JsonScanner {
     this.nests = [...new Set(heads)].map((head) => {
       const fields = [...names.keys()].filter((field) => names[field].startsWith(`${head}.`));
       const rests = fields.map((field) => names[field].slice(head.length + 1));
-      return { name: Buffer.from(head), fields, scanner: new JsonScanner(rests, stops, depth + 1) };
+      return { name: Buffer.from(head), fields, scanner: new JsonScanner(rests, structure, depth + 1) };
     });
   }
 
@@ -238,7 +238,7 @@ export class JsonScanner {
   private passString(bytes: Buffer, start: number): number {
     this.sawEscape = false;
     for (let at = start + 1; ; at++) {
-      at = this.stops.next(bytes, at);
+      at = this.structure.next(bytes, at);
       const byte = bytes[at];
       if (byte === QUOTE) return at + 1;
       if (byte !== BACKSLASH) return INVALID;

@@ -4,8 +4,10 @@ import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { runCommand } from "../../support/command.js";
 import { tempFolder } from "../../support/folder.js";
-import { ask } from "./cluster.js";
+import { ask, flink } from "./cluster.js";
 import { linesIn, onFlink, partsIn, runBoth } from "./runs.js";
+import { csvSource, Environment, jsonSink } from "watersmeet";
+import { submitToFlink } from "watersmeet/flink";
 
 const JOIN = ["--key", "id", "--time", "time", "--between", "0..1m"];
 const ORDERS = `id;note;time
@@ -33,6 +35,17 @@ test("writes the lines and dead letters of a local run, and shows its steps by n
   expect(name).toBe("join orders.csv.gz payments");
   expect(vertices.map((vertex: any) => vertex.name).join()).toMatch(/orders.csv.gz, timestamps #1.*interval join/);
   expect((await ask("/jars")).files).toEqual([]);
+});
+
+test("a program submits a job without closures, and needs no job module", async () => {
+  const folder = tempFolder({ "a.csv": "id,time\n1,2024-01-01T00:00:00Z\n2,2024-01-01T00:00:00Z\n" });
+  const env = new Environment({ parallelism: 2, deadLetters: join(folder, "bad") });
+  const byId = env.fromSource(csvSource(join(folder, "a.csv"))).assignTimestampsAndWatermarks({ timestamp: "time" }).keyBy("id");
+  byId.asofJoin(byId).select({ id: "right.id" }).sinkTo(jsonSink(join(folder, "out")));
+  const job = await submitToFlink(env, { url: flink.url });
+  expect(await job.untilEnded()).toBe(true);
+  expect(linesIn(join(folder, "out"))).toEqual(['{"id":"1"}', '{"id":"2"}']);
+  expect(job.ledger().joins[0].left.matched).toBe(2);
 });
 
 test("starts each part of CSV with the header, which has the columns of an input without rows", async () => {

@@ -56,6 +56,15 @@ test.for([1, 2])("one message is one record, and a result is keyed by its join k
   );
 });
 
+test("a semi join's records keep their composite key on threads, whatever is selected", async () => {
+  const [input, out] = await Promise.all([topicOf(['{"a":1,"b":"x","t":1}', '{"a":2,"b":"y","t":1}'], 2), topicOf([])]);
+  const flags = "--key a,b --time t --time-unit s --between 0..1s --type semi --select t --mode batch --parallelism 2";
+  const { status, stderr } = await join(`${url(input)} ${url(input)} ${flags} --out ${url(out)}`);
+  expect(status, stderr).toBe(0);
+  const messages = (await kafka.topics.readCommitted(out)).map(({ key, value }) => `${key} ${value}`);
+  expect(messages.sort()).toEqual(['["1","x"] {"t":1}', '["2","y"] {"t":1}']);
+});
+
 test("joins CSV with JSON by the messages' own keys and timestamps, from a time", async () => {
   const at = (key: string, seconds: number, value: string) => ({ key, timestamp: 1.7e12 + seconds * 1000, value });
   const [left, right, dead] = await Promise.all([

@@ -13,7 +13,7 @@ const EVERY_MS = 250;
 type Followed = Pick<Environment, "ledger"> & Partial<Pick<Environment, "outcome">>;
 
 /** Standard error while a job runs. On a terminal, one line there shows how far the job has come. */
-export class Progress {
+export class Reporter {
   private env: Followed | undefined;
   private timer: NodeJS.Timeout | undefined;
   private line: { (text: string): void; clear(): void } | undefined;

@@ -1,6 +1,6 @@
 // Writes records straight into one buffer. The client's writer took four times as long, and garbles a timestamp
 // that is weeks before the first of its batch.
-import * as layout from "./batch-layout.js";
+import * as header from "./record-batch-header.js";
 import type { Outgoing } from "./encoding.js";
 import type { KafkaBytes } from "./types.js";
 
@@ -34,8 +34,8 @@ export function contentSize({ key, value, headers }: Outgoing): number {
 }
 
 /** One record batch. Who sends it, and its checksum, are filled in when it is sent. */
-export class BatchBuilder {
-  length: number = layout.RECORDS;
+export class RecordBatchBuilder {
+  length: number = header.RECORDS;
   private bytes = Buffer.alloc(1024);
   private count = 0;
   private baseMs = 0;
@@ -61,13 +61,13 @@ export class BatchBuilder {
 
   finish(): Buffer {
     const batch = this.bytes.subarray(0, this.length);
-    batch.writeInt32BE(this.length - layout.LEADER_EPOCH, layout.LENGTH);
-    batch.writeInt32BE(-1, layout.LEADER_EPOCH);
-    batch[layout.MAGIC] = layout.FORMAT_VERSION;
-    batch.writeInt32BE(this.count - 1, layout.LAST_OFFSET_DELTA);
-    batch.writeBigInt64BE(BigInt(this.baseMs), layout.BASE_TIMESTAMP);
-    batch.writeBigInt64BE(BigInt(this.maxMs), layout.MAX_TIMESTAMP);
-    batch.writeInt32BE(this.count, layout.COUNT);
+    batch.writeInt32BE(this.length - header.LEADER_EPOCH, header.LENGTH);
+    batch.writeInt32BE(-1, header.LEADER_EPOCH);
+    batch[header.MAGIC] = header.FORMAT_VERSION;
+    batch.writeInt32BE(this.count - 1, header.LAST_OFFSET_DELTA);
+    batch.writeBigInt64BE(BigInt(this.baseMs), header.BASE_TIMESTAMP);
+    batch.writeBigInt64BE(BigInt(this.maxMs), header.MAX_TIMESTAMP);
+    batch.writeInt32BE(this.count, header.COUNT);
     return batch;
   }
 
