@@ -67,7 +67,10 @@ function columnsOf(select: string): [name: string | undefined, path: string][] {
   return select.split(",").map((item) => /^\s*(?:([^=]+?)\s*=)?\s*(.*?)\s*$/s.exec(item)!.slice(1) as [string, string]);
 }
 
-function ended(join: { pairs(): ResultStream; select(...columns: "left.*"[]): ResultStream }, { select }: JoinFlags): ResultStream {
+function ended(
+  join: { pairs(): ResultStream; select(...columns: "left.*"[]): ResultStream },
+  { select }: JoinFlags,
+): ResultStream {
   if (select === undefined) return join.pairs();
   // The compiler cannot check paths that were typed at run time, so `select` does.
   return join.select(...(columnsOf(select).map(([name, path]) => (name ? { [name]: path } : path)) as "left.*"[]));

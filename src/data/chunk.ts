@@ -59,8 +59,11 @@ export abstract class Chunk {
   abstract record(row: number): unknown;
   /** About how much memory the row takes. */
   abstract byteLength(row: number): number;
+
   /** Writes the row as its `format` loads it, or without a format as `Codec.write` writes its record. */
-  abstract store(row: number, out: ByteWriter, codec: Codec): void;
+  store(row: number, out: ByteWriter, codec: Codec): void {
+    codec.write(this.record(row), NO_ROW, out);
+  }
 
   vector(field: Field): Vector {
     return (this.vectors[field.id] ??= this.newVector(field.name));
@@ -131,10 +134,6 @@ export class ObjectChunk extends Chunk {
 
   byteLength(row: number): number {
     return heapBytes(this.records[row]);
-  }
-
-  store(row: number, out: ByteWriter, codec: Codec): void {
-    codec.write(this.records[row], NO_ROW, out);
   }
 }
 

@@ -57,7 +57,7 @@ export class EncodedChunk extends Chunk {
     out.copy(this.view, this.starts[row], this.ends[row]);
   }
 
-  store(row: number, out: ByteWriter): void {
+  override store(row: number, out: ByteWriter): void {
     out.int32(this.escapedFormulas[row]);
     out.int32(this.byteLength(row));
     this.copyLine(row, out);

@@ -100,7 +100,7 @@ export class ProjectedChunk extends Chunk {
     return this.sides.reduce((total, { chunks, rows }) => total + (chunks[row]?.byteLength(rows[row]) ?? 0), 0);
   }
 
-  store(row: number, out: ByteWriter, codec: Codec): void {
+  override store(row: number, out: ByteWriter, codec: Codec): void {
     const window = this.windows.at(row);
     out.float64(window?.start ?? NaN);
     out.float64(window?.end ?? NaN);

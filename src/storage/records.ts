@@ -34,7 +34,7 @@ class ValueChunk extends Chunk {
     return this.starts[row + 1] - this.gap - this.starts[row];
   }
 
-  store(row: number, out: ByteWriter): void {
+  override store(row: number, out: ByteWriter): void {
     out.copy(this.cursor.view, this.starts[row], this.starts[row + 1] - this.gap);
   }
 }

@@ -67,7 +67,7 @@ export class SpilledChunk extends Chunk {
     return this.starts[row + 1] - this.starts[row];
   }
 
-  store(row: number, out: ByteWriter): void {
+  override store(row: number, out: ByteWriter): void {
     const [from, to] = [this.starts[row], this.starts[row + 1]];
     out.raw(this.wholeIfWanted()?.bytes.subarray(from, to) ?? this.extent.read(from, to));
   }

@@ -106,7 +106,8 @@ export class WorkerThreads implements Workers {
         ports,
       };
       const transferList = ports.filter((port) => port !== undefined);
-      const worker = new Worker(WORKER, { workerData, transferList });
+      // A worker inherits Node's flags, and under --input-type it would refuse a file as its entry point.
+      const worker = new Worker(`import(${JSON.stringify(WORKER.href)})`, { eval: true, workerData, transferList });
       const died = (how: string, cause?: unknown): void => {
         if (!this.stopping) host.fail(new WatersmeetError(`Thread ${thread + 1} of the job ${how}`, { cause }));
       };

@@ -2,14 +2,27 @@
 import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { asText, csvSink, csvSource, Environment, type EnvironmentOptions, jsonSink, type Sink, sinkFor, sourceFor } from "watersmeet";
+import {
+  asText,
+  csvSink,
+  csvSource,
+  Environment,
+  type EnvironmentOptions,
+  jsonSink,
+  type Sink,
+  sinkFor,
+  sourceFor,
+} from "watersmeet";
 import { tempFile, tempFolder } from "../support/folder.js";
 
 const CSV = "id,time\n,1\n7,1\n";
 
 test.for(["a.tsv", "a.jsonl.gz", "a.parquet", "a.arrow"])("%s is written and read again by its name", async (name) => {
   const folder = tempFolder({ "in.csv": "id,note\n007,x\n" });
-  for (const [from, to] of [["in.csv", name], [name, "out.csv"]]) {
+  for (const [from, to] of [
+    ["in.csv", name],
+    [name, "out.csv"],
+  ]) {
     const env = new Environment();
     env.fromSource(sourceFor(join(folder, from))).sinkTo(sinkFor(join(folder, to)));
     await env.execute();
@@ -20,18 +33,24 @@ test.for(["a.tsv", "a.jsonl.gz", "a.parquet", "a.arrow"])("%s is written and rea
 test.for([
   ["CSV", "a.txt", CSV, ["7"]],
   ["JSON", "a.csv", '{"id":"","time":1}\n{"id":7,"time":1}\n', ["", "7"]],
-] as const)("the content shows that a file is %s, and so whether an empty key matches after a map", async ([, name, text, keys]) => {
-  const env = new Environment();
-  const byId = env
-    .fromSource(sourceFor(tempFile(name, text)))
-    .map((row) => ({ ...row }))
-    .assignTimestampsAndWatermarks({ timestamp: () => 1 })
-    .keyBy(asText("id"));
-  const found: string[] = [];
-  byId.asofJoin(byId).apply((_left, _right, { key }) => key).forEach((key) => found.push(key));
-  await env.execute();
-  expect(found).toEqual(keys);
-});
+] as const)(
+  "the content shows that a file is %s, and so whether an empty key matches after a map",
+  async ([, name, text, keys]) => {
+    const env = new Environment();
+    const byId = env
+      .fromSource(sourceFor(tempFile(name, text)))
+      .map((row) => ({ ...row }))
+      .assignTimestampsAndWatermarks({ timestamp: () => 1 })
+      .keyBy(asText("id"));
+    const found: string[] = [];
+    byId
+      .asofJoin(byId)
+      .apply((_left, _right, { key }) => key)
+      .forEach((key) => found.push(key));
+    await env.execute();
+    expect(found).toEqual(keys);
+  },
+);
 
 test("a table cannot go to standard output", () => {
   expect(() => sinkFor("-", { format: "parquet" })).toThrow("Give a path.");

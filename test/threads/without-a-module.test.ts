@@ -32,7 +32,8 @@ test("a source and a sink that stay on the first thread need no descriptor, even
     const records = [1, 2, 3].map((id) => ({ id, time: 1 }));
     const byId = new Environment({ parallelism: 2 }).fromData(records).assignTimestampsAndWatermarks({ timestamp: "time" }).keyBy("id");
     for await (const { id } of byId.asofJoin(byId).select({ id: "left.id" }).executeAndCollect()) console.log(id);`;
-  const { stdout, stderr } = await startNode(["--input-type=module", "-e", program], { cwd: import.meta.dirname }).ended;
+  const { stdout, stderr } = await startNode(["--input-type=module", "-e", program], { cwd: import.meta.dirname })
+    .ended;
   expect(stdout, stderr).toBe("1\n2\n3\n");
 });
 

@@ -98,7 +98,9 @@ export class CheckpointedDelivery implements Delivery {
       if (!marker) this.markedAtMs = -Infinity;
     }
     if (Date.now() - this.markedAtMs > RENEW_AFTER_MS) await this.mark();
-    await transactions.commit({ ...segment, owner }, outbox.batches(segment), () => outbox.advance(segment.sequence, "unsure"));
+    await transactions.commit({ ...segment, owner }, outbox.batches(segment), () =>
+      outbox.advance(segment.sequence, "unsure"),
+    );
     this.sent = segment;
     this.markedAtMs = Date.now();
   }

@@ -107,7 +107,7 @@ export class TypedChunk extends Chunk {
     return Math.ceil(this.pinnedBytes / this.size);
   }
 
-  store(row: number, out: ByteWriter): void {
+  override store(row: number, out: ByteWriter): void {
     for (const column of this.columns) column.writeItem(row, out);
   }
 

@@ -133,7 +133,7 @@ export abstract class TextChunk<Format extends TextFormat = TextFormat> extends 
     out.copyText(this.view, this.start(row), this.end(row));
   }
 
-  store(row: number, out: ByteWriter): void {
+  override store(row: number, out: ByteWriter): void {
     const { stride } = this;
     for (let part = LENGTH; part < stride; part++) out.int32(this.index[row * stride + part]);
     this.copyRow(row, out);

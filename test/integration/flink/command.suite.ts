@@ -40,8 +40,14 @@ test("writes the lines and dead letters of a local run, and shows its steps by n
 test("a program submits a job without closures, and needs no job module", async () => {
   const folder = tempFolder({ "a.csv": "id,time\n1,2024-01-01T00:00:00Z\n2,2024-01-01T00:00:00Z\n" });
   const env = new Environment({ parallelism: 2, deadLetters: join(folder, "bad") });
-  const byId = env.fromSource(csvSource(join(folder, "a.csv"))).assignTimestampsAndWatermarks({ timestamp: "time" }).keyBy("id");
-  byId.asofJoin(byId).select({ id: "right.id" }).sinkTo(jsonSink(join(folder, "out")));
+  const byId = env
+    .fromSource(csvSource(join(folder, "a.csv")))
+    .assignTimestampsAndWatermarks({ timestamp: "time" })
+    .keyBy("id");
+  byId
+    .asofJoin(byId)
+    .select({ id: "right.id" })
+    .sinkTo(jsonSink(join(folder, "out")));
   const job = await submitToFlink(env, { url: flink.url });
   expect(await job.untilEnded()).toBe(true);
   expect(linesIn(join(folder, "out"))).toEqual(['{"id":"1"}', '{"id":"2"}']);
