@@ -99,7 +99,7 @@ export function rowsOfChunk(chunk: Chunk, from: number, to: number): Pick<Batch,
   return { values: new Array<unknown>(to - from).fill(chunk), rows: ROW_NUMBERS.subarray(from), chunk };
 }
 
-/** For a dead letter, a late record or a verdict. */
+/** The record as a dead letter, a late record or a verdict shows it. */
 export function recordAt(batch: Batch, index: number): unknown {
   return reportedRecord(batch.values[index], batch.rows[index]);
 }

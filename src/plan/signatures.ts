@@ -81,12 +81,12 @@ export function signaturesOf(plan: Plan): Map<string, string> {
   const signatures = stepSignatures(plan);
   // Their numbers follow the order of the job's lines, and nothing else would show that two had changed places.
   const unnamed = [...steps].flatMap(([node, { name, hasUid }]) => (isKeyed(node) && !hasUid ? [name] : []));
-  const twin = unnamed.find((name) =>
+  const ambiguous = unnamed.find((name) =>
     unnamed.some((other) => other !== name && signatures.get(other) === signatures.get(name)),
   );
-  if (twin)
+  if (ambiguous)
     throw new UsageError(
-      `A checkpoint could not tell the step ${quoted(twin)} from another like it. Name each with .uid().`,
+      `A checkpoint could not tell the step ${quoted(ambiguous)} from another like it. Name each with .uid().`,
     );
   return signatures;
 }

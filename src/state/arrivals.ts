@@ -1,6 +1,6 @@
 import { grown, IntList, NONE } from "../util/growable.js";
 
-/** A place in the order of arrivals. It stays between the same records when the order is closed up. */
+/** A position in the order of arrivals. It stays between the same records when the order is compacted. */
 export interface Mark {
   at: number;
 }
@@ -8,8 +8,8 @@ export interface Mark {
 /** The slots of held records in order of arrival, which is the order in which they are saved and spilled. */
 export class Arrivals {
   private readonly order = new IntList();
-  /** By slot, its place in the order. A place whose slot names another is a gap. */
-  private places = new Int32Array(64);
+  /** By slot, its position in the order. A position whose slot names another is a gap. */
+  private positions = new Int32Array(64);
   private readonly marks: Mark[] = [];
 
   get length(): number {
@@ -27,36 +27,36 @@ export class Arrivals {
 
   /** Takes the first `length` slots, which are all below `capacity`. */
   addAll(slots: Int32Array, length: number, capacity: number): void {
-    if (capacity > this.places.length) this.places = grown(this.places, capacity);
-    const { places } = this;
+    if (capacity > this.positions.length) this.positions = grown(this.positions, capacity);
+    const { positions } = this;
     const first = this.order.length;
-    for (let at = 0; at < length; at++) places[slots[at]] = first + at;
+    for (let at = 0; at < length; at++) positions[slots[at]] = first + at;
     this.order.pushAll(slots, 0, length);
   }
 
   removeAll(slots: Int32Array, length: number): void {
-    const { places } = this;
-    for (let at = 0; at < length; at++) places[slots[at]] = -1;
+    const { positions } = this;
+    for (let at = 0; at < length; at++) positions[slots[at]] = -1;
   }
 
   isBefore(slot: number, mark: Mark): boolean {
-    return this.places[slot] < mark.at;
+    return this.positions[slot] < mark.at;
   }
 
   /** NONE for a gap. */
-  slotAt(place: number): number {
-    const slot = this.order.items[place];
-    return this.places[slot] === place ? slot : NONE;
+  slotAt(position: number): number {
+    const slot = this.order.items[position];
+    return this.positions[slot] === position ? slot : NONE;
   }
 
   closeGaps(): void {
-    const { places, order } = this;
+    const { positions, order } = this;
     const { items } = order;
     let from = 0;
     let to = 0;
     const end = { at: order.length };
     for (const mark of [...this.marks, end].sort((a, b) => a.at - b.at)) {
-      for (; from < mark.at; from++) if (places[items[from]] === from) places[(items[to] = items[from])] = to++;
+      for (; from < mark.at; from++) if (positions[items[from]] === from) positions[(items[to] = items[from])] = to++;
       mark.at = to;
     }
     order.length = to;

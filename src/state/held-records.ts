@@ -103,7 +103,7 @@ export class HeldRecords {
     return slot;
   }
 
-  /** For a record from a checkpoint, whose ledger has counted its match already. */
+  /** Keeps a record from a checkpoint, whose ledger has counted its match already. */
   keepAgain(batch: Batch, index: number, isMatched: boolean): number {
     const slot = this.keep(batch, index);
     if (isMatched) {
@@ -149,7 +149,7 @@ export class HeldRecords {
     return records;
   }
 
-  /** The same records, with rows left in their chunks. */
+  /** The records in the first `length` slots, with rows left in their chunks. */
   rowsIn(slots: Int32Array, length: number): { values: unknown[]; rows: Int16Array } {
     const values = new Array<unknown>(length);
     const rows = new Int16Array(length);

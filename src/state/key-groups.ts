@@ -5,7 +5,7 @@ import { grown, IntList } from "../util/growable.js";
 const LEFT_ONLY = 1;
 const RIGHT_ONLY = 2;
 const BOTH = 3;
-/** To clear this many in a row costs about as much as one at random. */
+/** Clearing this many counts in sequence costs about as much as clearing one at random. */
 const KEYS_FILLED_PER_STORE = 32;
 
 /** The slots of some records, and their lists. */
@@ -14,7 +14,7 @@ export interface Listed {
   readonly lists: IntList;
 }
 
-/** Sorts one window's records by key and side. It counts and then places, so no load waits for an earlier one. */
+/** Sorts one window's records by key and side. It is a counting sort, so no load waits for an earlier one. */
 export class KeyGroups {
   size = 0;
   slots = new Int32Array(64);
@@ -43,7 +43,7 @@ export class KeyGroups {
     this.size = 0;
     yield* overAll(parts, (part, from, to) => this.count(part, from, to));
     yield* inPieces(this.size, (from, to) => this.layOut(from, to));
-    yield* overAll(parts, (part, from, to) => this.place(part, from, to));
+    yield* overAll(parts, (part, from, to) => this.scatter(part, from, to));
     yield* inPieces(this.size, (from, to) => this.clearCounts(from, to));
   }
 
@@ -114,7 +114,7 @@ export class KeyGroups {
     }
   }
 
-  private place(part: Listed, from: number, to: number): void {
+  private scatter(part: Listed, from: number, to: number): void {
     const { counts, slots } = this;
     const { items } = part.slots;
     const lists = part.lists.items;

@@ -5,7 +5,7 @@ import { keepLoads } from "../data/prefetch.js";
 import { grown, IntList, NONE } from "../util/growable.js";
 import { inPieces } from "../util/in-pieces.js";
 
-/** Sets `live[id]` to 1 for each key that has state, and returns how many places it had to look at. */
+/** Sets `live[id]` to 1 for each key that has state, and returns how many entries it had to look at. */
 export type MarkKeys = (live: Uint8Array) => number;
 
 // From this length on, V8 keeps a part of a string as a view that holds the whole text in memory.
@@ -18,7 +18,7 @@ function idIfSameHash(entry: number, hash: number, mask: number): number {
 
 /**
  * Gives each key a small integer id, so that all other state can live in typed arrays. A Map cannot do this job: it
- * compares composite keys by identity. Uses are not counted. When the ids run out, those without state are swept up.
+ * compares composite keys by identity. When the ids run out, mark and sweep frees the unused ones.
  */
 export class KeyTable {
   /** The ids of the last batch given to `lookUp`. They hold at least until the next. */
@@ -27,10 +27,10 @@ export class KeyTable {
   private readonly keys: unknown[] = [null];
   private hashes = new Int32Array(1);
   /** For a key that came in words, where in `words` those are. Otherwise NONE. */
-  private wordPlaces = new Int32Array(1);
+  private wordOffsets = new Int32Array(1);
   private words = new IntList();
   private spareWords = new IntList();
-  /** Open addressing. An entry is an id, with the bits of the hash that its place does not show above it. */
+  /** Open addressing. An entry has an id in its low bits, and above it the hash's bits that did not choose the bucket. */
   private table = new Int32Array(1);
   private readonly free = new IntList();
   private freeBeforeLookUp = 0;
@@ -48,10 +48,10 @@ export class KeyTable {
 
   keyOf(id: number): unknown {
     const key = this.keys[id];
-    return key === undefined ? (this.keys[id] = textOfWords(this.words.items, this.wordPlaces[id])) : key;
+    return key === undefined ? (this.keys[id] = textOfWords(this.words.items, this.wordOffsets[id])) : key;
   }
 
-  /** For the first `length` ids. */
+  /** The keys of the first `length` ids. */
   keysOf(ids: Int32Array, length: number): unknown[] {
     const keys = new Array<unknown>(length);
     for (let at = 0; at < length; at++) keys[at] = this.keyOf(ids[at]);
@@ -62,14 +62,14 @@ export class KeyTable {
     return this.keys[id] === null;
   }
 
-  /** For reports, since it looks at all state. */
+  /** Counts the live keys. It looks at all state, so it is for reports alone. */
   countLive(): number {
     const live = new Uint8Array(this.capacity);
     this.mark(live);
     return live.reduce((count, flag) => count + flag, 0);
   }
 
-  /** For a single key. The ids that were given before hold only if their keys have state. */
+  /** Looks up a single key. The ids that were given before hold only if their keys have state. */
   idOf(key: unknown, hash: number): number {
     if (this.isShortOf(1)) Array.from(this.sweep());
     return this.findOrAdd(key, hash);
@@ -98,19 +98,19 @@ export class KeyTable {
 
   /** Takes back the keys that the last `lookUp` added, which must have no state. */
   forgetAdded(): void {
-    const { table, keys, hashes, wordPlaces, free } = this;
+    const { table, keys, hashes, wordOffsets, free } = this;
     const mask = table.length - 1;
-    // Newest first, so that no other key's probe sequence runs through a place that is emptied.
+    // Keys are removed newest first, so that no other key's probe sequence runs through a bucket that is emptied.
     for (; free.length < this.freeBeforeLookUp; free.length++) {
       const id = free.items[free.length];
       if (keys[id] !== null) {
-        let place = hashes[id] & mask;
-        while ((table[place] & mask) !== id) place = (place + 1) & mask;
-        table[place] = NONE;
+        let bucket = hashes[id] & mask;
+        while ((table[bucket] & mask) !== id) bucket = (bucket + 1) & mask;
+        table[bucket] = NONE;
       }
-      if (wordPlaces[id] !== NONE) this.words.length = wordPlaces[id];
+      if (wordOffsets[id] !== NONE) this.words.length = wordOffsets[id];
       keys[id] = null;
-      wordPlaces[id] = NONE;
+      wordOffsets[id] = NONE;
     }
   }
 
@@ -125,7 +125,7 @@ export class KeyTable {
     this.markKept?.(marks);
     const live = new IntList();
     yield* inPieces(marks.length, (from, to) => listLive(marks, from, to, live));
-    // Enough free ids that the next sweep is paid for by the keys that come before it.
+    // Leave free ids in proportion to the live ones, which keeps sweeping amortised O(1) for each new key.
     const capacity = Math.max(keys.length, Math.ceil(growth * live.length + work / 8) + 2 * BATCH_SIZE);
     yield* inPieces(capacity - keys.length, (from, to) => {
       for (let count = from; count < to; count++) keys.push(null);
@@ -136,7 +136,7 @@ export class KeyTable {
     yield* inPieces(capacity, (from, to) => this.release(marks, capacity - to, capacity - from));
   }
 
-  /** Takes the id at each hash's first or second place, if its bits agree. No branch keeps a load waiting for another. */
+  /** Takes the id at each hash's first or second bucket, if its bits agree. It is branchless, so the loads overlap. */
   private guessIds(hashes: Int32Array, length: number): void {
     const { ids, table } = this;
     const mask = table.length - 1;
@@ -156,56 +156,56 @@ export class KeyTable {
   }
 
   private prefetchWords(length: number): void {
-    const { ids, wordPlaces } = this;
+    const { ids, wordOffsets } = this;
     const words = this.words.items;
     let sum = 0;
-    for (let index = 0; index < length; index++) sum ^= words[wordPlaces[ids[index]]];
+    for (let index = 0; index < length; index++) sum ^= words[wordOffsets[ids[index]]];
     keepLoads(sum);
   }
 
   private findOrAdd(key: unknown, hash: number): number {
     const { table, keys } = this;
     const mask = table.length - 1;
-    let place = hash & mask;
-    for (; key !== null && table[place] !== NONE; place = (place + 1) & mask) {
-      const id = table[place] & mask;
-      if (((table[place] ^ hash) & ~mask) !== 0 || !keysEqual(this.keyOf(id), key)) continue;
+    let bucket = hash & mask;
+    for (; key !== null && table[bucket] !== NONE; bucket = (bucket + 1) & mask) {
+      const id = table[bucket] & mask;
+      if (((table[bucket] ^ hash) & ~mask) !== 0 || !keysEqual(this.keyOf(id), key)) continue;
       // Its parts may be views too. Keeping the newest lets older text be collected.
       if (typeof key === "object") keys[id] = key;
       return id;
     }
-    return this.add(typeof key === "string" && key.length >= SHORTEST_VIEW ? ` ${key}`.slice(1) : key, hash, place);
+    return this.add(typeof key === "string" && key.length >= SHORTEST_VIEW ? ` ${key}`.slice(1) : key, hash, bucket);
   }
 
   private findOrAddWords(words: Int32Array, at: number, hash: number): number {
-    const { table, wordPlaces } = this;
+    const { table, wordOffsets } = this;
     const mask = table.length - 1;
-    let place = hash & mask;
-    for (; table[place] !== NONE; place = (place + 1) & mask) {
-      if (((table[place] ^ hash) & ~mask) !== 0) continue;
-      const id = table[place] & mask;
+    let bucket = hash & mask;
+    for (; table[bucket] !== NONE; bucket = (bucket + 1) & mask) {
+      if (((table[bucket] ^ hash) & ~mask) !== 0) continue;
+      const id = table[bucket] & mask;
       if (
-        wordPlaces[id] === NONE
+        wordOffsets[id] === NONE
           ? this.keys[id] === textOfWords(words, at)
-          : wordsEqual(words, at, this.words.items, wordPlaces[id])
+          : wordsEqual(words, at, this.words.items, wordOffsets[id])
       )
         return id;
     }
-    const id = this.add(undefined, hash, place);
+    const id = this.add(undefined, hash, bucket);
     this.keepWords(id, words, at);
     return id;
   }
 
-  private add(key: unknown, hash: number, place: number): number {
+  private add(key: unknown, hash: number, bucket: number): number {
     const id = this.free.items[--this.free.length];
     this.keys[id] = key;
     this.hashes[id] = hash;
-    if (key !== null) this.table[place] = (hash & -this.table.length) | id;
+    if (key !== null) this.table[bucket] = (hash & -this.table.length) | id;
     return id;
   }
 
   private keepWords(id: number, words: Int32Array, at: number): void {
-    this.wordPlaces[id] = this.words.length;
+    this.wordOffsets[id] = this.words.length;
     this.words.pushAll(words, at, at + wordCount(words, at));
   }
 
@@ -214,19 +214,19 @@ export class KeyTable {
     const { capacity, words } = this;
     if (this.hashes.length < capacity) {
       this.hashes = grown(this.hashes, capacity);
-      this.wordPlaces = grown(this.wordPlaces, capacity);
+      this.wordOffsets = grown(this.wordOffsets, capacity);
     }
     const size = 2 ** Math.ceil(Math.log2(capacity * 1.5));
     this.table = size === this.table.length ? this.table.fill(NONE) : new Int32Array(size);
     [this.words, this.spareWords] = [this.spareWords, words];
-    // No key's place is NONE.
+    // No key's words start at NONE.
     this.words.length = 1;
     this.free.length = 0;
     return words.items;
   }
 
   private keep(ids: Int32Array, from: number, to: number, oldWords: Int32Array): void {
-    const { table, hashes, keys, wordPlaces } = this;
+    const { table, hashes, keys, wordOffsets } = this;
     const mask = table.length - 1;
     let sum = 0;
     for (let at = from; at < to; at++) sum ^= table[hashes[ids[at]] & mask];
@@ -234,21 +234,21 @@ export class KeyTable {
     for (let at = from; at < to; at++) {
       const id = ids[at];
       if (keys[id] === null) continue;
-      let place = hashes[id] & mask;
-      while (table[place] !== NONE) place = (place + 1) & mask;
-      table[place] = (hashes[id] & ~mask) | id;
-      if (wordPlaces[id] !== NONE) this.keepWords(id, oldWords, wordPlaces[id]);
+      let bucket = hashes[id] & mask;
+      while (table[bucket] !== NONE) bucket = (bucket + 1) & mask;
+      table[bucket] = (hashes[id] & ~mask) | id;
+      if (wordOffsets[id] !== NONE) this.keepWords(id, oldWords, wordOffsets[id]);
     }
   }
 
-  /** From the top down, so that ids are handed out from the bottom up. */
+  /** The free list is filled from the top down, so that ids are handed out from the bottom up. */
   private release(marks: Uint8Array, from: number, to: number): void {
-    const { keys, wordPlaces, free } = this;
+    const { keys, wordOffsets, free } = this;
     const marked = marks.length;
     for (let id = to - 1; id >= from && id > NONE; id--) {
       if (id < marked && marks[id] === 1) continue;
       keys[id] = null;
-      wordPlaces[id] = NONE;
+      wordOffsets[id] = NONE;
       free.push(id);
     }
   }

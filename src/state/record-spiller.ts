@@ -14,7 +14,7 @@ const INDEX_BYTES = 100;
 export class RecordSpiller {
   private readonly builder: BlockBuilder;
   private readonly spilled: Mark;
-  /** Records before these have outlived one closing of the gaps, and two. */
+  /** The records before these two marks have survived one compaction and two, as in a generational collector. */
   private readonly aged: Mark;
   private readonly old: Mark;
   private meanBytes = 0;
@@ -49,7 +49,7 @@ export class RecordSpiller {
       builder.add(records.values[slot], records.rows[slot]);
       slots.push(slot);
     }
-    this.place(slots, true);
+    this.pointAtBlock(slots, true);
   }
 
   private closeGaps(): void {
@@ -64,8 +64,8 @@ export class RecordSpiller {
   private gatherStragglers(): void {
     const { arrivals, values, rows } = this.records;
     const slotsByChunk = new Map<Chunk, number[]>();
-    for (let place = 0; place < this.old.at; place++) {
-      const slot = arrivals.slotAt(place);
+    for (let position = 0; position < this.old.at; position++) {
+      const slot = arrivals.slotAt(position);
       if (rows[slot] === NO_ROW) continue;
       const slots = slotsByChunk.get(values[slot] as Chunk);
       if (slots) slots.push(slot);
@@ -88,12 +88,12 @@ export class RecordSpiller {
     for (let from = 0, to = 0; from < slots.length; from = to) {
       for (; to < slots.length && !builder.isFull; to++)
         builder.add(records.values[slots[to]], records.rows[slots[to]]);
-      this.place(slots.slice(from, to), toDisk);
+      this.pointAtBlock(slots.slice(from, to), toDisk);
     }
   }
 
   /** Points the slots at the records in the builder. */
-  private place(slots: readonly number[], toDisk: boolean): void {
+  private pointAtBlock(slots: readonly number[], toDisk: boolean): void {
     const { records, builder, memory } = this;
     if (slots.length === 0) return;
     if (toDisk) {

@@ -112,7 +112,7 @@ export class TimeIndex {
     return this.times[cell] > timeMs || (this.times[cell] === timeMs && this.held.nanosIn(this.slots[cell]) > nanos);
   }
 
-  /** For a page whose last cell is in use. */
+  /** Shifts or splits a page whose last cell is in use. */
   private makeRoom(rank: number, timeMs: number, nanos: number): void {
     const { starts, ends } = this;
     const page = this.pages[rank];

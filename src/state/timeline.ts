@@ -48,7 +48,7 @@ export class Timeline {
     keepLoads(sum);
   }
 
-  /** The same for the keys of some slots, and for the slots' times. */
+  /** Prefetches the lists of some slots' keys, and the slots' times. */
   prefetchSlots(slots: Int32Array, from: number, to: number): void {
     const { keyIds } = this;
     const { lists, times } = this.held;

@@ -17,7 +17,7 @@ const PAGE = 1 << PAGE_BITS;
 const IN_ORDER = -1;
 
 const lowestBit = (bits: number): number => 31 - Math.clz32(bits & -bits);
-/** 13 / 64 is near enough to a fifth. */
+/** A digit has five bits, and multiplying by 13 / 64 is near enough to dividing by five. */
 const highestDigit = (bits: number): number => ((31 - Math.clz32(bits | 1)) * 13) >> 6;
 
 /**
@@ -108,7 +108,7 @@ export class TimerQueue {
       const waitsForAll = this.pageCounts[bucket] * PAGE <= mayStay;
       if (!this.enter(level, bucket & (DIGITS - 1), waitsForAll ? limitMs - lastMs : limitMs)) return -1;
       if (level === 0 || (mayStay !== IN_ORDER && this.cursorMs + lastMs <= limitMs)) return bucket;
-      // Or timers that lie close together would all be moved once for each level.
+      // The cursor skips to the bucket's first timer, so that timers close together need not drop one level at a time.
       if (level > 2) this.moveCursor(Math.min(this.earliestIn(bucket), Math.floor(limitMs)));
       this.handDown(bucket);
     }
@@ -159,7 +159,7 @@ export class TimerQueue {
     return isNear ? bucketOf(this.cursorLow + (aheadMs | 0), this.cursorLow) : this.farBucket(dueMs);
   }
 
-  /** For a time before the cursor, or beyond its low word. */
+  /** The bucket of a time before the cursor, or beyond its low word. */
   private farBucket(dueMs: number): number {
     if (dueMs < this.cursorMs) return this.cursorLow & (DIGITS - 1);
     const spans = Math.floor(dueMs / LOW_SPAN);
@@ -217,7 +217,7 @@ export class TimerQueue {
   }
 }
 
-/** Within one word of a time, given the cursor's. */
+/** The bucket within one word of a time, given the same word of the cursor. */
 function bucketOf(word: number, cursorWord: number): number {
   const level = highestDigit(word ^ cursorWord);
   return level * DIGITS + ((word >> (level * DIGIT_BITS)) & (DIGITS - 1));

@@ -4,11 +4,11 @@ import { TimerQueue } from "./timer-queue.js";
 export class Timers<T> {
   private readonly queue: TimerQueue;
   private readonly objects: (T | undefined)[] = [];
-  private readonly freePlaces: number[] = [];
+  private readonly freeHandles: number[] = [];
 
   /** `prefetch` is shown objects that are about to be due. */
   constructor(prefetch?: (objects: readonly T[]) => void) {
-    this.queue = new TimerQueue(prefetch && ((places, from, to) => prefetch(this.objectsIn(places, from, to))));
+    this.queue = new TimerQueue(prefetch && ((handles, from, to) => prefetch(this.objectsIn(handles, from, to))));
   }
 
   get size(): number {
@@ -24,27 +24,27 @@ export class Timers<T> {
   }
 
   add(dueMs: number, object: T): void {
-    const place = this.freePlaces.pop() ?? this.objects.length;
-    this.objects[place] = object;
-    this.queue.add(dueMs, place);
+    const handle = this.freeHandles.pop() ?? this.objects.length;
+    this.objects[handle] = object;
+    this.queue.add(dueMs, handle);
   }
 
   pop(limitMs: number): T | undefined {
-    const place = this.queue.pop(limitMs);
-    if (place === undefined) return undefined;
-    const object = this.objects[place];
-    this.objects[place] = undefined;
-    this.freePlaces.push(place);
+    const handle = this.queue.pop(limitMs);
+    if (handle === undefined) return undefined;
+    const object = this.objects[handle];
+    this.objects[handle] = undefined;
+    this.freeHandles.push(handle);
     return object;
   }
 
   earliestMs(isWanted: (object: T) => boolean): number {
-    return this.queue.earliestMs((place) => isWanted(this.objects[place]!));
+    return this.queue.earliestMs((handle) => isWanted(this.objects[handle]!));
   }
 
-  private objectsIn(places: Int32Array, from: number, to: number): T[] {
+  private objectsIn(handles: Int32Array, from: number, to: number): T[] {
     const objects = new Array<T>(to - from);
-    for (let at = from; at < to; at++) objects[at - from] = this.objects[places[at]]!;
+    for (let at = from; at < to; at++) objects[at - from] = this.objects[handles[at]]!;
     return objects;
   }
 }

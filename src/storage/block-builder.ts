@@ -21,7 +21,7 @@ export class BlockBuilder {
     this.endRecord();
   }
 
-  /** For a record that was written to `out` as it had been stored. */
+  /** Ends a record that was written to `out` as it had been stored. */
   endRecord(): void {
     this.starts[++this.size] = this.out.length;
   }

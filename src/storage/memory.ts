@@ -42,7 +42,7 @@ export class Memory {
   readonly files: SpillFiles;
   readonly cache: ChunkCache;
   private readonly used = new Map<object, number>();
-  /** For all holders together. */
+  /** The limit is for all holders together. */
   readonly budgetBytes: number;
 
   constructor(

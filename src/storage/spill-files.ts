@@ -5,7 +5,7 @@ import { cannot } from "../util/system-errors.js";
 
 const FILE_BYTES = 64 * 2 ** 20;
 
-/** It has no name from the moment it is made, so nobody else can read it, and the system frees it even after a crash. */
+/** The file is unlinked as soon as it is made, so nobody else can read it, and the system frees it even after a crash. */
 class SpillFile {
   length = 0;
   written = 0;
@@ -74,7 +74,7 @@ export class SpillFiles {
     return new Extent(this, file, (file.length += bytes.length) - bytes.length, bytes.length);
   }
 
-  /** So that a long job does not find out at its first spill. */
+  /** Tries the folder at the start, so that a long job does not fail only at its first spill. */
   checkWritable(): void {
     this.append(Buffer.alloc(1), 1).release(1);
   }

@@ -119,7 +119,7 @@ function newDateAt(bytes: DataView, from: number): number {
   return localMs(twoDigits(year, 0) * 100 + twoDigits(year, 2), twoDigits(month, 1), twoDigits(day, 2), 0, 0, 0);
 }
 
-/** For +hh:mm or -hh:mm. */
+/** Reads +hh:mm or -hh:mm. */
 function offsetAt(bytes: DataView, at: number, to: number): number {
   const sign = bytes.getUint8(at);
   if (at + 6 !== to || (sign !== PLUS && sign !== DASH)) return NaN;

@@ -39,8 +39,8 @@ export class TimeReader {
   /** The nanoseconds by which the last time that was read lies after its whole millisecond. */
   nanos = 0;
   /**
-   * Whether the first number above zero was too small to show a unit. The input then counts milliseconds from zero, as a
-   * test does, and stays in them when it grows to the size of epoch seconds, which takes under four days.
+   * Whether the first number above zero was too small to show a unit. The input then has milliseconds from before 1980,
+   * as a test does. They stay milliseconds when they have the size of epoch seconds, as those of January 1970 do.
    */
   startsSmall: boolean | undefined;
   private readonly takesSmallNumbers: boolean;
@@ -75,7 +75,7 @@ export class TimeReader {
     );
   }
 
-  /** For a field that is a number, given as that or as its digits. One whose size shows no unit is milliseconds. */
+  /** Reads a field that is a number, given as that or as its digits. One whose size shows no unit is milliseconds. */
   readNumber(number: number | bigint | string): number {
     const value = Number(number);
     const unit = this.unit ?? this.unitOf(value);
@@ -174,7 +174,7 @@ export class TimeReader {
     throw new BadInput(`The time is in no known form. ${ASK_FOR_FORMAT} "yyyy-MM-dd HH:mm:ss".`);
   }
 
-  /** For a clock's reading, as if it were UTC, and the offset that was given with it. */
+  /** The instant of a clock's reading, as if it were UTC, and the offset that was given with it. */
   instantOf(readingMs: number, offsetMs: number | undefined): number {
     this.lastHadZone = offsetMs !== undefined;
     if (offsetMs !== undefined) return readingMs - offsetMs;
@@ -197,7 +197,7 @@ const readers = new Map<string, TimeReader>();
 
 /** Epoch milliseconds, with any microseconds as a fraction. Throws BadRecord for what is invalid or ambiguous. */
 export function parseTime(time: string | number | bigint | Date | null | undefined, options?: TimeOptions): number {
-  // As the callback of Array.map, it gets an index here.
+  // As the callback of Array.map, this function gets an index for its options.
   const reader = typeof options !== "object" || options === null ? defaultReader : readerFor(options);
   return fractionalMs(reader.read(time), reader.nanos - (reader.nanos % 1000));
 }

@@ -10,9 +10,9 @@ export interface Envelope {
   readonly channel: number;
   readonly from: number;
   readonly number: number;
-  /** The room that it takes. */
+  /** How much of its channel's capacity the envelope takes. */
   readonly size: number;
-  /** The bulk of it, which holds only until it is done. */
+  /** The payload, which holds only until `done` is called. */
   readonly bytes: Uint8Array;
   readonly body: unknown;
 }
@@ -23,7 +23,7 @@ type Posted =
   | Readonly<{ kind: "note"; topic: string; note: unknown }>;
 
 /**
- * One thread's lines to the others. Channels are numbered in the order of the plan. A thread that waits for room on
+ * One thread's connections to the others. Channels are numbered in the order of the plan. A thread that waits for room on
  * one must keep taking the envelopes of that and all later ones: then the waits form no circle, and nothing deadlocks.
  */
 export class Transport {
@@ -54,7 +54,7 @@ export class Transport {
     return this.inboxes.some((inbox) => inbox.length > 0);
   }
 
-  /** Until now the ports have kept what came. */
+  /** Starts to receive. Until then the ports buffer what comes. */
   start(): void {
     this.ports.forEach((port, from) => port?.on("message", (posted: Posted) => this.accept(posted, from)));
   }

@@ -117,7 +117,7 @@ export class Items {
     return this.cursor.bytes[this.heads[item]] & RIGHT;
   }
 
-  /** The same each time that one record comes. */
+  /** An id that is the same each time that one record comes. */
   nameOf(item: number): string {
     return this.cursor.bytes.toString("latin1", this.heads[item] + TIME, this.heads[item] + KEY);
   }

@@ -2,7 +2,7 @@ import type { JoinLedger, Ledger, SideLedger } from "../../data/ledger.js";
 
 export const FEW = 0.05;
 
-/** Few on both sides. Where most of one side has matched, as purchases do with clicks, the join is sound. */
+/** Both sides must have few. Where most of one side has matched, as purchases do with clicks, the join is sound. */
 export function hasFewMatches({ left, right }: JoinLedger): boolean {
   const sides = [left, right];
   return (
@@ -15,7 +15,7 @@ export function missesMany({ matched, unmatched }: SideLedger): boolean {
   return unmatched > (matched + unmatched) * FEW;
 }
 
-/** If not, the job need not even load the hints. */
+/** Without a reason for a hint, the job need not even load the hints. */
 export function mayDrawHints({ joins, windows }: Ledger): boolean {
   const sides = joins.flatMap(({ left, right }) => [left, right]);
   return sides.some(missesMany) || [...sides, ...windows].some(({ late, partlyLate }) => late + partlyLate > 0);

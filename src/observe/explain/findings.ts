@@ -6,7 +6,7 @@ import type { JoinSample, LateTally } from "./sample.js";
 
 export type Side = "left" | "right";
 
-/** The same for every thread. */
+/** What to watch. Every thread gets the same settings. */
 export interface WatchSettings {
   /** The key to explain, as text. */
   readonly explain: string | undefined;
@@ -60,17 +60,17 @@ export interface Setter {
   readonly rank: number;
 }
 
-/** The explained key, keys that look like it, and the inspector's sample. */
-export type Book = "key" | "similar" | "sample";
+/** Which records are traced: those of the explained key, those of keys that look like it, or the inspector's sample. */
+export type TraceSubset = "key" | "similar" | "sample";
 
 export interface TraceNews {
-  readonly book: Book;
-  /** The step's place among the keyed ones. */
+  readonly subset: TraceSubset;
+  /** The step's index among the keyed ones. */
   readonly step: number;
-  /** Each changed record with its place in the thread's ring, where it replaces an older one. */
+  /** Each changed record with its index in the thread's ring, where it replaces an older one. */
   readonly changed: readonly (readonly [place: number, traced: Traced])[];
   readonly setters: readonly Setter[];
-  /** How many records were traced in all, and whether any that belong in the book were not. */
+  /** How many records were traced in all, and whether any that belong to the subset were not. */
   readonly total: number;
   readonly hasGaps: boolean;
 }

@@ -2,7 +2,7 @@ import { type Batch, keyAt } from "../../data/batch.js";
 import { keyText } from "./key-text.js";
 
 const HITS_PER_STRIDE = 4000;
-/** Primes, so that keys which take turns are all seen. */
+/** The strides are primes, so that keys which take turns are all seen. */
 const STRIDES = [1, 13, 127, 1021];
 const LEAST_HITS = 4;
 const MOST_KEYS = 1000;

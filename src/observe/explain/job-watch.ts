@@ -44,7 +44,7 @@ export class JobWatch {
 
   async refresh(question: Question = {}): Promise<void> {
     if (this.outcome) return;
-    // One question at a time, or they would pile up behind a thread that is stuck.
+    // Only one question is open at a time, so that questions do not pile up behind a thread that is stuck.
     await this.untilAnswered();
     if (this.askOthers && !this.asking) {
       const done = (): void => void (this.asking = undefined);

@@ -14,20 +14,20 @@ export interface JoinProgress {
   readonly inputs: readonly (InputGauges & { readonly lagMs: number })[];
 }
 
-export interface Case {
+export interface JoinContext {
   readonly rule: TimeRule;
   readonly history: KeyHistory;
   readonly progress: JoinProgress;
 }
 
 /** Where the record's partners lie, with those that it reaches through the other records of its session. */
-export function reachOf(traced: Traced, { rule, history }: Pick<Case, "rule" | "history">): TimeRange {
+export function reachOf(traced: Traced, { rule, history }: Pick<JoinContext, "rule" | "history">): TimeRange {
   const own = rule.partnersOf(traced.side, traced.timestamp, traced.nanos ?? 0);
   const session = rule.gapMs !== undefined && history.sessionOf(traced, rule.gapMs);
   return { ...own, ...(session && { fromMs: session.start - rule.gapMs, toMs: session.end }) };
 }
 
-export function findingOf(traced: Traced, context: Case): Finding {
+export function findingOf(traced: Traced, context: JoinContext): Finding {
   if (traced.fate === "late") return { kind: "late" };
   if (traced.fate === "passedOver") return { kind: "between-windows" };
   if (traced.matched) return matched(traced, context);
@@ -36,7 +36,7 @@ export function findingOf(traced: Traced, context: Case): Finding {
 }
 
 /** The first records of the other side that the join took, and whose times fit. */
-function takenPartners(traced: Traced, context: Case, most: number): Traced[] {
+function takenPartners(traced: Traced, context: JoinContext, most: number): Traced[] {
   const partners: Traced[] = [];
   for (const other of context.history.within(traced.side ^ 1, reachOf(traced, context))) {
     if (other.fate !== "late" && partners.push(other) === most) break;
@@ -44,7 +44,7 @@ function takenPartners(traced: Traced, context: Case, most: number): Traced[] {
   return partners;
 }
 
-function matched(traced: Traced, context: Case): Finding {
+function matched(traced: Traced, context: JoinContext): Finding {
   if (traced.pairs > 0) return { kind: "matched", partners: [...traced.partners], pairs: traced.pairs };
   // A semi or anti interval join only notes that there is a partner, and so does a checkpoint.
   const isInterval = context.rule.kind === "interval";
@@ -52,7 +52,7 @@ function matched(traced: Traced, context: Case): Finding {
 }
 
 /** The watermark at which the join next decides something about a held record. */
-function nextDecisionMs(traced: Traced, partner: Traced | undefined, { rule, history, progress }: Case): number {
+function nextDecisionMs(traced: Traced, partner: Traced | undefined, { rule, history, progress }: JoinContext): number {
   const { grid, gapMs } = rule;
   const { side, timestamp, nanos = 0 } = traced;
   if (rule.kind !== "window") return rule.expiresAtMs(side, timestamp, nanos);
@@ -70,7 +70,7 @@ function awaitedSides(watermarkMs: number, { inputs }: JoinProgress): AwaitedSid
     .map(({ side, lagMs }) => ({ side: SIDE_NAMES[side], timestamp: watermarkMs + lagMs }));
 }
 
-function waiting(traced: Traced, context: Case): Finding {
+function waiting(traced: Traced, context: JoinContext): Finding {
   const { rule, progress } = context;
   const partner = rule.kind === "window" ? takenPartners(traced, context, 1).at(0) : undefined;
   const untilWatermark = nextDecisionMs(traced, partner, context);
@@ -88,7 +88,7 @@ function missedByMs(distanceMs: number, traced: Traced, nearest: Traced, rule: T
   return rule.gapMs !== undefined || isOnlyEdge ? Math.ceil(distanceMs) : distanceMs;
 }
 
-function unmatched(traced: Traced, context: Case): Finding {
+function unmatched(traced: Traced, context: JoinContext): Finding {
   const { rule, history } = context;
   const reach = reachOf(traced, context);
   const nearest = history.nearest(traced.side ^ 1, reach);
@@ -115,7 +115,7 @@ function unmatched(traced: Traced, context: Case): Finding {
   };
 }
 
-function unmatchedThoughInReach(traced: Traced, nearest: Traced, context: Case): Finding {
+function unmatchedThoughInReach(traced: Traced, nearest: Traced, context: JoinContext): Finding {
   const { rule, history } = context;
   const [taken] = takenPartners(traced, context, 1) as (Traced | undefined)[];
   if (taken && rule.kind === "asof" && traced.side === RIGHT) {

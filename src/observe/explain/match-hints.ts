@@ -26,7 +26,7 @@ export type MatchHintKind =
 
 type Cause = readonly [kind: MatchHintKind, text: string] | undefined;
 
-export interface Evidence {
+export interface MatchEvidence {
   readonly rule: TimeRule;
   readonly ledger: JoinLedger;
   readonly sample: JoinSample;
@@ -51,16 +51,16 @@ function boundsOf(rule: TimeRule): [fromMs: number, toMs: number] {
   return [fractionalMs(fromMs, fromNanos), fractionalMs(toMs, toNanos)];
 }
 
-/** A sound anti join may well find no partner at all, so it takes more evidence to rank one. */
+/** A sound anti join may well find no partner at all, so it takes more evidence to draw a hint. */
 function isAnti({ node }: TimeRule): boolean {
   return (node as JoinNode).type === "anti";
 }
 
-function lacksAllPartners({ rule, ledger }: Evidence): boolean {
+function lacksAllPartners({ rule, ledger }: MatchEvidence): boolean {
   return ledger.left.matched === 0 && !isAnti(rule);
 }
 
-function missingKeys({ sample }: Evidence): Cause {
+function missingKeys({ sample }: MatchEvidence): Cause {
   const side = sample.sides.findIndex(({ records, withoutKey }) => withoutKey >= records * 0.95);
   if (side < 0) return undefined;
   const { records, withoutKey } = sample.sides[side];
@@ -70,12 +70,12 @@ function missingKeys({ sample }: Evidence): Cause {
   ];
 }
 
-function similarKeys({ ledger, sample }: Evidence): Cause {
+function similarKeys({ ledger, sample }: MatchEvidence): Cause {
   const text = similarKeysText(ledger, sample);
   return text === undefined ? undefined : ["similar-keys", text];
 }
 
-function keysNeverMeet(evidence: Evidence): Cause {
+function keysNeverMeet(evidence: MatchEvidence): Cause {
   const { keys, belowRank } = evidence.sample;
   const [lefts, rights] = [LEFT, RIGHT].map((side) => [...keys.values()].filter((key) => key[side]).length);
   const isWhole = belowRank === RANKS;
@@ -88,7 +88,7 @@ function keysNeverMeet(evidence: Evidence): Cause {
   ];
 }
 
-function timeUnit({ sample: { sides } }: Evidence): Cause {
+function timeUnit({ sample: { sides } }: MatchEvidence): Cause {
   const small = sides[LEFT].latestMs < sides[RIGHT].latestMs ? LEFT : RIGHT;
   const [low, high] = [sides[small], sides[small ^ 1]];
   const factor = UNIT_FACTORS.find(
@@ -106,7 +106,7 @@ function timeUnit({ sample: { sides } }: Evidence): Cause {
 }
 
 /** The offset under which most keys' first records would match, if chance cannot explain that. */
-function shiftOfKeys({ rule, sample }: Evidence): number | undefined {
+function shiftOfKeys({ rule, sample }: MatchEvidence): number | undefined {
   const bounds = boundsOf(rule);
   const leads = leadsOf(sample);
   if (isAnti(rule) && leads.length < ENOUGH_KEYS) return undefined;
@@ -120,14 +120,14 @@ function shiftOfKeys({ rule, sample }: Evidence): number | undefined {
   return fitting(best) >= leads.length * 0.6 && chance < 0.02 ? best : undefined;
 }
 
-function shiftOfRanges({ sample }: Evidence): number | undefined {
+function shiftOfRanges({ sample }: MatchEvidence): number | undefined {
   const [left, right] = sample.sides;
   if (Math.min(left.records, right.records) < ENOUGH_KEYS || leadsOf(sample).length === 0) return undefined;
   const offsets = [right.earliestMs - left.earliestMs, right.latestMs - left.latestMs];
   return ZONE_SHIFTS_MS.find((shiftMs) => offsets.every((offsetMs) => Math.abs(offsetMs - shiftMs) <= RANGE_SLACK_MS));
 }
 
-function timeZone(evidence: Evidence): Cause {
+function timeZone(evidence: MatchEvidence): Cause {
   const [fromMs, toMs] = boundsOf(evidence.rule);
   const shiftMs = shiftOfKeys(evidence) ?? shiftOfRanges(evidence);
   // A join may ask for just that offset.
@@ -140,7 +140,7 @@ function timeZone(evidence: Evidence): Cause {
   ];
 }
 
-function noOverlap({ rule, ledger, sample }: Evidence): Cause {
+function noOverlap({ rule, ledger, sample }: MatchEvidence): Cause {
   const [left, right] = sample.sides;
   const canMeet =
     right.latestMs >= rule.partnersOf(LEFT, left.earliestMs, 0).fromMs &&
@@ -155,7 +155,7 @@ function noOverlap({ rule, ledger, sample }: Evidence): Cause {
   ];
 }
 
-function outOfReach(evidence: Evidence): Cause {
+function outOfReach(evidence: MatchEvidence): Cause {
   const [fromMs, toMs] = boundsOf(evidence.rule);
   const leads = leadsOf(evidence.sample, true).sort((a, b) => a - b);
   const isOneWay = leads.at(-1)! < fromMs || leads[0] > toMs;
@@ -169,7 +169,7 @@ function outOfReach(evidence: Evidence): Cause {
 }
 
 /** At most one cause in the keys and one in the times. */
-export function causesOfMisses(evidence: Evidence): NonNullable<Cause>[] {
+export function causesOfMisses(evidence: MatchEvidence): NonNullable<Cause>[] {
   if (!hasFewMatches(evidence.ledger) || evidence.sample.isCutShort) {
     return [similarKeys(evidence)].filter((cause) => cause !== undefined);
   }

@@ -6,7 +6,7 @@ import type { Plan } from "../../plan/plan.js";
 import type { KeyedVertices } from "../../runtime/graph.js";
 import type { Subtask } from "../../runtime/subtask.js";
 import { type Feeder, feedersOf } from "./feeders.js";
-import type { Book, Setter, TracingFindings, WatchSettings } from "./findings.js";
+import type { TraceSubset, Setter, TracingFindings, WatchSettings } from "./findings.js";
 import { FlowMeter } from "./flow-meter.js";
 import { HotKeys } from "./hot-keys.js";
 import { keyPicker, type Picker, SamplePicker, similarKeyPicker } from "./pickers.js";
@@ -14,10 +14,10 @@ import { allOf, Tracer } from "./tracer.js";
 import { WatermarkHistory } from "./watermark-history.js";
 
 /** How many records of each join a thread remembers. */
-export const LIMITS: Readonly<Record<Book, number>> = { key: 10_000, similar: 1000, sample: 5000 };
+export const LIMITS: Readonly<Record<TraceSubset, number>> = { key: 10_000, similar: 1000, sample: 5000 };
 
 interface Trace {
-  readonly book: Book;
+  readonly subset: TraceSubset;
   readonly step: number;
   readonly tracer: Tracer;
   readonly feeders: readonly Feeder[];
@@ -57,8 +57,8 @@ export class RecordTracing {
   findings(): TracingFindings {
     return {
       flows: this.meter.read(),
-      traces: this.traces.map(({ book, step, tracer, setters }) => ({
-        book,
+      traces: this.traces.map(({ subset, step, tracer, setters }) => ({
+        subset,
         step,
         setters: setters.splice(0),
         ...tracer.news(),
@@ -71,11 +71,11 @@ export class RecordTracing {
     this.subtask.sources.splitReaderOf(origin).positionOf(origin);
 
   private readonly answer = ([trace, lateId, lateOrigin, watermarkMs]: WhoSet): void => {
-    const { book, feeders, setters } = this.traces[trace];
+    const { subset, feeders, setters } = this.traces[trace];
     const mover = this.history.find(feeders, watermarkMs, lateOrigin);
     if (!mover) return;
     const ref = { timestamp: mover.timeMs, position: this.positionOf(mover.origin) };
-    if (setters.push({ lateId, ref, rank: mover.rank }) > 2 * LIMITS[book]) setters.splice(0, LIMITS[book]);
+    if (setters.push({ lateId, ref, rank: mover.rank }) > 2 * LIMITS[subset]) setters.splice(0, LIMITS[subset]);
   };
 
   private watch({ node, step: { scope, logic } }: KeyedVertices, step: number): void {
@@ -84,7 +84,7 @@ export class RecordTracing {
     if (!(logic.output instanceof Matches) || (explain === undefined && !inspects)) return;
     const { held } = logic.output;
     const sampler = inspects ? new SamplePicker() : undefined;
-    const pickers = new Map<Book, Picker>();
+    const pickers = new Map<TraceSubset, Picker>();
     if (explain !== undefined) pickers.set("key", keyPicker(explain)).set("similar", similarKeyPicker(explain));
     if (sampler) pickers.set("sample", sampler);
     if (sampler) this.samplers.push(sampler);
@@ -94,9 +94,9 @@ export class RecordTracing {
       threads: transport?.threads ?? 1,
       hasWindows: windowOf(node) !== undefined,
     };
-    const numbers = [...pickers].map(([book, picker]) => {
-      const tracer = new Tracer(held, { ...common, picker, limit: LIMITS[book], positionOf: this.positionOf });
-      return this.traces.push({ book, step, tracer, feeders, setters: [] }) - 1;
+    const numbers = [...pickers].map(([subset, picker]) => {
+      const tracer = new Tracer(held, { ...common, picker, limit: LIMITS[subset], positionOf: this.positionOf });
+      return this.traces.push({ subset, step, tracer, feeders, setters: [] }) - 1;
     });
     held.watcher = allOf(numbers.map((number) => this.traces[number].tracer));
     const evidence = scope.watcher!;

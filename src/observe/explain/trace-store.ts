@@ -2,7 +2,7 @@ import { SIDE_NAMES } from "../../data/batch.js";
 import { isJoin, type JoinNode } from "../../plan/nodes.js";
 import { TimeRule } from "../../plan/time-rule.js";
 import { feedersOf } from "./feeders.js";
-import type { Book, Setter, Traced, TraceNews } from "./findings.js";
+import type { TraceSubset, Setter, Traced, TraceNews } from "./findings.js";
 import type { JobWatch } from "./job-watch.js";
 import { findingOf, type JoinProgress, reachOf } from "./judge.js";
 import { distanceTo, KeyHistory, recordTime } from "./key-history.js";
@@ -36,7 +36,7 @@ export class TraceStore {
   constructor(
     private readonly watch: JobWatch,
     readonly step: number,
-    private readonly book: Book,
+    private readonly subset: TraceSubset,
     /** Where to seek keys that look alike, if not here. */
     private readonly similar?: TraceStore,
   ) {
@@ -44,7 +44,7 @@ export class TraceStore {
     this.name = watch.plan.steps.get(node)!.name;
     this.rule = new TimeRule(node as JoinNode);
     watch.listeners.push((thread, { traces }) => {
-      const news = traces?.find((each) => each.book === book && each.step === step);
+      const news = traces?.find((each) => each.subset === subset && each.step === step);
       if (news) this.hear(thread, news);
     });
   }
@@ -59,7 +59,7 @@ export class TraceStore {
   }
 
   get forgotten(): number {
-    return this.counts.reduce((sum, { total }) => sum + Math.max(0, total - LIMITS[this.book]), 0);
+    return this.counts.reduce((sum, { total }) => sum + Math.max(0, total - LIMITS[this.subset]), 0);
   }
 
   get isSampled(): boolean {
@@ -122,7 +122,7 @@ export class TraceStore {
     for (const setter of setters) {
       if (setter.rank < (this.setters.get(setter.lateId)?.rank ?? Infinity)) this.setters.set(setter.lateId, setter);
     }
-    const most = LIMITS[this.book] * this.rings.length;
+    const most = LIMITS[this.subset] * this.rings.length;
     if (this.setters.size > 3 * most) this.setters = new Map([...this.setters].slice(-2 * most));
     this.byKey = undefined;
     this.histories.clear();

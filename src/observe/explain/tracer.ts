@@ -14,7 +14,7 @@ export const MOST_PARTNERS = 20;
 
 export interface TracerSettings {
   readonly picker: Picker;
-  /** How many records it remembers. A new one takes the place of the oldest. */
+  /** How many records it remembers. A new one replaces the oldest. */
   readonly limit: number;
   readonly thread: number;
   readonly threads: number;
@@ -34,8 +34,8 @@ interface Entry {
 export class Tracer implements RecordWatcher {
   private readonly ring: Entry[] = [];
   private total = 0;
-  /** By slot: 1 more than the place in the ring of the record there, or 0 if that is not followed. */
-  private places = new Int32Array(64);
+  /** By slot: 1 more than the index in the ring of the record there, or 0 if that is not followed. */
+  private ringIndexes = new Int32Array(64);
   /** A record that is late for some of its windows has been held just before. */
   private lastHeld: Entry | undefined;
 
@@ -47,9 +47,9 @@ export class Tracer implements RecordWatcher {
   held(slot: number, batch: Batch, index: number): void {
     this.lastHeld = undefined;
     if (!this.settings.picker.picks(batch, index)) return;
-    if (slot >= this.places.length) this.places = grown(this.places, slot);
+    if (slot >= this.ringIndexes.length) this.ringIndexes = grown(this.ringIndexes, slot);
     this.lastHeld = this.add(batch, index, "held", slot);
-    this.places[slot] = ((this.total - 1) % this.settings.limit) + 1;
+    this.ringIndexes[slot] = ((this.total - 1) % this.settings.limit) + 1;
   }
 
   passedOver(batch: Batch, index: number): void {
@@ -105,22 +105,22 @@ export class Tracer implements RecordWatcher {
   /** What has changed since the last call. */
   news(): Pick<TraceNews, "changed" | "total" | "hasGaps"> {
     const changed: [number, Traced][] = [];
-    this.ring.forEach((entry, place) => {
+    this.ring.forEach((entry, ringIndex) => {
       const isNewlyMatched = entry.slot !== NONE && !entry.traced.matched && this.records.isMatched(entry.slot);
       if (isNewlyMatched) entry.traced.matched = true;
-      if (entry.isChanged || isNewlyMatched) changed.push([place, entry.traced]);
+      if (entry.isChanged || isNewlyMatched) changed.push([ringIndex, entry.traced]);
       entry.isChanged = false;
     });
     return { changed, total: this.total, hasGaps: this.settings.picker.hasGaps };
   }
 
   private entryIn(slot: number): Entry | undefined {
-    const { places } = this;
-    return slot < places.length && places[slot] !== 0 ? this.ring[places[slot] - 1] : undefined;
+    const { ringIndexes } = this;
+    return slot < ringIndexes.length && ringIndexes[slot] !== 0 ? this.ring[ringIndexes[slot] - 1] : undefined;
   }
 
   private letGo(entry: Entry): void {
-    this.places[entry.slot] = 0;
+    this.ringIndexes[entry.slot] = 0;
     entry.slot = NONE;
   }
 
@@ -142,9 +142,9 @@ export class Tracer implements RecordWatcher {
       partners: [],
       pairs: 0,
     };
-    const place = this.total++ % limit;
-    if (place < this.ring.length) this.letGo(this.ring[place]);
-    return (this.ring[place] = { traced, ref, slot, isChanged: true });
+    const ringIndex = this.total++ % limit;
+    if (ringIndex < this.ring.length) this.letGo(this.ring[ringIndex]);
+    return (this.ring[ringIndex] = { traced, ref, slot, isChanged: true });
   }
 
   private pair(entry: Entry, slots: Int32Array, from: number, to: number): void {

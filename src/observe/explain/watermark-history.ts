@@ -30,7 +30,7 @@ class Moves {
       const madeMs = times[index] - lagMs;
       ownTimes[length] = times[index];
       ownOrigins[length] = origins[index];
-      // Arithmetic, since in disorderly input a branch here is often mispredicted.
+      // This is branchless, since in disorderly input a branch here would often be mispredicted.
       length += +(madeMs > watermarks[index]) & +(madeMs <= watermarkMs);
     }
     this.length = length;

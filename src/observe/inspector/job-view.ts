@@ -34,13 +34,13 @@ function partitionsOf({ partitions, keyedSteps }: Metrics): PartitionView[] {
 
 /** Makes the page's picture of one job, when the page asks. So a slow browser only sees fewer pictures. */
 export class JobView {
-  private readonly books: readonly TraceStore[];
+  private readonly stores: readonly TraceStore[];
   private letters: DeadLetter[] = [];
   private hints: string[] = [];
   private nextHintsMs = 0;
 
   constructor(private readonly watch: JobWatch) {
-    this.books = TraceStore.joinsOf(watch).map((step) => new TraceStore(watch, step, "sample"));
+    this.stores = TraceStore.joinsOf(watch).map((step) => new TraceStore(watch, step, "sample"));
     watch.job.outputs.onDeadLetters = (letters) => {
       this.letters = [...this.letters, ...letters.slice(-MOST_LETTERS)].slice(-MOST_LETTERS);
     };
@@ -53,7 +53,7 @@ export class JobView {
     if (withEvidence) {
       // While a job runs, the other side's records may simply be still to come.
       const hints = hintsOf(watch).filter(({ kind }) => watch.outcome ?? kind !== "no-overlap");
-      this.hints = hints.map(({ step, text }) => (this.books.length > 1 ? `${step}: ${text}` : text));
+      this.hints = hints.map(({ step, text }) => (this.stores.length > 1 ? `${step}: ${text}` : text));
       this.nextHintsMs = watch.uptimeMs + HINTS_EVERY_MS;
     }
     const metrics = metricsOf(watch);
@@ -65,7 +65,7 @@ export class JobView {
       heldBytes,
       checkpoint,
       threads: watch.job.subtask.transport?.threads ?? 1,
-      joins: this.books.map(({ name }) => name),
+      joins: this.stores.map(({ name }) => name),
       timeline: this.timeline(query),
       steps: this.steps(metrics),
       partitions: partitionsOf(metrics),
@@ -75,10 +75,13 @@ export class JobView {
   }
 
   private timeline({ join, key, record }: Query): TimelineView | undefined {
-    const book = this.books.at(join) ?? this.books.at(0);
-    if (!book) return undefined;
-    const hotKeys = this.watch.latest.flatMap((thread) => thread.hotKeys?.[book.step] ?? []);
-    return { ...timelineOf(book, key, record), hotKeys: hotKeys.sort(([, a], [, b]) => b - a).slice(0, MOST_HOT_KEYS) };
+    const store = this.stores.at(join) ?? this.stores.at(0);
+    if (!store) return undefined;
+    const hotKeys = this.watch.latest.flatMap((thread) => thread.hotKeys?.[store.step] ?? []);
+    return {
+      ...timelineOf(store, key, record),
+      hotKeys: hotKeys.sort(([, a], [, b]) => b - a).slice(0, MOST_HOT_KEYS),
+    };
   }
 
   private steps({ flow, keyedSteps }: Metrics): StepView[] {

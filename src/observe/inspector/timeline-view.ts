@@ -45,9 +45,9 @@ function stateOf({ fate, matched }: Traced): MarkState {
   return matched ? "matched" : fate === "held" ? "waiting" : "unmatched";
 }
 
-function markOf(traced: Traced, book: TraceStore): Mark {
-  const { rule } = book;
-  const { fromMs, fromNanos, toMs, toNanos } = reachOf(traced, { rule, history: book.historyOf(traced) });
+function markOf(traced: Traced, store: TraceStore): Mark {
+  const { rule } = store;
+  const { fromMs, fromNanos, toMs, toNanos } = reachOf(traced, { rule, history: store.historyOf(traced) });
   const ends = rule.kind === "window" ? [fromMs, toMs] : [fractionalMs(fromMs, fromNanos), fractionalMs(toMs, toNanos)];
   const [from, to] = ends.map((ms) => (Number.isFinite(ms) ? ms : null));
   return {
@@ -62,14 +62,14 @@ function markOf(traced: Traced, book: TraceStore): Mark {
 }
 
 /** The windows of the records, the latest first. */
-function bandsOf(records: readonly Traced[], book: TraceStore, watermarkMs: number): Band[] {
-  const { grid, gapMs } = book.rule;
+function bandsOf(records: readonly Traced[], store: TraceStore, watermarkMs: number): Band[] {
+  const { grid, gapMs } = store.rule;
   const bands = new Map<unknown, Band>();
   const add = (name: unknown, start: number, end: number, key?: string | null): void =>
-    void bands.set(name, { start, end, fired: book.rule.windowFiresAtMs(end) <= watermarkMs, key });
+    void bands.set(name, { start, end, fired: store.rule.windowFiresAtMs(end) <= watermarkMs, key });
   for (const traced of records.toReversed()) {
     if (bands.size >= MOST_BANDS) break;
-    const session = gapMs === undefined ? undefined : book.historyOf(traced).sessionOf(traced, gapMs);
+    const session = gapMs === undefined ? undefined : store.historyOf(traced).sessionOf(traced, gapMs);
     if (session)
       add(`${session.start} ${traced.key}`, session.start, session.end, traced.key?.slice(0, LONGEST_KEY) ?? null);
     if (!grid) continue;
@@ -81,27 +81,27 @@ function bandsOf(records: readonly Traced[], book: TraceStore, watermarkMs: numb
   return [...bands.values()].sort((a, b) => a.start - b.start);
 }
 
-function shownVerdict(traced: Traced, book: TraceStore): ShownVerdict {
-  const [{ id, side, key, timestamp, position, record, text }] = book.verdictsOf([traced]);
+function shownVerdict(traced: Traced, store: TraceStore): ShownVerdict {
+  const [{ id, side, key, timestamp, position, record, text }] = store.verdictsOf([traced]);
   return { id, state: stateOf(traced), side, key, time: timestamp, place: describePosition(position), record, text };
 }
 
 /** The latest records whose key contains the filter. A key that equals it hides all others. */
-export function timelineOf(book: TraceStore, filter: string, chosen: number): Omit<TimelineView, "hotKeys"> {
-  const all = book.records;
+export function timelineOf(store: TraceStore, filter: string, chosen: number): Omit<TimelineView, "hotKeys"> {
+  const all = store.records;
   const exact = filter === "" ? all : all.filter(({ key }) => key === filter);
   const wanted = exact.length > 0 ? exact : all.filter(({ key }) => key?.toLowerCase().includes(filter.toLowerCase()));
   const shown = wanted.sort((a, b) => a.id - b.id).slice(-MOST_MARKS);
-  const { watermark, inputs } = book.progress();
+  const { watermark, inputs } = store.progress();
   const [left, right] = inputs.map((input) => watermarkView(input.watermark));
   const subject = all.find(({ id }) => id === chosen);
   return {
-    rule: ruleText(book.rule),
-    hasWindows: book.rule.kind === "window",
+    rule: ruleText(store.rule),
+    hasWindows: store.rule.kind === "window",
     watermarks: { left, right, join: watermarkView(watermark) },
-    marks: shown.map((traced) => markOf(traced, book)),
-    bands: bandsOf(shown, book, watermark),
-    isSampled: book.isSampled || book.forgotten > 0 || shown.length < wanted.length,
-    verdict: subject && shownVerdict(subject, book),
+    marks: shown.map((traced) => markOf(traced, store)),
+    bands: bandsOf(shown, store, watermark),
+    isSampled: store.isSampled || store.forgotten > 0 || shown.length < wanted.length,
+    verdict: subject && shownVerdict(subject, store),
   };
 }

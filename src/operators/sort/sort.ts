@@ -59,7 +59,7 @@ export class Sort implements Operator {
       for (const { bytes, from } of storeRecords({ ...columns, values }, memory.codec)) {
         this.onDisk.push(spilled(memory, memory.files.append(bytes, 1), columns.times[from], progress));
       }
-      // Lets the event loop turn.
+      // An empty batch lets the event loop turn.
       yield batchOf(progress);
     }
     memory.allowance(this, (this.bytes = 0));
@@ -67,7 +67,7 @@ export class Sort implements Operator {
 
   private *giveAll(substream: Substream): Generator<Emission> {
     const { columns, settings } = this;
-    // The step that follows needs the memory more.
+    // Once any run is on disk the rest goes there too, which leaves the memory to the keyed step.
     if (this.onDisk.length > 0) yield* this.spill(substream);
     let left = this.inMemory.reduce((records, { length }) => records + length, 0);
     const bytesEach = this.bytes / (left || 1);

@@ -16,11 +16,11 @@ const LEAST_PER_ROUND = 16;
 export class TimeOrder {
   /** The numbers of the batches that have yet to enter, the next one last. */
   private readonly numbers: number[];
-  /** By seat, the batches that have entered and have records left, and their numbers. Seats are used again. */
-  private readonly seated: (StoredBatch | undefined)[] = [];
-  private readonly seatedNumbers: number[] = [];
-  private readonly freeSeats: number[] = [];
-  /** These hold addresses, with seats as the numbers of their batches. */
+  /** By handle, the batches that have entered and have records left, and their numbers. Handles are used again. */
+  private readonly active: (StoredBatch | undefined)[] = [];
+  private readonly activeNumbers: number[] = [];
+  private readonly freeHandles: number[] = [];
+  /** These hold addresses, with handles as the numbers of their batches. */
   private entered = new TimedItems(0);
   private sorted = new TimedItems(0);
   // In `sorted`: the next to give, the end of those that are in order, and the end of all.
@@ -29,7 +29,7 @@ export class TimeOrder {
   private length = 0;
 
   constructor(
-    /** It empties this as it goes. */
+    /** The array is emptied as its batches enter. */
     private readonly waiting: (Waiting | undefined)[],
   ) {
     this.numbers = [...waiting.keys()].sort((a, b) => waiting[b]!.earliestMs - waiting[a]!.earliestMs || b - a);
@@ -45,15 +45,15 @@ export class TimeOrder {
   }
 
   private take(addresses: Int32Array, columns: Columns): unknown[] {
-    const { seated } = this;
+    const { active } = this;
     const values = new Array<unknown>(addresses.length);
     for (let at = 0; at < addresses.length; at++) {
-      const seat = batchOfAddress(addresses[at]);
-      const batch = seated[seat]!;
+      const handle = batchOfAddress(addresses[at]);
+      const batch = active[handle]!;
       batch.copyRecord(indexOfAddress(addresses[at]), values, columns, at);
       if (--batch.unsent > 0) continue;
-      seated[seat] = undefined;
-      this.freeSeats.push(seat);
+      active[handle] = undefined;
+      this.freeHandles.push(handle);
     }
     return values;
   }
@@ -61,18 +61,18 @@ export class TimeOrder {
   private startRound(): void {
     const { numbers, waiting } = this;
     // Admit at least as many batches as are carried over, which keeps re-bucketing amortised O(1).
-    const count = Math.max(LEAST_PER_ROUND, this.seated.length - this.freeSeats.length);
-    const seats = numbers
+    const count = Math.max(LEAST_PER_ROUND, this.active.length - this.freeHandles.length);
+    const handles = numbers
       .splice(-count)
       .reverse()
-      .map((number) => this.seat(number));
+      .map((number) => this.admit(number));
     let length = this.length - this.due;
-    const needed = seats.reduce((sum, seat) => sum + this.seated[seat]!.length, length);
+    const needed = handles.reduce((sum, handle) => sum + this.active[handle]!.length, length);
     const isShort = needed > this.entered.items.length;
     if (isShort) this.entered = new TimedItems(Math.ceil(numbers.length > 0 ? needed * 1.25 : needed));
     this.entered.copy(this.sorted, this.due, this.length, 0);
     if (isShort) this.sorted = new TimedItems(this.entered.items.length);
-    for (const seat of seats) length = this.seated[seat]!.listIn(this.entered, length, addressOf(seat, 0));
+    for (const handle of handles) length = this.active[handle]!.listIn(this.entered, length, addressOf(handle, 0));
     // Ties can be put in order only when all of them have entered.
     const limitMs = numbers.length > 0 ? waiting[numbers.at(-1)!]!.earliestMs - 1 : Infinity;
     this.at = 0;
@@ -81,12 +81,12 @@ export class TimeOrder {
     this.orderTies();
   }
 
-  private seat(number: number): number {
-    const seat = this.freeSeats.pop() ?? this.seated.length;
-    this.seated[seat] = this.waiting[number]!.open();
-    this.seatedNumbers[seat] = number;
+  private admit(number: number): number {
+    const handle = this.freeHandles.pop() ?? this.active.length;
+    this.active[handle] = this.waiting[number]!.open();
+    this.activeNumbers[handle] = number;
     this.waiting[number] = undefined;
-    return seat;
+    return handle;
   }
 
   /** Orders the records of each millisecond. */
@@ -101,13 +101,15 @@ export class TimeOrder {
   }
 
   private readonly compare = (a: number, b: number): number => {
-    const { seated, seatedNumbers } = this;
-    const [seatOfA, seatOfB] = [batchOfAddress(a), batchOfAddress(b)];
-    const [indexOfA, indexOfB] = [indexOfAddress(a), indexOfAddress(b)];
+    const { active, activeNumbers } = this;
+    const handleOfA = batchOfAddress(a);
+    const handleOfB = batchOfAddress(b);
+    const indexOfA = indexOfAddress(a);
+    const indexOfB = indexOfAddress(b);
     return (
-      nanosAt(seated[seatOfA]!, indexOfA) - nanosAt(seated[seatOfB]!, indexOfB) ||
-      compareOrigins(seated[seatOfA]!.originAt(indexOfA), seated[seatOfB]!.originAt(indexOfB)) ||
-      seatedNumbers[seatOfA] - seatedNumbers[seatOfB] ||
+      nanosAt(active[handleOfA]!, indexOfA) - nanosAt(active[handleOfB]!, indexOfB) ||
+      compareOrigins(active[handleOfA]!.originAt(indexOfA), active[handleOfB]!.originAt(indexOfB)) ||
+      activeNumbers[handleOfA] - activeNumbers[handleOfB] ||
       a - b
     );
   };

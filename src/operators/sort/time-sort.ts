@@ -1,5 +1,5 @@
 const MOST_BUCKETS = 2 ** 13;
-/** So few are sorted faster by insertion. */
+/** Up to this many items, insertion sort is faster. */
 const FEW = 48;
 
 /** Integers, each with a time in whole milliseconds. */
@@ -21,17 +21,17 @@ export class TimedItems {
 
 /**
  * Writes the first `length` of `source` to `target`: those up to the limit in time order, and then the rest. Equal times
- * keep their order. It spoils `source`, and returns how many are in order. Dealing the items into buckets of time
+ * keep their order. It spoils `source`, and returns how many are in order. It is a bucket sort, which
  * takes about half as long as passing them through a timing wheel.
  */
 export function sortUpTo(limitMs: number, source: TimedItems, length: number, target: TimedItems): number {
   const grid = new Grid(source.times.subarray(0, length), limitMs);
-  const ends = deal(source, 0, length, grid, target);
+  const ends = distribute(source, 0, length, grid, target);
   if (!grid.isExact) sortBuckets(target, 0, ends, source);
   return ends[grid.size - 1];
 }
 
-/** Sorts the items from one place up to another. Equal times keep their order. */
+/** Sorts the items from one index up to another. Equal times keep their order. */
 export function sortRange(list: TimedItems, from: number, to: number): void {
   if (to - from <= FEW) return insertInOrder(list, from, to);
   const [range, sorted] = [new TimedItems(to - from), new TimedItems(to - from)];
@@ -46,7 +46,7 @@ function sortBuckets(list: TimedItems, start: number, ends: Int32Array, spare: T
     if (to - from <= FEW) insertInOrder(list, from, to);
     else {
       const grid = new Grid(list.times.subarray(from, to), Infinity);
-      const innerEnds = deal(list, from, to, grid, spare);
+      const innerEnds = distribute(list, from, to, grid, spare);
       list.copy(spare, from, to, from);
       if (!grid.isExact) sortBuckets(list, from, innerEnds, spare);
     }
@@ -89,7 +89,7 @@ class Grid {
 
   bucketOf(timeMs: number): number {
     const bucket = ((timeMs - this.firstMs) * this.bucketsPerMs) | 0;
-    // Arithmetic, since a branch here is often mispredicted.
+    // This is branchless, since a branch here would often be mispredicted.
     return bucket ^ ((bucket ^ this.size) & -Number(timeMs > this.limitMs));
   }
 }
@@ -105,8 +105,8 @@ export function rangeOf(times: Float64Array, from: number, to: number): [firstMs
   return [firstMs, lastMs];
 }
 
-/** Deals a stretch into buckets, in the same stretch of the target. Gives where each ends. */
-function deal(source: TimedItems, from: number, to: number, grid: Grid, target: TimedItems): Int32Array {
+/** A counting sort of a range by bucket, into the same range of the target. Gives where each bucket ends. */
+function distribute(source: TimedItems, from: number, to: number, grid: Grid, target: TimedItems): Int32Array {
   const cursors = new Int32Array(grid.size + 2);
   count(source.times, from, to, grid, cursors);
   cursors[0] = from;
@@ -130,8 +130,8 @@ function scatter(
   const { times, items } = source;
   const { times: targetTimes, items: targetItems } = target;
   for (let at = from; at < to; at++) {
-    const place = cursors[grid.bucketOf(times[at])]++;
-    targetTimes[place] = times[at];
-    targetItems[place] = items[at];
+    const index = cursors[grid.bucketOf(times[at])]++;
+    targetTimes[index] = times[at];
+    targetItems[index] = items[at];
   }
 }

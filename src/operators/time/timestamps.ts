@@ -10,7 +10,7 @@ import { RecordTimeReader } from "./time-reader.js";
 
 interface StampedSubstream {
   readonly substream: Substream;
-  readonly far: RemoteWatermarks | undefined;
+  readonly remote: RemoteWatermarks | undefined;
   watermarkMs: number;
   lastRecordAtMs: number;
   upstreamIdle: boolean;
@@ -81,7 +81,7 @@ export class Timestamps implements Operator {
     for (const state of this.substreams.values()) {
       const idle = this.isIdle(state);
       const own = { inputMs: state.substream.upstream[0].watermarkMs, stampedMs: state.watermarkMs };
-      const watermarkMs = Math.max(state.far?.exchange(own) ?? state.watermarkMs, followedMs);
+      const watermarkMs = Math.max(state.remote?.exchange(own) ?? state.watermarkMs, followedMs);
       if (idle === state.idle && watermarkMs === state.watermarkMs) continue;
       state.idle = idle;
       state.watermarkMs = watermarkMs;
@@ -94,7 +94,7 @@ export class Timestamps implements Operator {
     substream.stamped = true;
     const lastRecordAtMs = this.context.quietMs();
     const { transport, context } = this;
-    const far =
+    const remote =
       transport && !input.partition
         ? new RemoteWatermarks(
             transport,
@@ -104,7 +104,7 @@ export class Timestamps implements Operator {
         : undefined;
     this.substreams.set(input, {
       substream,
-      far,
+      remote,
       watermarkMs: -Infinity,
       lastRecordAtMs,
       upstreamIdle: false,
