@@ -112,7 +112,7 @@ test("an as-of join tells times apart by the nanosecond", async () => {
 test("a position resumes at its row, unless the file has changed", async () => {
   const path = tempFile("in.parquet", bytesOf("groups.parquet"));
   const batchesFrom = async (position?: unknown) => {
-    const context = { partition: "", selected: [], mode: "streaming", checkpoints: "first", position };
+    const context = { partition: "", fields: [], selected: [], mode: "streaming", checkpoints: "first", position };
     const batches = [];
     for await (const batch of await parquetSource(path).read(context as never)) batches.push(batch);
     return batches;
