@@ -12,6 +12,8 @@ const temp = mkdtempSync(join(tmpdir(), "watersmeet-package-"));
 const EXAMPLES = "node_modules/watersmeet/examples";
 const PROGRAM = `
 import { Environment, tumbling } from "watersmeet";
+import "watersmeet/demo";
+import "watersmeet/flink";
 import "watersmeet/testing";
 
 const env = new Environment();

@@ -18,7 +18,7 @@ interface NamedOutput {
   readonly use: string;
 }
 
-/** It is the same for every name of one file or folder, links included. Devices and pipes may be shared, and have none. */
+/** The identity is the same for every name of one file or folder, links included. Devices and pipes may be shared, and have none. */
 function identityOfFile(file: string | number): string | undefined {
   let status: BigIntStats;
   try {

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { startDemo } from "../demo/index.js";
-import { untilInterrupted } from "./until-interrupted.js";
+import { untilInterrupted } from "./signals.js";
 
 export interface DemoFlags {
   readonly port: number;

@@ -1,10 +1,9 @@
-import { constants } from "node:os";
 import { type Environment, type EnvironmentOptions, formatExplanation, formatLedger } from "../index.js";
-import { SET_ASIDE } from "./exit.js";
+import { exitStatusOf } from "./exit.js";
 import type { JobFlags } from "./flags.js";
 import type { Reporter } from "./reporter.js";
 import { writeJsonFile } from "./json-file.js";
-import { SIGNALS, untilInterrupted } from "./until-interrupted.js";
+import { onInterrupt, type StopSignal, untilInterrupted } from "./signals.js";
 import type { WatchFlags } from "./watch-flags.js";
 
 function watchOptions({ explain, inspect, inspectPort, metrics }: WatchFlags, reporter: Reporter): EnvironmentOptions {
@@ -57,20 +56,18 @@ async function explain(env: Environment, flags: WatchFlags, reporter: Reporter):
 /** Runs a job as the command does: with progress, a clean stop on a signal, the ledger and an exit status. */
 export async function execute(env: Environment, flags: JobFlags & WatchFlags, reporter: Reporter): Promise<void> {
   const controller = new AbortController();
-  const stop = (name: string): void => controller.abort(name);
-  // Each listener fires once, so that a second signal ends the process at once.
-  for (const name of SIGNALS) process.once(name, stop);
+  const stopListening = onInterrupt((signal) => controller.abort(signal));
   const startMs = performance.now();
-  let stoppedBy: (typeof SIGNALS)[number] | undefined;
+  let stoppedBy: StopSignal | undefined;
   reporter.follow(env);
   try {
     await env.execute({ signal: controller.signal });
   } catch (error) {
-    stoppedBy = SIGNALS.find((name) => name === error);
-    if (!stoppedBy) throw error;
+    if (!controller.signal.aborted || error !== controller.signal.reason) throw error;
+    stoppedBy = error as StopSignal;
   } finally {
     reporter.stop();
-    for (const name of SIGNALS) process.off(name, stop);
+    stopListening();
   }
   const ledger = env.ledger()!;
   // `| head` has what it wanted, and half a ledger would only confuse. But the file must not keep an earlier run's.
@@ -88,8 +85,7 @@ export async function execute(env: Environment, flags: JobFlags & WatchFlags, re
   }
   if (flags.explain !== undefined) await explain(env, flags, reporter);
   await writeJsonFile(flags.ledger, ledger);
-  if (stoppedBy) process.exitCode = 128 + constants.signals[stoppedBy];
-  else if (ledger.deadLetters.count > 0) process.exitCode = SET_ASIDE;
+  process.exitCode = exitStatusOf(ledger, stoppedBy) ?? process.exitCode;
   const inspector = env.inspector();
   if (!inspector || stoppedBy) return;
   const interrupted = untilInterrupted();

@@ -1,4 +1,13 @@
 // The command's exit statuses, beside 0.
+import { constants } from "node:os";
+import type { Ledger } from "../index.js";
+import type { StopSignal } from "./signals.js";
+
 export const FAILED = 1;
 export const USAGE = 2;
-export const SET_ASIDE = 3;
+const SET_ASIDE = 3;
+
+export function exitStatusOf(ledger: Ledger, stoppedBy: StopSignal | undefined): number | undefined {
+  if (stoppedBy) return 128 + constants.signals[stoppedBy];
+  return ledger.deadLetters.count > 0 ? SET_ASIDE : undefined;
+}

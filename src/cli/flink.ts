@@ -1,13 +1,12 @@
 // The command's work on a Flink cluster: --flink, and `watersmeet stop`.
-import { constants } from "node:os";
 import { type FlinkJob, flinkJob, submitToFlink } from "../flink/index.js";
 import { type Environment, formatLedger, WatersmeetError } from "../index.js";
-import { SET_ASIDE } from "./exit.js";
+import { exitStatusOf } from "./exit.js";
 import type { JobFlags } from "./flags.js";
 import type { StopFlags } from "./flink-flags.js";
 import type { Reporter } from "./reporter.js";
 import { writeJsonFile } from "./json-file.js";
-import { SIGNALS } from "./until-interrupted.js";
+import { onInterrupt, type StopSignal } from "./signals.js";
 
 function resumeHint(savepoint: string): string {
   return `To resume, add --from-savepoint ${savepoint}`;
@@ -39,14 +38,12 @@ export async function runOnFlink(
     return console.log("%s", job.id);
   }
 
-  let stoppedBy: (typeof SIGNALS)[number] | undefined;
+  let stoppedBy: StopSignal | undefined;
   let stopping: Promise<void> | undefined;
-  const stop = (signal: (typeof SIGNALS)[number]): void => {
+  const stopListening = onInterrupt((signal) => {
     stoppedBy = signal;
     stopping ??= stopOrCancel(job, flags.savepointDir, notify);
-  };
-  // Each listener fires once, so that a second signal ends the process at once.
-  for (const signal of SIGNALS) process.once(signal, stop);
+  });
   announce();
   reporter.follow(job);
   let hasFinished = false;
@@ -58,7 +55,7 @@ export async function runOnFlink(
     const checkpoint = hasFinished ? undefined : await job.lastCheckpoint();
     if (checkpoint) notify(resumeHint(checkpoint));
     reporter.stop();
-    for (const signal of SIGNALS) process.off(signal, stop);
+    stopListening();
   }
   const seconds = ((performance.now() - startMs) / 1000).toFixed(1);
   const ledger = job.ledger();
@@ -66,8 +63,7 @@ export async function runOnFlink(
   if (reporter.logsJson) notify(headline, { event: stoppedBy ? "stopped" : "finished", ledger });
   else reporter.say(`${headline}\n${formatLedger(ledger)}`);
   await writeJsonFile(flags.ledger, ledger);
-  if (stoppedBy) process.exitCode = 128 + constants.signals[stoppedBy];
-  else if (ledger.deadLetters.count > 0) process.exitCode = SET_ASIDE;
+  process.exitCode = exitStatusOf(ledger, stoppedBy) ?? process.exitCode;
 }
 
 export async function stopOnFlink(id: string, flags: StopFlags): Promise<void> {

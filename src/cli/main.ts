@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 const args = process.argv.slice(2);
 // The bundle starts sooner. A job module, and a job for Flink, must share their classes with the library itself.
-const isQuick = !["run", "demo", "cluster", "stop"].includes(args[0]) && !args.some((arg) => arg.startsWith("--flink"));
+const isQuick = ["join", "--help", "--version"].includes(args[0]) && !args.some((arg) => arg.startsWith("--flink"));
 const program = new URL(isQuick ? "../quick/program.js" : "./program.js", import.meta.url);
 const { runProgram } = (await import(program.href)) as typeof import("./program.js");
 

@@ -25,7 +25,7 @@ import { socketSource } from "./socket/socket.js";
 export interface SourceForOptions extends TextFileOptions, CsvFormatOptions {}
 
 export interface SinkForOptions extends Pick<CsvSinkOptions, "escapeFormulas"> {
-  /** For where the name does not show it. "jsonl" by default. */
+  /** The format, whatever the name shows. "jsonl" by default. */
   readonly format?: (typeof OUTPUT_FORMATS)[number];
 }
 

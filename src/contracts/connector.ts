@@ -23,6 +23,6 @@ export interface ConnectorDescriptor {
   readonly module: string;
   /** The name under which that module exports the function. */
   readonly export: string;
-  /** They must be plain data. */
+  /** The function's arguments, which must be plain data. */
   readonly args: readonly unknown[];
 }

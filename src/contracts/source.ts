@@ -103,7 +103,7 @@ export interface SourceBatch<T, Position = unknown> {
 
 export interface Rejected {
   readonly record: unknown;
-  /** It may be shown in a log, so it must hold none of the record's contents. */
+  /** The reason may be shown in a log, so it must hold none of the record's contents. */
   readonly reason: string;
   /** Added to the reason in the dead letter alone. */
   readonly detail?: string;

@@ -18,10 +18,10 @@ import { type BridgeKafka, kafkaToRead, kafkaToWrite } from "./kafka-settings.js
 import { flinkPath } from "./paths.js";
 import { sinksOf, type Stage, stagesOf, topicOf } from "./stages.js";
 
-/** Of this plan and of the pipes. Both ends come from one package, so no earlier one is ever read. */
+/** The version of this plan and of the pipes. Both ends come from one package, so no earlier one is ever read. */
 const PROTOCOL = 2;
 const DEAD_LETTERS = "dead letters";
-/** Of a stage's steps, in Flink's web UI and logs. */
+/** How many of a stage's steps are named in Flink's web UI and logs. */
 const MOST_NAMED = 8;
 
 interface BridgeSink {

@@ -10,7 +10,7 @@ import { flinkPath } from "./paths.js";
 
 const POLL_MS = 200;
 const REPORT_EVERY_MS = 1000;
-/** Long enough for a job manager to fail over. */
+/** Requests are retried for as long as a job manager may take to fail over. */
 const PATIENCE_MS = 120_000;
 const ENDS = ["FINISHED", "CANCELED", "FAILED"];
 

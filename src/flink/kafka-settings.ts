@@ -24,7 +24,7 @@ export interface BridgeKafka {
 /** Flink commits a transaction only after recovery, and one that has timed out by then is lost. Brokers allow this. */
 const TRANSACTION_TIMEOUT = "15m";
 const LOOK_FOR_PARTITIONS_MS = 10_000;
-/** Above a topic's usual limit, so that the broker decides. */
+/** The client's limit is above a topic's usual one, so that the broker decides. */
 const LARGEST_REQUEST_BYTES = 30 * 2 ** 20;
 
 function javaKey({ key, passphrase }: KafkaTls): string {
@@ -93,7 +93,7 @@ export function kafkaToWrite(options: KafkaSinkOptions): BridgeKafka {
   return { topic: options.topic, properties };
 }
 
-/** Enough of the environment for the job to be built again. Node never connects there, so it gets no secret. */
+/** The variables that a task needs to build the job again. Node never connects there, so it gets no secret. */
 export function kafkaVariables(): Record<string, string> {
   const { brokers, sasl } = kafkaConnectionFromEnv();
   const { mechanism, username, password } = sasl || {};

@@ -42,7 +42,7 @@ export interface ClusterOptions {
   readonly classPath: string;
   /** For logs, output, checkpoints and savepoints. */
   readonly folder: string;
-  /** Of the web UI and the REST API. 0 takes a free one. */
+  /** The port of the web UI and the REST API. 0 takes a free one. */
   readonly port: number;
   readonly taskManagers: number;
   /** In each task manager. */

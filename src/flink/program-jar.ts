@@ -25,7 +25,7 @@ export function programJar(plan: BridgePlan, bundle: string): Uint8Array {
     "watersmeet/job.mjs": Buffer.from(bundle),
     [`lib/${BRIDGE}`]: readFileSync(join(LIB, BRIDGE)),
   };
-  // They are a hundred times the size of the rest.
+  // Kafka's jars are a hundred times the size of the rest, so only a job with a topic takes them.
   for (const name of topicsIn(plan).length > 0 ? readdirSync(join(LIB, "kafka")) : []) {
     files[`lib/${name}`] = readFileSync(join(LIB, "kafka", name));
   }

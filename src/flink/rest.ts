@@ -17,7 +17,7 @@ export class Rest {
 
   constructor(address: string) {
     const url = URL.parse(address);
-    // Not quoted, for it may hold a password.
+    // The address is not quoted, since it may hold a password.
     if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
       throw new UsageError(
         "--flink takes the address of Flink's web UI (the url option), such as http://localhost:8081, with no login.",

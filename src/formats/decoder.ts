@@ -56,7 +56,7 @@ export class Decoded<T> {
     const { batches, rejected } = this;
     this.batches = [];
     this.rejected = [];
-    // After the good rows, so that a run of bad ones is not taken for a file that has no others.
+    // Rejections come after the good rows, so that a run of them is not taken for a file that has no others.
     return rejected.length > 0 ? [...batches, { records: [], rejected }] : batches;
   }
 }

@@ -1,6 +1,6 @@
 // The texts that a program shows its user. Each is safe for a terminal, whatever the names in it hold.
 import type { Ledger } from "../data/ledger.js";
-import { messageOf, printable, StepError, WatersmeetError } from "../util/errors.js";
+import { messageOf, printable, usersFrames, WatersmeetError } from "../util/errors.js";
 import type { Hint } from "./explain/hints.js";
 import { failureEntry, type LogEntry } from "./monitoring/log.js";
 
@@ -48,19 +48,16 @@ export function formatLogEntry(entry: LogEntry, format: LogFormat = "text"): str
   return `watersmeet: ${entry.message}`.split("\n").map(printable).join("\n");
 }
 
-/** The frames of the user's own code in what it threw. */
-function usersFrames(error: unknown): string[] {
-  const ours = new URL("..", import.meta.url).href;
-  const frames = error instanceof Error ? (error.stack?.match(/^ {4}at .*:\d+:\d+\)?$/gm) ?? []) : [];
-  return frames.filter((frame) => !frame.includes(ours) && !/node:|node_modules.(?:jiti|commander)/.test(frame));
-}
-
 /** What a job threw. As JSON it leaves out the message of the user's own exception, which may quote a record. */
 export function formatFailure(error: unknown, format: LogFormat = "text"): string {
   if (format === "json") return formatLogEntry(failureEntry(error), format);
   if (!(error instanceof WatersmeetError)) {
     return `watersmeet: This is a fault in Watersmeet. Please report it.\n${(error as Error).stack}`;
   }
-  const frames = error instanceof StepError ? usersFrames(error.cause) : [];
+  const frames = usersFrames(error, [
+    new URL("..", import.meta.url).href,
+    "node_modules/jiti",
+    "node_modules/commander",
+  ]);
   return [`watersmeet: ${messageOf(error)}`, ...frames].map(printable).join("\n");
 }

@@ -34,7 +34,9 @@ export class Projector {
   reportUnseenFields(): void {
     for (const [{ side, field }, hadRecords] of this.unseen) {
       if (hadRecords)
-        this.context.notify(`No ${side} record in the results has the field ${quoted(field)} that --select names.`);
+        this.context.notify(
+          `No ${side} record in the results has the field ${quoted(field)} that --select (select in the library) names.`,
+        );
     }
   }
 

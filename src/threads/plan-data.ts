@@ -12,7 +12,7 @@ export interface PlanData extends Omit<Plan, "steps"> {
 
 interface NodeData {
   readonly kind: PlanNode["kind"];
-  /** It stands in the place of the node's source or sink. */
+  /** The node's source or sink, as a descriptor or as a few facts. */
   readonly connector?: Connector;
 }
 

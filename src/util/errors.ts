@@ -63,6 +63,13 @@ export function inJobFile<T>(path: string | undefined, run: () => T): Promise<Aw
   return withFailure(run, (error) => failureInJobFile(path, error));
 }
 
+/** The stack frames of the user's own code, if that is what threw. `ours` has the texts that mark any other frame. */
+export function usersFrames(error: unknown, ours: readonly string[]): string[] {
+  const stack = error instanceof StepError && error.cause instanceof Error ? error.cause.stack : "";
+  const frames = stack?.match(/^ {4}at .*:\d+:\d+\)?$/gm) ?? [];
+  return frames.filter((frame) => !["node:", ...ours].some((text) => frame.replaceAll("\\", "/").includes(text)));
+}
+
 /** The system's code for a failed call, such as ENOENT. */
 export function codeOf(error: unknown): string | undefined {
   return error instanceof Error ? (error as NodeJS.ErrnoException).code : undefined;

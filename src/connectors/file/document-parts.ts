@@ -7,7 +7,7 @@ import { printable, WatersmeetError } from "../../util/errors.js";
 /** Threads that share a document take turns at stripes of this size. */
 export const STRIPE_BYTES = 2 ** 20;
 
-/** Counted in the document's UTF-8. Checkpoints store it. */
+/** A position counts the bytes of the document as UTF-8. Checkpoints store it. */
 interface DocumentPosition {
   readonly bytes: number;
   readonly checksum: number;

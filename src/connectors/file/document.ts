@@ -13,7 +13,7 @@ export const CHUNK_BYTES = 64 * 1024;
 
 const UTF_8_MARK = Buffer.from("\ufeff");
 
-/** Enough for any byte order mark or signature, unless a line has ended sooner. */
+/** The first bytes that are looked at. They hold any byte order mark or file signature. */
 const START_BYTES = 16;
 
 export interface DocumentFormat<T> {

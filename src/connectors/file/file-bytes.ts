@@ -16,7 +16,7 @@ async function chunkBytesOf(path: string, size: number, { mode, partition }: Par
   if (mode === "batch") return STRIPE_BYTES;
   // A folder's files are all open at once.
   if (partition !== "") return CHUNK_BYTES;
-  // Enough for two batches of lines like the first. Long lines would otherwise travel in small batches.
+  // A chunk holds two batches of lines like the first. Long lines would otherwise travel in small batches.
   const start = await buffer(createReadStream(path, { end: CHUNK_BYTES - 1 }));
   const lines = start.toString("latin1").split("\n").length;
   return Math.min(STRIPE_BYTES, Math.ceil((2 * BATCH_SIZE) / lines) * CHUNK_BYTES);

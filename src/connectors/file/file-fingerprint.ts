@@ -4,7 +4,7 @@ import { tryTo } from "../../util/system-errors.js";
 
 const END_BYTES = 64 * 1024;
 
-/** Of the files' sizes and both their ends, and not of their dates, which a copy changes. Checkpoints store it. */
+/** Covers the files' sizes and both their ends, but not their dates, which a copy changes. Checkpoints store it. */
 export async function fingerprintOf(files: readonly string[]): Promise<string> {
   const buffer = Buffer.alloc(END_BYTES);
   let bytes = 0;

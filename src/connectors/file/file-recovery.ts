@@ -10,7 +10,7 @@ const TAIL_BYTES = 4096;
 /** How far a file had come. Checkpoints store it. */
 export interface FileState {
   readonly bytes: number;
-  /** Of the last of those bytes. */
+  /** The CRC of the file's last TAIL_BYTES. */
   readonly checksum: number;
   /** Goes up with a rewrite. */
   readonly version: number;

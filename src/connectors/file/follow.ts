@@ -20,7 +20,7 @@ export async function* followFile(
     const { ino } = await handle.stat();
     setCaughtUp(false);
     for (let offset = 0; ;) {
-      // Before the read, so that the last lines of a file that was rotated away are not missed.
+      // The stat comes before the read, so that the last lines of a file that was rotated away are not missed.
       const now = await stat(path).catch(() => undefined);
       const { bytesRead } = await handle.read(buffer, 0, buffer.length, offset);
       if (bytesRead === buffer.length) setCaughtUp(false);

@@ -21,7 +21,7 @@ export function pathOf(path: string | URL): string {
   return path;
 }
 
-/** In bigints. After a plain stat of a pipe, Node's next import leaves links unresolved, which breaks linked packages. */
+/** Asks for bigints, since after a plain stat of a pipe Node's next import leaves the links of packages unresolved. */
 export function statusOf(path: string | number): BigIntStats {
   return typeof path === "number" ? fstatSync(path, { bigint: true }) : statSync(path, { bigint: true });
 }
@@ -32,7 +32,7 @@ export function isPipe(path: string | number): boolean {
     const status = statusOf(path);
     return !status.isFile() && !status.isDirectory();
   } catch {
-    // It may be a glob. If not, reading it will say what is wrong.
+    // The path may be a glob. If not, reading it will say what is wrong.
     return false;
   }
 }

@@ -98,7 +98,7 @@ export class OutputFile implements Output {
     if (!this.draft) await this.writeAll();
     else if (this.out.length >= DRAFT_PIECE_BYTES) {
       await this.startWrite();
-      // So that the sync at the end has little left to wait for.
+      // Syncing along the way leaves the last fsync little to wait for.
       if (++this.pieces % PIECES_PER_SYNC === 0)
         (this.syncing = Promise.all([this.syncing, this.handle.datasync()])).catch(() => {});
     }

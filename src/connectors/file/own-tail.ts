@@ -20,7 +20,7 @@ export class OwnTail {
     const size = await sizeOf(file);
     if (size !== this.bounds[1]) this.bounds[0] = size;
     this.bounds[1] = size + bytes;
-    // In place, so that a crash leaves the old note or the new.
+    // The note is overwritten in place, so that a crash leaves the old note or the new.
     await writeFile(this.note, this.bounds, { flag: constants.O_WRONLY | constants.O_CREAT, mode: 0o600 });
   }
 

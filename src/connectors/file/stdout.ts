@@ -20,7 +20,7 @@ function writeToStdout(data: string | Buffer): Promise<void> {
 
 export function stdoutSink<T>(name: string, encoder: Encoder): Sink<T> {
   const out = new ByteWriter();
-  // A copy, for a test runner that captures the output keeps what it is given.
+  // The bytes are copied, since a test runner that captures the output keeps what it is given.
   const flush = async (): Promise<void> => (out.length > 0 ? writeToStdout(Buffer.from(out.take())) : undefined);
   const output: Output = { path: "standard output", out, flush, rewrite: () => Promise.resolve(false) };
   const lines = new LineOutput(encoder);

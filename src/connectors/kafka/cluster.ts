@@ -17,7 +17,7 @@ const WARN_AFTER_MS = 10_000;
 const MISSING_TOPIC_MS = 30_000;
 /** A broker that is cut off from its cluster goes on answering as the leader of a quiet log. Another one knows better. */
 const ASK_ANOTHER_MS = 5000;
-/** Long enough for a leader to be elected or an internal topic to be made. */
+/** Opening retries for as long as a leader election, or the creation of an internal topic, may take. */
 export const PATIENCE_AT_OPEN_MS = 30_000;
 
 export const GROUP = 0;
@@ -49,7 +49,7 @@ export class Cluster {
     setMaxListeners(0, this.closing.signal);
   }
 
-  /** Not yet connected. */
+  /** Loads the client, but does not connect yet. */
   static async of(options: KafkaConnection & { readonly topic: string }, verb: string): Promise<Cluster> {
     const action = `${verb} the Kafka topic ${quoted(options.topic)}`;
     const context = {

@@ -32,7 +32,7 @@ function jsonOf(messages: Messages, row: number): unknown {
   } catch {
     throw new BadInput("The message is not valid JSON.");
   }
-  // It would overflow the stack wherever it was stored or written.
+  // A deeper record would overflow the stack wherever it was stored or written.
   if (text.length > 2 * DEEPEST_NESTING && isDeeperThan(DEEPEST_NESTING, record)) {
     throw new BadInput(`The message is nested more than ${DEEPEST_NESTING} deep.`);
   }

@@ -2,14 +2,14 @@ import { messageOf, quoted } from "../../util/errors.js";
 import { Cluster, GROUP } from "./cluster.js";
 import { KafkaFailure } from "./failures.js";
 
-/** Short, since the last commit may hold up the end of the job. */
+/** The timeout is short, since the last commit may hold up the end of the job. */
 const TIMEOUT_MS = 2000;
 /** A new cluster has no coordinator until it is first asked for one. */
 const PATIENCE_MS = 2000;
 
 /** Tells a consumer group how far the job has got. That is for monitors alone, so nothing here fails. */
 export class GroupOffsets {
-  /** Of its own, since it outlives the reading. */
+  /** The group has its own connections, since its last commit comes after the reading has ended. */
   private readonly cluster: Cluster;
   private readonly unsent = new Map<number, number>();
   private sending: Promise<void> = Promise.resolve();

@@ -60,7 +60,7 @@ export function kafkaConnectionFromEnv(variables: Variables = process.env): Kafk
 function addressOf(broker: string): Address {
   const [, ipv6, host = ipv6, port = "9092"] = /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::(\d+))?$/i.exec(broker.trim()) ?? [];
   if (host !== undefined && Number(port) >= 1 && Number(port) <= 65_535) return { host, port: Number(port) };
-  // Not quoted, for it may be a URL with a password in it.
+  // The broker is not quoted, since it may be a URL with a password in it.
   throw new UsageError(
     `Each Kafka broker must be a host and port, such as localhost:9092. Credentials go in ${PREFIX}SASL_*.`,
   );

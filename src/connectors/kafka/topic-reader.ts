@@ -7,7 +7,7 @@ import { offsetAt, offsetsAt } from "./log-offsets.js";
 import type { KafkaPosition, KafkaReadOptions } from "./types.js";
 import { checkSameTopic, type MessageBatch, PartitionReader } from "./partition-reader.js";
 
-/** Short, because the watermark moves on without a new partition until it is found. */
+/** The interval is short, because the watermark moves on without a new partition until it is found. */
 const WATCH_EVERY_MS = 1000;
 
 export type Start = "earliest" | "latest" | number;

@@ -91,7 +91,7 @@ export class Transactions {
       await beforeEnd?.();
     } catch (failure) {
       this.allowFor(performance.now() - startMs);
-      // Only so that readers need not wait for the timeout. The next producer aborts it in any case.
+      // This abort only spares readers the wait for the timeout. The next producer aborts it in any case.
       if (!hasCode(failure, "NETWORK")) await end(false).catch(() => {});
       throw failure;
     }

@@ -9,7 +9,7 @@ import { codeOf, printable, UsageError, WatersmeetError } from "../../util/error
 import { cannot } from "../../util/system-errors.js";
 import type { TextOptions } from "../file/text-sources.js";
 
-// So that a peer that vanished ends the job, and is not taken for a quiet one.
+// TCP keep-alive lets a peer that has vanished end the job, where it would otherwise be taken for a quiet one.
 const KEEP_ALIVE_MS = 5000;
 
 async function connected(name: string, host: string, port: number, signal: AbortSignal): Promise<Socket> {

@@ -6,7 +6,7 @@ import { Worker } from "node:worker_threads";
 import { Environment, executorOf } from "../../api/environment.js";
 import type { JobDefinition } from "../../api/job-module.js";
 import { isJoin } from "../../plan/nodes.js";
-import { failureInJobFile, inJobFile, printable, StepError, UsageError } from "../../util/errors.js";
+import { failureInJobFile, inJobFile, printable, StepError, UsageError, usersFrames } from "../../util/errors.js";
 import type { Launch } from "../launch.js";
 import { outlineOf, sinksOf, stagesOf, topicOf } from "../stages.js";
 import { KeyedStage } from "./keyed-stage.js";
@@ -63,10 +63,7 @@ async function start(request: Buffer, importModule: ImportModule, launch: Launch
 function reportOf(thrown: unknown, library: string): string {
   const error = failureInJobFile(undefined, thrown);
   const kind = error instanceof StepError ? "StepError: " : error instanceof UsageError ? "UsageError: " : "";
-  const stack = error instanceof StepError && error.cause instanceof Error ? error.cause.stack : "";
-  const frames = (stack?.match(/^ {4}at .*:\d+:\d+\)?$/gm) ?? []).filter(
-    (frame) => ![library, pathToFileURL(library).href, "node:", "<stdin>"].some((ours) => frame.includes(ours)),
-  );
+  const frames = usersFrames(error, [library, pathToFileURL(library).href, "<stdin>"]);
   return [kind + error.message, ...frames].map(printable).join("\n");
 }
 

@@ -15,7 +15,7 @@ export interface PartitionName {
   readonly rank: number;
 }
 
-/** As many as a float64 holds. */
+/** An id has as many whole bytes as a float64 holds exactly. */
 const ID_BYTES = 6;
 
 /**

@@ -63,7 +63,7 @@ export class CsvRows {
     return start;
   }
 
-  /** As where files were run together, each perhaps with its byte order mark. With one column it could be data. */
+  /** Concatenated files repeat the header, perhaps after a byte order mark. With one column such a row could be data. */
   private repeatsHeader(bytes: Buffer, start: number): boolean {
     const { headerBytes } = this;
     const { end, count } = this.format.scanner;

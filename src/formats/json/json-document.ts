@@ -63,7 +63,7 @@ class ValueSplitter implements ByteReader {
       this.valueLine = this.decoded.line;
       this.inValue = true;
     } else if (this.spaced && IS_MARK[byte] + IS_MARK[this.previous] === 0) {
-      // Without it, the invalid `1 2` would become `12`.
+      // Without the space, the invalid `1 2` would become `12`.
       this.out.byte(SPACE);
     }
     this.out.byte(byte);

@@ -115,7 +115,7 @@ export abstract class TextChunk<Format extends TextFormat = TextFormat> extends 
     return this.index[row * this.stride + START];
   }
 
-  /** Before the line end. */
+  /** Where the row's text ends, which is before its line break. */
   end(row: number): number {
     return this.start(row) + this.byteLength(row);
   }
