@@ -4,26 +4,29 @@ import { StructuralIndex } from "../../dist/formats/text/structural-index.js";
 import { Random } from "../engine/support/random.js";
 import { csv, json, readPieces } from "./pieces.js";
 
-test.each([16_384, 65_537, 200_003])("in %d bytes, it finds the next stop from every place", (length) => {
-  const random = new Random(length);
-  const stops = new StructuralIndex([44, 34, 200, 255], 11);
-  const isStop = (byte: number) => [44, 34, 200, 255].includes(byte) || byte < 11;
-  const bytes = Buffer.alloc(length, "a");
-  for (let at = 0; at < length; at += random.pick([1, 1, 3, 31, 100])) bytes[at] = random.int(0, 255);
-  bytes[length - 1] = 10;
-  const wrong = stops.whileMarked(bytes, () => {
-    // Only the marks now show where the stops were.
-    const marked = Buffer.from(bytes);
-    bytes.fill("a", 0, length - 1);
-    const places = [];
-    for (let at = length - 1, next = at; at >= 0; at--) {
-      if (isStop(marked[at])) next = at;
-      if (stops.next(bytes, at) !== next) places.push(at);
-    }
-    return places;
-  });
-  expect(wrong).toEqual([]);
-});
+test.each([16_384, 65_537, 200_003])(
+  "in %d bytes, it finds the next structural character from every place",
+  (length) => {
+    const random = new Random(length);
+    const structure = new StructuralIndex([44, 34, 200, 255], 11);
+    const isStop = (byte: number) => [44, 34, 200, 255].includes(byte) || byte < 11;
+    const bytes = Buffer.alloc(length, "a");
+    for (let at = 0; at < length; at += random.pick([1, 1, 3, 31, 100])) bytes[at] = random.int(0, 255);
+    bytes[length - 1] = 10;
+    const wrong = structure.whileIndexed(bytes, () => {
+      // Only the bitmap now shows where the structural characters were.
+      const marked = Buffer.from(bytes);
+      bytes.fill("a", 0, length - 1);
+      const places = [];
+      for (let at = length - 1, next = at; at >= 0; at--) {
+        if (isStop(marked[at])) next = at;
+        if (structure.next(bytes, at) !== next) places.push(at);
+      }
+      return places;
+    });
+    expect(wrong).toEqual([]);
+  },
+);
 
 const CELLS = ["", "a", "é水", "=1", "x".repeat(70), '"a,b"', '"a""b"', '"two\nlines"', 'a"b', '"a"b', "a\rb", " a "];
 const VALUES = ['""', '"é水"', `"${"x".repeat(70)}"`, '"a\\"b"', '"\\\\"', '"\t"', '"open', "1.5", '{"k":["a"]}'];
