@@ -57,7 +57,7 @@ export interface ReadContext<Position = unknown> {
   readonly hadProgress?: boolean;
   /** Where several threads read a partition that `canShare`: this one gives its own share of the records, and no other. */
   readonly share?: { readonly number: number; readonly of: number };
-  /** Set in batch mode on one thread, where all that is read stays in memory up to this limit. */
+  /** Set where one thread holds all of the source's records until its input ends, in memory up to this limit. */
   readonly memoryLimitBytes?: number;
   /** Set on Flink for a source at a Kafka location: what Flink has fetched. A `kafkaSource` then only decodes it. */
   readonly fetched?: AsyncIterable<unknown>;

@@ -26,9 +26,12 @@ function mix(hash: number, word: number): number {
   return mixed ^ (mixed >>> 15);
 }
 
-/** Two rounds, since one would let the high bits of a word be cancelled by the next. */
+/**
+ * Two rounds, since one would let the high bits of a word be cancelled by the next. The first does not wait for the hash
+ * so far, so the processor overlaps it with the words before.
+ */
 function mixWord(hash: number, word: number): number {
-  return mix(mix(hash, word), 0);
+  return mix(hash, mix(SEED, word));
 }
 
 /** ASCII goes four characters at a time, so that it hashes as `hashWords` does. */

@@ -73,6 +73,11 @@ export class TimeRule {
     this.toNanos = Int32Array.of(upper.nanos, negated(lower).nanos);
   }
 
+  /** Whether a batch join must hold its left side too: for sessions, and for a right record's row in each sliding window. */
+  get holdsLeft(): boolean {
+    return this.gapMs !== undefined || (this.windowsOverlap && keepsUnmatched(this.type, "right"));
+  }
+
   get usesClock(): boolean {
     return windowOf(this.node)?.time === "processing";
   }

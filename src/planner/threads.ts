@@ -8,8 +8,8 @@ import { followsIndexJoin, isIndexJoin } from "./strategies.js";
 /** A thread takes about as long to start as this much input takes to join. */
 const BYTES_PER_THREAD = 16 * 2 ** 20;
 const MOST_CHOSEN = 8;
-/** Node's compiler, its collector and the files keep about one more core busy for each thread. */
-const CORES_PER_THREAD = 2;
+/** Moving rows between threads doubles a join's processor time, so fewer threads than this gain nothing. */
+const LEAST_CHOSEN = 4;
 
 /** The steps that give at most one record for each that they take, in the same order. */
 const ONE_TO_ONE: readonly PlanNode["kind"][] = ["source", "timestamps", "map", "filter", "mapAsync", "project"];
@@ -26,14 +26,14 @@ function stepThatNeedsOneThread(plan: Plan): PlanNode | undefined {
   );
 }
 
-/** Undefined unless every source is files. */
-async function inputBytes({ steps }: Plan): Promise<number | undefined> {
+/** Zero unless every source is files. */
+async function inputBytes({ steps }: Plan): Promise<number> {
   const context = { signal: AbortSignal.abort(), addPartition: (): void => {} };
   let bytes = 0;
   for (const node of steps.keys()) {
     if (node.kind !== "source") continue;
     const { source } = node;
-    if (!source.anyThread || !source.sizeOf) return undefined;
+    if (!source.anyThread || !source.sizeOf) return 0;
     for (const partition of (await source.partitions?.(context)) ?? [""])
       bytes += (await source.sizeOf(partition)).bytes;
   }
@@ -53,10 +53,10 @@ export function allowedThreads(plan: Plan, requested: number, notify: (notice: s
 
 /** For a job that other threads can rebuild, and that names no number. It gives the same bytes on any number of them. */
 export async function automaticThreads(plan: Plan, cores = availableParallelism()): Promise<number> {
-  const room = Math.min(Math.floor(cores / CORES_PER_THREAD), MOST_CHOSEN);
   const keyed = [...plan.steps.keys()].filter(isKeyed);
   const keepsOrder =
     keyed.length > 0 && keyed.every((node) => isIndexJoin(plan, node)) && !stepThatNeedsOneThread(plan);
-  const bytes = room > 1 && keepsOrder ? await inputBytes(plan) : undefined;
-  return Math.max(1, Math.min(room, Math.floor((bytes ?? 0) / BYTES_PER_THREAD)));
+  const bytes = cores >= LEAST_CHOSEN && keepsOrder ? await inputBytes(plan) : 0;
+  const threads = Math.min(cores, MOST_CHOSEN, Math.floor(bytes / BYTES_PER_THREAD));
+  return threads >= LEAST_CHOSEN ? threads : 1;
 }

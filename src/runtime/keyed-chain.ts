@@ -3,7 +3,6 @@ import { GridAggregate } from "../operators/aggregate/grid-aggregate.js";
 import { SessionAggregate } from "../operators/aggregate/session-aggregate.js";
 import { AsofJoin } from "../operators/join/asof-join.js";
 import { BatchJoin } from "../operators/join/batch/batch-join.js";
-import { holdsLeft } from "../operators/join/batch/index-join.js";
 import { GridWindowJoin } from "../operators/join/grid-window-join.js";
 import { IntervalJoin } from "../operators/join/interval-join.js";
 import { SessionJoin } from "../operators/join/session-join.js";
@@ -82,7 +81,7 @@ export function keyedChain(
   const preview = (batch: Batch): void => keyBy.preview(batch, isShared);
   let step: KeyedOperator;
   if (isJoin(node) && strategy === "index") {
-    const heldSides = holdsLeft(new TimeRule(node), node.type) ? [LEFT, RIGHT] : [RIGHT];
+    const heldSides = new TimeRule(node).holdsLeft ? [LEFT, RIGHT] : [RIGHT];
     const merge = new InputOrder({ heldSides, mergesThreads: isShared, preview }, memory);
     const newInputMerge = (): Merge => new InputOrder({ heldSides: [], mergesThreads: false }, memory);
     step = new BatchJoin(node, scope, merge.held);

@@ -101,7 +101,7 @@ export class Subtask {
     const scheduler = (this.scheduler = new Scheduler(clock, signal));
     this.transport = ports.length > 0 ? new Transport(thread, ports, codec, scheduler.wake) : undefined;
     this.memory = new Memory(codec, settings.memoryLimitBytes, settings.tempDir);
-    const memoryLimitBytes = plan.mode === "batch" && !this.transport ? settings.memoryLimitBytes : undefined;
+    const memoryLimitBytes = this.transport ? undefined : settings.memoryLimitBytes;
     this.previews = new InputPreviews(plan, this.transport);
     this.sources = new Sources(plan, thread, scheduler, signal, this.previews, {
       notify: host.notify,

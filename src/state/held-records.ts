@@ -103,6 +103,14 @@ export class HeldRecords {
     return slot;
   }
 
+  /** Keeps every record of a batch of one side. */
+  keepAll(batch: Batch): void {
+    const { length } = batch.values;
+    this.ledgers[batch.sides[0]].held += length;
+    for (let index = 0; this.watcher && index < length; index++)
+      this.watcher.held(this.batchSlots[index], batch, index);
+  }
+
   /** Keeps a record from a checkpoint, whose ledger has counted its match already. */
   keepAgain(batch: Batch, index: number, isMatched: boolean): number {
     const slot = this.keep(batch, index);

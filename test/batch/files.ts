@@ -16,7 +16,11 @@ const SINKS = { csv: csvSink, jsonl: jsonSink, parquet: parquetSink, arrow: arro
 
 function tableOf(rows: Row[]): Table {
   const times = makeData({ type: new TimestampNanosecond("UTC"), data: BigInt64Array.from(rows, ({ ns }) => ns) });
-  const texts = (name: "id" | "key") => vectorFromArray(rows.map((row) => row[name]), new Utf8());
+  const texts = (name: "id" | "key") =>
+    vectorFromArray(
+      rows.map((row) => row[name]),
+      new Utf8(),
+    );
   return new Table({ id: texts("id"), key: texts("key"), time: new Vector([times]) });
 }
 
@@ -53,7 +57,12 @@ const hasWindows = ({ scenario }: Run) => scenario.rule.kind !== "between" && sc
 
 function columnsOf(run: Run): Record<string, string> {
   if (givesLeft(run)) return { "left.id": "id", at: "time" };
-  return { "left.id": "left.id", "right.id": "right.id", at: "right.time", ...(hasWindows(run) && { "window.start": "window.start" }) };
+  return {
+    "left.id": "left.id",
+    "right.id": "right.id",
+    at: "right.time",
+    ...(hasWindows(run) && { "window.start": "window.start" }),
+  };
 }
 
 export function commandLine(run: Run, out: string, { parallelism, memoryLimit }: Resources): string[] {
@@ -72,7 +81,9 @@ export function commandLine(run: Run, out: string, { parallelism, memoryLimit }:
 export async function runLibrary(run: Run, out: string, resources: Resources): Promise<watersmeet.Ledger> {
   const env = new watersmeet.Environment(resources);
   const [left, right] = run.inputs.map((format, side) =>
-    env.fromSource<any>(SOURCES[format](inputPath(run, side))).assignTimestampsAndWatermarks({ timestamp: { field: "time" } }),
+    env
+      .fromSource<any>(SOURCES[format](inputPath(run, side)))
+      .assignTimestampsAndWatermarks({ timestamp: { field: "time" } }),
   );
   const joined = joinOf(run.scenario, left, right, watersmeet.asText("key"));
   const results = run.selects ? joined.select(columnsOf(run)) : givesLeft(run) ? joined : joined.pairs();

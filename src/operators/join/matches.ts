@@ -9,7 +9,7 @@ import { JoinOutput } from "./join-output.js";
 
 /** What takes the groups: a JoinOutput, or something in front of one. */
 export interface GroupOutput extends Pick<JoinOutput, "finish" | "end"> {
-run(...groups: Parameters<JoinOutput["run"]>): Iterable<Batch>;
+  run(...groups: Parameters<JoinOutput["run"]>): Iterable<Batch>;
 }
 
 const FULL_SLOTS = 2 * BATCH_SIZE;

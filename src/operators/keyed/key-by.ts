@@ -118,13 +118,13 @@ export class KeyBy implements Operator {
     return without(batchOf(batch, { ...batch, keys, hashes, keyWords }), dropped, columns);
   }
 
-  private keysOf({ values, rows, sides }: Batch): unknown[] {
+  private keysOf({ values, rows, chunk, sides }: Batch): unknown[] {
     const { readers, keyWords } = this;
     // Only a join can take keys in words, and only once a first key has shown that they are text.
     const inWords = this.firstKeys.map((key) => this.holdsRecords && typeof key === "string");
     const keys = new Array<unknown>(values.length);
     keyWords.fill(0, 0, values.length);
-    if (this.takesChunks) prefetchRows(values, rows);
+    if (this.takesChunks && !chunk) prefetchRows(values, rows);
     for (let index = 0, at = BATCH_SIZE; index < values.length; index++) {
       const reader = readers[sides[index]];
       if (

@@ -13,7 +13,7 @@ import type { InputOrder } from "../../order/input-order.js";
 import { SpillQueue } from "../../order/spill-queue.js";
 import { JoinOutput } from "../join-output.js";
 import { Matches } from "../matches.js";
-import { holdsLeft, IndexJoin } from "./index-join.js";
+import { IndexJoin } from "./index-join.js";
 import { SpilledResults } from "./spilled-results.js";
 
 /** What a held record costs beside itself: its slot, its entry in the index and its share of a key. */
@@ -53,7 +53,7 @@ export class BatchJoin implements KeyedOperator {
   private blockBytes = MOST_BLOCK_BYTES;
 
   constructor(
-    private readonly node: JoinNode,
+    node: JoinNode,
     readonly scope: KeyedScope,
     private readonly heldInput: InputOrder["held"],
   ) {
@@ -117,7 +117,7 @@ export class BatchJoin implements KeyedOperator {
   }
 
   private newJoin(held: number): IndexJoin {
-    return new IndexJoin(this.rule, this.node.type, this.matches, this.scope, held);
+    return new IndexJoin(this.rule, this.matches, this.scope, held);
   }
 
   private chooseStrategy(): void {
@@ -158,7 +158,7 @@ export class BatchJoin implements KeyedOperator {
     const [withLeft, rightsAlone] = [0, 1].map(() => new SpilledResults(this.scope.context.memory, this.blockBytes));
     for (const queue of partitions.flat()) queue.flush();
     for (let queues; (queues = partitions.pop());) {
-      const join = this.newJoin(queues[RIGHT].size + (holdsLeft(this.rule, this.node.type) ? queues[LEFT].size : 0));
+      const join = this.newJoin(queues[RIGHT].size + (this.rule.holdsLeft ? queues[LEFT].size : 0));
       (this.spilled = withLeft).startRun();
       for (const queue of queues.toReversed()) {
         for (let next; (next = queue.shift()); yield this.pause())

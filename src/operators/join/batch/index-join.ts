@@ -1,5 +1,4 @@
 import { type Batch, LEFT, RIGHT } from "../../../data/batch.js";
-import { type JoinType, keepsUnmatched } from "../../../plan/nodes.js";
 import type { TimeRule } from "../../../plan/time-rule.js";
 import { type HeldRecords, keyIdOf, sideOf } from "../../../state/held-records.js";
 import { type TimeWindow, windowIn } from "../../../time/window-grid.js";
@@ -9,11 +8,6 @@ import type { KeyedScope } from "../../keyed/scope.js";
 import type { Matches } from "../matches.js";
 import { findSessions } from "./find-sessions.js";
 import { PartnerIndex } from "./partner-index.js";
-
-/** Whether a join must hold its left side too: a session needs both, and so does a right record's row for each window. */
-export function holdsLeft(rule: TimeRule, type: JoinType): boolean {
-  return rule.gapMs !== undefined || (rule.windowsOverlap && keepsUnmatched(type, "right"));
-}
 
 /**
  * Joins records that fit in memory. It holds and indexes the right side, and probes the index with each left record, so
@@ -25,7 +19,7 @@ export class IndexJoin {
   /** The slots that are held, in order of arrival. */
   private readonly held = new IntList();
   private index: PartnerIndex | undefined;
-  private readonly holdsLeft: boolean;
+
   /** By slot, in a session join. */
   private sessions: TimeWindow[] = [];
   private lastWindow: TimeWindow = { start: 0, end: 0 };
@@ -39,14 +33,14 @@ export class IndexJoin {
 
   constructor(
     private readonly rule: TimeRule,
-    type: JoinType,
+
     private readonly matches: Matches,
     private readonly scope: KeyedScope,
     /** How many records it will hold. */
     private readonly expected: number,
   ) {
     this.records = matches.held;
-    this.holdsLeft = holdsLeft(rule, type);
+
     this.records.reserve(expected);
     this.held.reserve(expected);
   }
@@ -67,9 +61,10 @@ export class IndexJoin {
     const { length } = batch.values;
     const slots = this.kept;
     slots.length = 0;
-    for (let index = 0; index < length; index++) {
-      if (this.isInGap(batch.times[index])) this.passOver(batch, index);
-      else slots.push(this.records.keep(batch, index));
+    if (this.rule.windowsHaveGaps) this.keepInWindows(batch);
+    else {
+      this.records.keepAll(batch);
+      slots.pushAll(this.records.batchSlots, 0, length);
     }
     if (!this.isProbe(batch)) return this.held.pushAll(slots.items, 0, slots.length);
     this.index!.prefetch(this.scope.keys.ids, length);
@@ -83,7 +78,7 @@ export class IndexJoin {
   /** Gives the rest of the results that have a left record. */
   *endLeft(): Generator<void> {
     if (!this.index) yield* this.buildIndex();
-    if (this.holdsLeft) yield* this.probeAll(this.heldOf(LEFT));
+    if (this.rule.holdsLeft) yield* this.probeAll(this.heldOf(LEFT));
     const { coverage, records } = this;
     for (let entry = 0, ranges = 0; coverage && entry < coverage.length - 1; entry++) {
       if ((ranges += coverage[entry]) > 0) records.markMatched(this.index!.slots[entry]);
@@ -97,7 +92,7 @@ export class IndexJoin {
     const { items, length } = matches.keepsUnmatched[RIGHT] || records.watcher ? this.heldOf(RIGHT) : new IntList();
     for (let at = 0; at < length; at++) {
       const slot = items[at];
-      if (this.rule.windowsOverlap && this.holdsLeft) yield* this.addEachWindow(slot);
+      if (this.rule.windowsOverlap && this.rule.holdsLeft) yield* this.addEachWindow(slot);
       else if (!records.isMatched(slot)) this.add(slot, 0, 0, this.windowOf(slot));
       if (matches.full) yield;
     }
@@ -105,7 +100,7 @@ export class IndexJoin {
   }
 
   private isProbe({ sides }: Batch): boolean {
-    return sides[0] === LEFT && !this.holdsLeft;
+    return sides[0] === LEFT && !this.rule.holdsLeft;
   }
 
   private heldOf(side: number): IntList {
@@ -128,16 +123,19 @@ export class IndexJoin {
     });
   }
 
-  /** Sliding windows that are shorter than their slide leave gaps. */
-  private isInGap(timeMs: number): boolean {
-    const { grid, windowsHaveGaps } = this.rule;
-    return windowsHaveGaps && grid!.firstAt(timeMs) > grid!.lastAt(timeMs);
-  }
-
-  private passOver(batch: Batch, index: number): void {
-    this.records.drop(index);
-    this.scope.ledgers[batch.sides[index]].unmatched++;
-    this.records.watcher?.passedOver(batch, index);
+  /** Sliding windows that are shorter than their slide leave gaps, and a record in one is unmatched at once. */
+  private keepInWindows(batch: Batch): void {
+    const { records } = this;
+    const grid = this.rule.grid!;
+    for (let index = 0; index < batch.values.length; index++) {
+      if (grid.firstAt(batch.times[index]) <= grid.lastAt(batch.times[index]))
+        this.kept.push(records.keep(batch, index));
+      else {
+        records.drop(index);
+        this.scope.ledgers[batch.sides[index]].unmatched++;
+        records.watcher?.passedOver(batch, index);
+      }
+    }
   }
 
   private *probeAll({ items, length }: IntList): Generator<void> {
