@@ -13,7 +13,7 @@ export interface Options {
   readonly flink: boolean;
 }
 
-const SECTIONS = ["files", "external-sort", "threads", "start", "latency", "switched-off", "flights"] as const;
+const SECTIONS = ["files", "beyond-memory", "threads", "start", "latency", "switched-off", "flights"] as const;
 export type Section = (typeof SECTIONS)[number];
 
 const SCALING = "scaling";

@@ -78,11 +78,11 @@ export function filesSection({ records, runs }: Options): string {
   const comparisons = (["csv", "jsonl"] as const).flatMap((format) =>
     inTempFolder((folder): Comparison[] => {
       writeInputs(folder, format, Math.ceil(records / 10));
-      const [tenth] = inTurns(runs, [() => ourJoin(folder, format, "--parallelism", "1")]);
+      const [tenth] = inTurns(runs, [() => ourJoin(folder, format)]);
       writeInputs(folder, format, records);
       duckdb("SELECT 1", folder);
-      const [one, two, ours, peer] = inTurns(runs, [
-        () => ourJoin(folder, format, "--parallelism", "1"),
+      const [inTime, two, ours, peer] = inTurns(runs, [
+        () => ourJoin(folder, format, "--order", "time"),
         () => ourJoin(folder, format, "--parallelism", "2"),
         () => ourJoin(folder, format),
         () => theirJoin(folder, format),
@@ -91,14 +91,15 @@ export function filesSection({ records, runs }: Options): string {
       return [
         { name: format, ours, peerName: "DuckDB", peer },
         { name: `${format}, --parallelism 2`, ours: two, peerName: "DuckDB", peer },
-        { name: `${format}, --parallelism 1`, ours: one, peerName: "a tenth of the rows", peer: tenth },
+        { name: `${format}, --order time`, ours: inTime, peerName: "DuckDB", peer },
+        { name: format, ours, peerName: "a tenth of the rows", peer: tenth },
       ];
     }),
   );
   return comparisonTable(comparisons);
 }
 
-export function externalSortSection({ records }: Options): string {
+export function beyondMemorySection({ records }: Options): string {
   return inTempFolder((folder) => {
     const bytes = writeInputs(folder, "csv", 2 * records, true).reduce((sum, path) => sum + statSync(path).size, 0);
     const [ours, peer] = inTurns(1, [

@@ -1,11 +1,10 @@
 import { type FileHandle, mkdir, open, readdir, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
-import { codeOf, printable, WatersmeetError } from "../util/errors.js";
-import { tryTo } from "../util/system-errors.js";
-import { syncFolder } from "../util/sync-folder.js";
 import { valueFromBytes, valueToBytes } from "../storage/values.js";
-import { fromFormat1 } from "./format-1/migrate.js";
+import { codeOf, printable, WatersmeetError } from "../util/errors.js";
+import { syncFolder } from "../util/sync-folder.js";
+import { tryTo } from "../util/system-errors.js";
 import { FORMAT_VERSION, type Manifest } from "./manifest.js";
 import { isIntact } from "./segments.js";
 
@@ -117,8 +116,8 @@ export class CheckpointFolder {
         `${printable(this.dir)} has checkpoints of format ${version}. Upgrade Watersmeet to read them.`,
       );
     }
-    const stored = valueFromBytes(body) as Manifest;
-    const manifest = Number(version) === 1 ? fromFormat1(stored) : stored;
+    const manifest = valueFromBytes(body) as Manifest;
+
     for (const segment of manifest.threads.flatMap(({ segments }) => segments)) {
       try {
         if (!(await isIntact(this.dir, segment))) return `The file ${segment.name} of ${fileOf(number)} is damaged.`;

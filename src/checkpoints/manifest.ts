@@ -1,6 +1,10 @@
 // What one checkpoint holds. It is stored, so a change here needs a new FORMAT_VERSION and a migration.
 import type { Ledger } from "../data/ledger.js";
 
+/**
+ * Format 2 added a flag for records with nanoseconds, which no record of format 1 has set, and changed the position in a
+ * Parquet file. So format 1 is read as it is, but for format-1/parquet-position.ts.
+ */
 export const FORMAT_VERSION = 2;
 
 /** A file of keyed state. */

@@ -36,6 +36,8 @@ export interface Codec {
 export interface RowFormat {
   /** Plain data from which formats/row-formats.ts makes the format again. */
   readonly spec: unknown;
+  /** True if a row, written as it came, says something else than its record, as a decimal does that is text there. */
+  readonly differsFromRecords?: boolean;
   /** Makes a chunk of the rows that `Chunk.store` wrote at these places. */
   load(bytes: Buffer, starts: Int32Array, codec: Codec): Chunk;
 }

@@ -67,5 +67,7 @@ export async function checkOrder(mostRows: number, seeds: number): Promise<void>
       spills[at] += Number(diskBytes > 0);
     }
   }
-  expect([spills[0], spills[1] > seeds / 3]).toEqual([0, true]);
+  // A join with few results has read them all back by the time that it gives the first.
+  expect(spills[0]).toBe(0);
+  expect(spills[1]).toBeGreaterThan(seeds / 10);
 }

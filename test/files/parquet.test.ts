@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { csvSource, parquetSource } from "watersmeet";
+import { csvSource, Environment, jsonSink, parquetSource } from "watersmeet";
 import { z } from "zod";
 import { join } from "../cli/in-process.js";
 import { tempFile } from "../support/folder.js";
@@ -58,4 +58,15 @@ test("says what is wrong with a file", async () => {
   await expect(read(groups.subarray(0, 1000))).rejects.toThrow(/as Parquet .* Check that it is whole/);
   await expect(read("")).rejects.toThrow("as Parquet");
   await expect(readAll(csvSource(urlOf("types")))).rejects.toThrow("parquetSource");
+});
+
+test("rows that go straight to jsonSink are written as their records are, with decimals as text", async () => {
+  const [straight, mapped] = [tempFile("straight.jsonl", ""), tempFile("mapped.jsonl", "")];
+  const env = new Environment();
+  const rows = env.fromSource(parquetSource(urlOf("types")));
+  rows.sinkTo(jsonSink(straight));
+  rows.map((row) => row).sinkTo(jsonSink(mapped));
+  await env.execute();
+  expect(readFileSync(mapped, "utf8")).toMatch(/":"-?\d+\.\d+"/);
+  expect(readFileSync(straight, "utf8")).toBe(readFileSync(mapped, "utf8"));
 });

@@ -19,16 +19,23 @@ export interface TypedSpec {
   readonly unread: readonly string[];
 }
 
+function holdsDecimals(type: DataType): boolean {
+  if (type.kind === "struct") return type.fields.some((field) => holdsDecimals(field.type));
+  return type.kind === "list" || type.kind === "map" ? holdsDecimals(type.item) : type.kind === "decimal";
+}
+
 /** A stored row is a struct of the columns that were read. */
 export class TypedFormat implements RowFormat {
   readonly schema: Schema;
   readonly isFlat: boolean;
+  readonly differsFromRecords: boolean;
   readonly memberStarts: readonly Snippet[];
 
   constructor(readonly spec: TypedSpec) {
     const read = spec.fields.map(({ name, type }) => ({ name, type, isNested: NESTED_KINDS.includes(type.kind) }));
     this.schema = { columns: [...read, ...spec.unread.map((name) => ({ name }))], isOpen: false };
     this.isFlat = !read.some(({ isNested }) => isNested);
+    this.differsFromRecords = read.some(({ type }) => holdsDecimals(type));
     this.memberStarts = read.map(({ name }, at) => new Snippet(`${at > 0 ? "," : ""}${JSON.stringify(name)}:`));
   }
 

@@ -27,8 +27,7 @@ export class CsvFormat extends TextFormat {
   readonly columns: readonly number[];
   /** The names that a record has: the header's, with each key and time field spelt as the job spells it. */
   readonly names: readonly string[];
-  /** Whether a record has just the header's names and the cells' text, so that the row can be written in its place. */
-  readonly recordsAreRows: boolean;
+  readonly differsFromRecords: boolean;
   /** Copying this gives every row one shape, and makes `__proto__` a field like any other. */
   readonly template: Record<string, string | null>;
   /** For each column, its name as the start of a JSON member. */
@@ -47,9 +46,8 @@ export class CsvFormat extends TextFormat {
     this.rowScanner = new CsvScanner(header.dialect);
     this.columns = this.indexed.map((name) => columnOf(header.names, name));
     this.names = header.names.map((name, column) => options.fields[this.columns.indexOf(column)] ?? name);
-    this.recordsAreRows =
-      options.nullText === undefined &&
-      this.names.every((name, at) => name === header.names[at] && !header.unnamed[at]);
+    this.differsFromRecords =
+      options.nullText !== undefined || this.names.some((name, at) => name !== header.names[at] || header.unnamed[at]);
     this.template = Object.fromEntries(this.names.map((name) => [name, ""]));
     this.memberStarts = header.names.map((name) => new Snippet(`${JSON.stringify(name)}:`));
   }

@@ -21,7 +21,9 @@ function hasFields(record: unknown): record is Record<string, unknown> {
 }
 
 function hasFlatRows(value: unknown): boolean {
-  return value instanceof CsvChunk ? value.format.recordsAreRows : value instanceof TypedChunk && value.format.isFlat;
+  return value instanceof CsvChunk
+    ? !value.format.differsFromRecords
+    : value instanceof TypedChunk && value.format.isFlat;
 }
 
 /** The projection that all the records are results of, if there is one. */

@@ -106,7 +106,7 @@ test.each([
   expect(outcome.status).toBe(status);
 });
 
-test("large files give the same rows and ledger by default as on one thread in time order, and on two", async () => {
+test("large files give the same rows and ledger in the order of the input as in time order, and the same bytes on two threads", async () => {
   const row = (at: number, key: number) => `k${key},${START + ((at * 7919) % 100_000)},${at},${"x".repeat(150)}`;
   const cwd = tempFolder({
     "l.csv": `key,time,number,note\n${lines(100_000, (at) => row(at, at))}`,
@@ -119,8 +119,13 @@ test("large files give the same rows and ledger by default as on one thread in t
     expect(status, stderr).toBe(0);
     return { stdout, rows: stdout.split("\n").sort().join(), ledger: stderr.replace(/Done in.*/, "") };
   };
-  const inTime = await run("--parallelism", "1");
-  for (const { stdout, rows, ledger } of [await run(), await run("--parallelism", "2")]) {
-    expect([rows === inTime.rows, stdout === inTime.stdout, ledger]).toEqual([true, false, inTime.ledger]);
-  }
+  const inTime = await run("--order", "time");
+  const inOrder = await run();
+  expect([inOrder.rows === inTime.rows, inOrder.stdout === inTime.stdout, inOrder.ledger]).toEqual([
+    true,
+    false,
+    inTime.ledger,
+  ]);
+  const onTwo = await run("--parallelism", "2");
+  expect([onTwo.stdout === inOrder.stdout, onTwo.ledger]).toEqual([true, inOrder.ledger]);
 });
