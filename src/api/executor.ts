@@ -3,6 +3,7 @@ import type { Ledger } from "../data/ledger.js";
 import type { Site } from "../observe/inspector/site.js";
 import { Observer } from "../observe/observer.js";
 import { makePlan, type Plan } from "../plan/plan.js";
+import { allowedThreads, automaticThreads } from "../planner/threads.js";
 import { runUntilInterrupted } from "../runtime/interrupt.js";
 import { Job } from "../runtime/job.js";
 import { obstacleToCopying, planDataOf } from "../threads/plan-data.js";
@@ -10,11 +11,10 @@ import { type JobAddress, WorkerThreads } from "../threads/workers.js";
 import { checkOptions } from "../util/arguments.js";
 import { type Clock, systemClock } from "../util/clock.js";
 import { OutputClosed } from "../util/errors.js";
-import { type EnvironmentOptions, type CheckedOptions, settingsOf } from "./options.js";
+import { type CheckedOptions, type EnvironmentOptions, settingsOf } from "./options.js";
 import { refuseOverwrites } from "./overwrites.js";
 import { PlanBuilder } from "./plan-builder.js";
 import type { ExecuteOptions } from "./streams.js";
-import { allowedThreads, automaticThreads } from "../planner/threads.js";
 
 /** How a job ended. With "alreadyFinished" its checkpoint left nothing to do, and "outputClosed" is what `| head` causes. */
 export type JobOutcome = "finished" | "alreadyFinished" | "outputClosed" | "stopped" | "failed";
@@ -52,6 +52,16 @@ export class Executor {
     return makePlan(this.builder.sinks.splice(0), this.builder.uids, this.settings.mode, this.settings.order);
   }
 
+  private async workersFor(plan: Plan): Promise<WorkerThreads | undefined> {
+    const { parallelism } = this.options;
+    // A job module runs again only where the user has asked for threads, since it may have side effects.
+    const copy = (parallelism !== undefined && this.host.module?.address) || planDataOf(plan);
+    const threads = await (parallelism === undefined
+      ? automaticThreads(plan)
+      : allowedThreads(plan, parallelism, this.settings.job.notify));
+    return threads > 1 ? new WorkerThreads(copy, threads) : undefined;
+  }
+
   async execute(options: ExecuteOptions): Promise<Ledger> {
     const { signal } = checkOptions(options, ["signal"], "execute()");
     const { settings } = this;
@@ -59,16 +69,16 @@ export class Executor {
     const { parallelism, otherOutputs } = this.options;
     const plan = this.takePlan();
     const deadLetters = deadLetterSink(this.options.deadLetters, plan.live);
-    // Any other job starts in this very turn, so that its caller can ask for its ledger or status at once.
+    const prepare = (workers?: WorkerThreads): NonNullable<Executor["run"]> => {
+      const job = new Job(plan, { ...settings.job, deadLetters, clock, workers });
+      return (this.run = { job, observer: new Observer(plan, job, settings.watch, settings.job.notify, site) });
+    };
+    // Choosing threads looks at the files, and meanwhile the caller may already ask for the ledger or the status.
+    const onOneThread = prepare();
     const mayChoose = parallelism === undefined && plan.mode === "batch" && !obstacleToCopying(plan);
-    const requested = mayChoose ? await automaticThreads(plan) : (parallelism ?? 1);
-    // A job module runs again only where the user has asked for threads, since it may have side effects.
-    const copy = requested > 1 ? (module && !mayChoose ? module.address : planDataOf(plan)) : undefined;
-    const threads = allowedThreads(plan, requested, settings.job.notify);
-    const workers = copy && threads > 1 ? new WorkerThreads(copy, threads) : undefined;
-    const job = new Job(plan, { ...settings.job, deadLetters, clock, workers });
-    const observer = new Observer(plan, job, settings.watch, settings.job.notify, site);
-    this.run = { job, observer };
+    const workers = mayChoose || (parallelism ?? 1) > 1 ? await this.workersFor(plan) : undefined;
+    const current = workers ? prepare(workers) : onOneThread;
+    const { job, observer } = current;
     const stop = (): void => job.stop(signal!.reason);
     if (signal?.aborted) stop();
     signal?.addEventListener("abort", stop);
@@ -86,7 +96,7 @@ export class Executor {
         (node) => node.kind !== "forEach" && (node.kind !== "sink" || node.sink.location?.kind === "stdio"),
       );
       if (!(error instanceof OutputClosed && printsOnly)) throw error;
-      this.run.outputClosed = true;
+      current.outputClosed = true;
     } finally {
       signal?.removeEventListener("abort", stop);
     }

@@ -36,7 +36,8 @@ export function projectionOf(columns: readonly unknown[], from: Selectable): Pro
       throw new UsageError(`select may give two columns the name ${quoted(item.name)}. Drop one, or rename it.`);
     }
   }
-  return { items, shape: items[0].name === "" && items[0].field === ALL_FIELDS ? "left" : "columns" };
+  const [{ side, field, name }] = items;
+  return { items, shape: side === "left" && field === ALL_FIELDS && name === "" ? "left" : "columns" };
 }
 
 export function pairsProjection(from: Selectable): Projection {

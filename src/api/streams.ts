@@ -9,10 +9,10 @@ import type {
   ProcessFunction,
   WindowContext,
 } from "../contracts/callbacks.js";
-import type { Duration } from "../time/duration.js";
 import type { LateRecord, LateWindowRecord } from "../contracts/dead-letter.js";
 import type { Sink } from "../contracts/sink.js";
 import type { WindowSpec } from "../plan/windows.js";
+import type { Duration } from "../time/duration.js";
 import type { TimeOptions } from "../time/parse-time.js";
 import type { TimeWindow } from "../time/window-grid.js";
 import type {
@@ -55,7 +55,7 @@ export interface ExecuteOptions {
 }
 
 export interface Named {
-  /** Gives the step a lasting name, for the ledger and for messages. */
+  /** Gives the step a stable name, for the ledger and for messages. */
   uid(name: string): this;
 }
 

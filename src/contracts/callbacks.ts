@@ -49,21 +49,21 @@ export interface ProcessContext<K, State> {
 }
 
 /** A handler gives its results as an iterable, such as by `yield`, or gives nothing. */
-export type Results<T> = Iterable<T> | void;
+export type HandlerResults<T> = Iterable<T> | void;
 
 export interface KeyedFunction<K, State, Out> {
   readonly state?: () => State;
-  readonly onTimer?: (context: ProcessContext<K, State>) => Results<Out>;
-  readonly onProcessingTimer?: (context: ProcessContext<K, State>) => Results<Out>;
+  readonly onTimer?: (context: ProcessContext<K, State>) => HandlerResults<Out>;
+  readonly onProcessingTimer?: (context: ProcessContext<K, State>) => HandlerResults<Out>;
 }
 
 export interface ProcessFunction<T, K, State, Out> extends KeyedFunction<K, State, Out> {
-  readonly onRecord: (record: T, context: ProcessContext<K, State>) => Results<Out>;
+  readonly onRecord: (record: T, context: ProcessContext<K, State>) => HandlerResults<Out>;
 }
 
 export interface CoProcessFunction<L, R, K, State, Out> extends KeyedFunction<K, State, Out> {
-  readonly onLeft: (record: L, context: ProcessContext<K, State>) => Results<Out>;
-  readonly onRight: (record: R, context: ProcessContext<K, State>) => Results<Out>;
+  readonly onLeft: (record: L, context: ProcessContext<K, State>) => HandlerResults<Out>;
+  readonly onRight: (record: R, context: ProcessContext<K, State>) => HandlerResults<Out>;
 }
 
 export interface AsyncContext {

@@ -17,8 +17,8 @@ export interface Source<T, Position = unknown> extends Connector {
   readonly anyThread?: boolean;
   /** True if any process that builds the job has the same records, so that Flink may read them. `anyThread` implies it. */
   readonly anyProcess?: boolean;
-  /** About how many bytes a partition holds, and whether `read` obeys `share`. The job deals out its threads by it. */
-  sizeOf?(partition: string): Promise<{ bytes: number; canShare: boolean }>;
+  /** The job chooses its threads by it, and deals the partitions out to them. */
+  sizeOf?(partition: string): Promise<PartitionSize>;
   /** Text that differs once the input has been replaced. A job that has finished is then not taken for done. */
   fingerprint?(): Promise<string>;
   /** Lists the partitions, each of which has its own order and watermark. Without it there is one. */
@@ -34,6 +34,15 @@ export interface Source<T, Position = unknown> extends Connector {
 
 export type SourceBatches<T, Position = unknown> =
   Iterable<SourceBatch<T, Position>> | AsyncIterable<SourceBatch<T, Position>>;
+
+export interface PartitionSize {
+  /** An estimate will do. */
+  readonly bytes: number;
+  /** Whether `read` obeys `share`. */
+  readonly canShare: boolean;
+  /** True if several records may have one line or offset. A batch join of them then keeps to one thread. */
+  readonly sharesLines?: boolean;
+}
 
 export interface PartitionsContext {
   /** Aborted when the job ends, for whatever reason. */

@@ -6,8 +6,8 @@ export class EncodedFormat implements RowFormat {
   /** The same for all formats with these columns. */
   readonly key: string;
 
-  constructor(readonly spec: { readonly lineColumns: readonly string[] | null }) {
-    this.key = JSON.stringify(spec.lineColumns);
+  constructor(readonly spec: { readonly kind: "encoded"; readonly columns: readonly string[] | null }) {
+    this.key = JSON.stringify(spec.columns);
   }
 
   /** A stored row is its count of escaped formulas, and then its line after its length. */

@@ -1,8 +1,8 @@
-// An origin chunks a record's partition and its line or offset into one number, so it fits a typed array.
+// An origin packs a record's partition and its line or offset into one number, so it fits a typed array.
 
 export const MAX_PARTITIONS = 2 ** 16;
 
-/** An origin is exact for offsets up to twice this. A feed takes whole multiples of it off larger ones. */
+/** An origin is exact for offsets up to twice this. A split reader takes whole multiples of it off larger ones. */
 export const OFFSET_SPAN = 2 ** 36;
 
 export function originOf(partitionIndex: number, offset: number): number {

@@ -16,7 +16,9 @@ export class ProjectedFormat implements RowFormat {
   /** The same for all formats of one projection, on any thread. */
   readonly key: string;
 
-  constructor(readonly spec: { readonly projection: Projection; readonly inputs: readonly Schema[] }) {
+  constructor(
+    readonly spec: { readonly kind: "projected"; readonly projection: Projection; readonly inputs: readonly Schema[] },
+  ) {
     this.schema = projectedSchema(spec.projection, spec.inputs);
     this.key = JSON.stringify(spec.projection);
     this.json = new ProjectedJson(spec.projection, spec.inputs);

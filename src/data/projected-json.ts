@@ -10,7 +10,7 @@ import { writeJsonValue } from "./vector.js";
 const [OPEN_BRACE, CLOSE_BRACE, COMMA] = Buffer.from("{},");
 const [LEFT, RIGHT, NULL, END] = ['{"left":', ',"right":', "null", "}"].map((text) => new Snippet(text));
 
-type Results = Chunk & { readonly sides: readonly SideRows[]; readonly windows: readonly TimeWindow[] };
+type ProjectedRows = Chunk & { readonly sides: readonly SideRows[]; readonly windows: readonly TimeWindow[] };
 
 function writeSide({ chunks, rows }: SideRows, row: number, out: ByteWriter): void {
   const chunk = chunks[row];
@@ -37,14 +37,14 @@ export class ProjectedJson {
     this.memberStarts = items.map(({ name }) => new Snippet(`${JSON.stringify(name)}:`));
   }
 
-  write(results: Results, row: number, out: ByteWriter): void {
+  write(results: ProjectedRows, row: number, out: ByteWriter): void {
     const { shape } = this.projection;
     if (shape === "pair") this.writePair(results, row, out);
     else if (shape === "left") writeSide(results.sides[0], row, out);
     else this.writeColumns(results, row, out);
   }
 
-  private writePair({ sides, windows }: Results, row: number, out: ByteWriter): void {
+  private writePair({ sides, windows }: ProjectedRows, row: number, out: ByteWriter): void {
     if (windows.length > 0 && windows[row] !== this.lastWindow) {
       const { start, end } = (this.lastWindow = windows[row]);
       this.ending = new Snippet(`,"window":{"start":"${isoTime(start)}","end":"${isoTime(end)}"}}`);
@@ -56,7 +56,7 @@ export class ProjectedJson {
     out.snippet(this.ending);
   }
 
-  private writeColumns(results: Results, row: number, out: ByteWriter): void {
+  private writeColumns(results: ProjectedRows, row: number, out: ByteWriter): void {
     const { items } = this.projection;
     out.byte(OPEN_BRACE);
     const firstAt = out.length;
@@ -73,7 +73,7 @@ export class ProjectedJson {
     out.byte(CLOSE_BRACE);
   }
 
-  private membersOf({ sides }: Results, at: number, row: number): string[] {
+  private membersOf({ sides }: ProjectedRows, at: number, row: number): string[] {
     const item = this.projection.items[at];
     const { chunks, rows } = sides[sideIndexOf(item)];
     const chunk = chunks[row];

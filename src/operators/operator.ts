@@ -43,9 +43,9 @@ export interface Operator {
   restore?(saved: readonly unknown[]): void;
 }
 
-/** An operator that sends to its twins on other threads. */
+/** An operator that sends records to its instances on other threads. */
 export interface Exchange extends Operator {
-  /** Takes what a twin sent. It may be called while `receive` waits for room. */
+  /** Takes what another thread's instance sent. It may be called while `receive` waits for room. */
   accept(envelope: Envelope): Iterable<Emission>;
   /** Sends what has gathered. */
   flush(): void;

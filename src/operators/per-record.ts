@@ -1,6 +1,7 @@
 // The operators that keep nothing from one record to the next.
 import { type Batch, batchOf, type Columns, type Message, newColumns, without } from "../data/batch.js";
 import type { RecordFunction } from "../plan/expr.js";
+import { BlockBuilder } from "../storage/block-builder.js";
 import type { Emission, Operator, StepContext } from "./operator.js";
 import { Results } from "./results.js";
 
@@ -24,6 +25,12 @@ export function mapOperator(call: RecordFunction, context: StepContext): Operato
     }
     return without(batchOf(batch, { ...batch, values: mapped }), dropped, columns);
   });
+}
+
+/** For the results of a join, which may be few rows of many large chunks, on their way to a step that holds them all. */
+export function copyRowsOperator({ memory }: StepContext): Operator {
+  const builder = new BlockBuilder(memory.codec);
+  return { ...eachBatch((batch) => builder.copied(batch)), takesChunks: true };
 }
 
 export function filterOperator(keep: RecordFunction, context: StepContext): Operator {

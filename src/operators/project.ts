@@ -25,7 +25,8 @@ export class Projector {
 
   project(sides: readonly SideRows[], windows: readonly TimeWindow[]): ProjectedChunk {
     const inputs = this.context.inputSchemas();
-    if (inputs !== this.format?.spec.inputs) this.format = new ProjectedFormat({ projection: this.projection, inputs });
+    if (inputs !== this.format?.spec.inputs)
+      this.format = new ProjectedFormat({ kind: "projected", projection: this.projection, inputs });
     for (const item of this.unseen.keys()) this.lookFor(item, sides[sideIndexOf(item)]);
     return new ProjectedChunk(this.format, sides, windows);
   }

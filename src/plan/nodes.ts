@@ -2,9 +2,9 @@
 import type {
   AggregateFunction,
   AsyncContext,
+  HandlerResults,
   KeyedFunction,
   ProcessContext,
-  Results,
 } from "../contracts/callbacks.js";
 import type { Sink } from "../contracts/sink.js";
 import type { Source } from "../contracts/source.js";
@@ -65,7 +65,7 @@ export type ProcessNode = Node<
   "process",
   Keyed &
     KeyedFunction<unknown, unknown, unknown> & {
-      functions: readonly ((record: unknown, context: ProcessContext<unknown, unknown>) => Results<unknown>)[];
+      functions: readonly ((record: unknown, context: ProcessContext<unknown, unknown>) => HandlerResults<unknown>)[];
     }
 >;
 export type LateRecordsNode = Node<"lateRecords", object>;

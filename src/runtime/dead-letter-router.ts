@@ -1,10 +1,10 @@
-import { BadInput, BadRecord, failureIn, messageOf, printable, quoted, WatersmeetError } from "../util/errors.js";
-import { messageWithout } from "../util/redact.js";
 import type { DeadLetter, Lateness, SourcePosition } from "../contracts/dead-letter.js";
 import type { Rejected } from "../contracts/source.js";
+import { BadInput, BadRecord, failureIn, messageOf, printable, quoted, WatersmeetError } from "../util/errors.js";
+import { messageWithout } from "../util/redact.js";
 import { spanText } from "../util/words.js";
-import type { SplitReader } from "./split-reader.js";
 import type { Sources } from "./sources.js";
+import type { SplitReader } from "./split-reader.js";
 
 export type ErrorPolicy = "stop" | "deadLetter";
 
@@ -32,7 +32,7 @@ export class DeadLetterRouter {
     private readonly onError: ErrorPolicy,
   ) {}
 
-  get hasLetters(): boolean {
+  get hasPending(): boolean {
     return this.letters.length > 0;
   }
 

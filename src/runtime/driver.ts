@@ -1,9 +1,9 @@
-import { type Message, materialized } from "../data/batch.js";
+import { materialized, type Message } from "../data/batch.js";
 import type { Emission } from "../operators/operator.js";
 import type { Transport } from "../transport/transport.js";
+import type { DeadLetterRouter } from "./dead-letter-router.js";
 import type { Graph, Vertex } from "./graph.js";
 import type { Scheduler } from "./scheduler.js";
-import type { DeadLetterRouter } from "./dead-letter-router.js";
 
 function showOnSubstream(message: Message): void {
   if (message.kind !== "batch") message.substream.closed = message.kind === "close";
@@ -27,13 +27,13 @@ export class Driver {
   constructor(
     private readonly graph: Graph,
     private readonly scheduler: Scheduler,
-    private readonly setAside: DeadLetterRouter,
+    private readonly router: DeadLetterRouter,
     private readonly transport: Transport | undefined,
   ) {}
 
   /** Takes each of an operator's emissions as far as it goes, before it asks for the next. */
   async pass(from: Vertex, emissions: Iterable<Emission>): Promise<void> {
-    const { scheduler, setAside } = this;
+    const { scheduler, router } = this;
     // The time that a sink takes is back-pressure even if it never awaits, and must not count as silence.
     if (from.isSink) scheduler.block();
     this.watcher?.enter(from);
@@ -50,8 +50,8 @@ export class Driver {
           await this.pass(to, operator.receive(given, input));
         }
       }
-      if (setAside.hasLetters) await scheduler.blockedOn(setAside.write());
-      // Or the other threads would wait for room until this one had finished.
+      if (router.hasPending) await scheduler.blockedOn(router.write());
+      // Drain the inbound exchange buffers during a long emission, so that their senders don't block.
       if (from.operator.runsLong && emission.kind === "batch") while (await this.serve(from.nextChannel));
       if (!scheduler.owesTurn()) continue;
       this.flush();
@@ -59,7 +59,7 @@ export class Driver {
     }
     this.watcher?.leave();
     if (from.isSink) scheduler.unblock();
-    if (setAside.hasLetters) await scheduler.blockedOn(setAside.write());
+    if (router.hasPending) await scheduler.blockedOn(router.write());
   }
 
   async passToAll(emissionsOf: (vertex: Vertex) => Iterable<Emission> | undefined): Promise<void> {

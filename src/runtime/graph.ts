@@ -2,22 +2,18 @@ import type { SinkLedger } from "../data/ledger.js";
 import { Gather, GatherLines, type LineSink } from "../operators/exchange/gather.js";
 import { KeyExchange } from "../operators/exchange/key-exchange.js";
 import { OrderedGather } from "../operators/exchange/ordered-gather.js";
-import { MapAsync } from "../operators/map-async.js";
 import type { Merge } from "../operators/merge.js";
 import type { Exchange, Operator, StepContext } from "../operators/operator.js";
 import { ForEach, sinkOperator } from "../operators/outputs.js";
-import { filterOperator, FlatMap, mapOperator } from "../operators/per-record.js";
-import type { Tagged } from "../operators/process/process-context.js";
-import { Project } from "../operators/project.js";
+import { copyRowsOperator } from "../operators/per-record.js";
 import type { ClockFollower } from "../operators/time/clock-follower.js";
-import { Timestamps } from "../operators/time/timestamps.js";
-import { Union } from "../operators/union.js";
 import { type ForEachNode, isKeyed, type KeyedNode, type PlanNode, type SinkNode } from "../plan/nodes.js";
 import type { Plan } from "../plan/plan.js";
 import { followsIndexJoin } from "../planner/strategies.js";
 import type { Transport } from "../transport/transport.js";
 import { type KeyedChain, keyedChain } from "./keyed-chain.js";
 import { ManagedSink } from "./sinks.js";
+import { stepOperators } from "./step-operators.js";
 
 export interface Edge {
   readonly to: Vertex;
@@ -43,8 +39,6 @@ export interface KeyedVertices extends KeyedChain {
   readonly entries: readonly { vertex: Vertex; merge: Merge }[];
 }
 
-const passOn: Operator = { takesChunks: true, receive: (message) => [message] };
-
 function readsSideOutput(node: PlanNode): boolean {
   return node.kind === "lateRecords" || node.kind === "sideOutput";
 }
@@ -63,7 +57,7 @@ export class Graph {
   constructor(
     private readonly plan: Plan,
     contextOf: (node: PlanNode) => StepContext,
-    private readonly follower: ClockFollower,
+    follower: ClockFollower,
     private readonly transport: Transport | undefined,
   ) {
     for (const node of plan.steps.keys()) {
@@ -71,7 +65,7 @@ export class Graph {
       const context = contextOf(node);
       if (isKeyed(node)) this.addKeyed(node, inputs, context);
       else if (node.kind === "sink" || node.kind === "forEach") this.addSink(node, inputs, context);
-      else this.addChain(this.operatorsOf(node, context), inputs, context);
+      else this.addChain(stepOperators(node, plan, context, follower, transport), inputs, context);
       this.lastVertices.set(node, this.vertices.at(-1)!);
     }
   }
@@ -109,7 +103,10 @@ export class Graph {
     const sideIsRead = [...plan.steps.keys()].some((next) => readsSideOutput(next) && next.inputs[0] === node);
     const chain = keyedChain(node, plan, context, sideIsRead, transport !== undefined);
     const entries: KeyedVertices["entries"][number][] = [];
-    const exchanged = inputs.map((input, side) => {
+    const exchanged = inputs.map((given, side) => {
+      const from = node.inputs[side];
+      const isResult = plan.mode === "batch" && (isKeyed(from) || plan.steps.get(from)!.readsResults);
+      const input = isResult ? this.addChain([copyRowsOperator(context)], [given], context)[0].next : given;
       if (!transport) return input;
       const merge = chain.newInputMerge();
       const [vertex] = this.addChain([merge], [input], context);
@@ -150,37 +147,5 @@ export class Graph {
     const channel = this.channels.length;
     if (followsIndexJoin(this.plan, node)) return new OrderedGather(transport, channel, context, lines);
     return lines ? new GatherLines(transport, channel, lines) : new Gather(transport, channel);
-  }
-
-  private operatorsOf(
-    node: Exclude<PlanNode, KeyedNode | SinkNode | ForEachNode>,
-    context: StepContext,
-  ): readonly Operator[] {
-    switch (node.kind) {
-      case "source":
-      case "lateRecords":
-        return [passOn];
-      case "map":
-        return [mapOperator(node.call, context)];
-      case "filter":
-        return [filterOperator(node.keep, context)];
-      case "flatMap":
-        return [new FlatMap(node.call, context)];
-      case "mapAsync":
-        return [new MapAsync(node, context)];
-      case "project":
-        return [new Project(node.projection, context)];
-      case "union":
-        return [new Union()];
-      case "timestamps":
-        return [
-          new Timestamps(node, context, !this.plan.steps.get(node.inputs[0])!.timed, this.follower, this.transport),
-        ];
-      case "sideOutput":
-        return [
-          filterOperator((tagged) => (tagged as Tagged).tag === node.tag, context),
-          mapOperator((tagged) => (tagged as Tagged).record, context),
-        ];
-    }
   }
 }

@@ -1,20 +1,20 @@
 import { setMaxListeners } from "node:events";
 import type { MessagePort } from "node:worker_threads";
 import type { Manifest } from "../checkpoints/manifest.js";
-import type { Clock } from "../util/clock.js";
-import { printable } from "../util/errors.js";
 import { sumOfLedgers } from "../data/ledger-sum.js";
 import type { Ledger } from "../data/ledger.js";
 import type { Plan } from "../plan/plan.js";
 import type { Remote } from "../transport/rpc.js";
+import type { Clock } from "../util/clock.js";
+import { printable } from "../util/errors.js";
 import { Checkpointer, type CheckpointSettings } from "./checkpointer.js";
 import { Commits } from "./commits.js";
 import { type DeadLetterSink, Outputs } from "./outputs.js";
-import { unlessAborted } from "./scheduler.js";
 import { Partitions } from "./partitions.js";
+import { unlessAborted } from "./scheduler.js";
+import { type JobStatus, sumOfStatuses } from "./status.js";
 import { Subtask, type SubtaskControl, type SubtaskHost, type SubtaskSettings } from "./subtask.js";
 import { Subtasks } from "./subtasks.js";
-import { type JobStatus, sumOfStatuses } from "./status.js";
 
 /** How long a stop waits for its last checkpoint, as behind a sink that does not answer. */
 const GRACE_MS = 20_000;
@@ -202,7 +202,7 @@ export class Job {
 
   /** Dead letters are kept whatever happened, and a streaming job's results unless it failed. A checkpoint decides alone. */
   private async keepWhatIsDone(wasStopped: boolean): Promise<void> {
-    await this.subtask.setAside.write();
+    await this.subtask.router.write();
     if (!this.checkpointer) await this.outputs.commitWritten(wasStopped && this.plan.mode === "streaming");
   }
 

@@ -6,7 +6,7 @@ import type { SplitReader } from "./split-reader.js";
 /** How many records an input may have beyond its join's watermark before it is paused: some tens of megabytes. */
 export const LONGEST_LEAD = 200_000;
 
-// One writer may reader two pipes or sockets, and be stuck on the one that we do not read. So a paused source of that
+// One writer may feed two pipes or sockets, and be stuck on the one that we do not read. So a paused source of that
 // kind is still read now and then, and a bounded one that keeps us waiting loses its place in the order.
 const PATIENCE_MS = 1000;
 

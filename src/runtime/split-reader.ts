@@ -12,7 +12,7 @@ import type { Scheduler } from "./scheduler.js";
 type Next = IteratorResult<SourceBatch<unknown>>;
 
 /** What it takes to turn an origin back into a position. */
-export interface Place {
+export interface Numbering {
   readonly hasLines: boolean;
   /** Tells what was taken off the offset in an origin. */
   readonly lastOffset: number;
@@ -27,9 +27,9 @@ export class SplitReader implements Partition {
   readonly pausable: boolean;
   watermarkMs = -Infinity;
   failsFast = false;
-  /** The function that the source was given, for a runner that fetches in its place. */
+  /** The function that the source was given, for a runner that fetches in its numbering. */
   setCaughtUp: ReadContext["setCaughtUp"] = () => {};
-  place: Place;
+  numbering: Numbering;
   /** Of the last batch that was passed on whole. */
   position: unknown;
   /** On the quiet clock, since when a request has gone unanswered. Infinity before the first. */
@@ -43,7 +43,7 @@ export class SplitReader implements Partition {
   /** What a bounded source without positions gave before the checkpoint, and so gives again. */
   private readonly repeats = { records: 0, rejected: 0 };
   private isPastPosition = false;
-  private toldPlace: Place | undefined;
+  private toldNumbering: Numbering | undefined;
   private caughtUp = true;
   private caughtUpAtMs = 0;
 
@@ -58,7 +58,7 @@ export class SplitReader implements Partition {
     this.position = saved?.position;
     this.records = saved?.records ?? 0;
     this.rejected = saved?.rejected ?? 0;
-    this.place = { hasLines: saved?.hasLines ?? false, lastOffset: saved?.lastOffset ?? 0 };
+    this.numbering = { hasLines: saved?.hasLines ?? false, lastOffset: saved?.lastOffset ?? 0 };
     if (source.bounded && this.position === undefined)
       this.repeats = { records: this.records, rejected: this.rejected };
     this.label = id === "" ? ledger.name : `${ledger.name} (${id})`;
@@ -188,23 +188,23 @@ export class SplitReader implements Partition {
   }
 
   positionOf(origin: number): SourcePosition {
-    const spans = Math.max(0, Math.round((this.place.lastOffset - offsetOf(origin)) / OFFSET_SPAN));
-    return { ...this.names(), [this.place.hasLines ? "line" : "offset"]: offsetOf(origin) + spans * OFFSET_SPAN };
+    const spans = Math.max(0, Math.round((this.numbering.lastOffset - offsetOf(origin)) / OFFSET_SPAN));
+    return { ...this.names(), [this.numbering.hasLines ? "line" : "offset"]: offsetOf(origin) + spans * OFFSET_SPAN };
   }
 
-  /** Whether other threads must be told the place, to name this partition's records. It then counts as told. */
-  placeIsNews(): boolean {
-    const { place, toldPlace: told } = this;
-    if (told?.hasLines === place.hasLines && Math.abs(told.lastOffset - place.lastOffset) < OFFSET_SPAN / 4)
+  /** Whether other threads must be told the numbering, to name this partition's records. It then counts as told. */
+  numberingIsNews(): boolean {
+    const { numbering, toldNumbering: told } = this;
+    if (told?.hasLines === numbering.hasLines && Math.abs(told.lastOffset - numbering.lastOffset) < OFFSET_SPAN / 4)
       return false;
-    this.toldPlace = place;
+    this.toldNumbering = numbering;
     return true;
   }
 
   save(): SavedPartition {
     const { id, position, records, rejected } = this;
     const ended = this.substream.closed || !!this.saved?.ended;
-    return { source: this.ledger.name, id, position, records, rejected, ...this.place, ended };
+    return { source: this.ledger.name, id, position, records, rejected, ...this.numbering, ended };
   }
 
   /** Not awaited, for a generator that waits for input cannot return until that comes. */
@@ -224,7 +224,7 @@ export class SplitReader implements Partition {
   ): void {
     const lastOffset = typeof numbers === "number" ? numbers + from : numbers[from];
     const base = lastOffset - (lastOffset % OFFSET_SPAN);
-    this.place = { hasLines, lastOffset };
+    this.numbering = { hasLines, lastOffset };
     if (typeof numbers === "number") fillInLine(origins, originOf(this.number, lastOffset - base), to - from);
     else for (let at = from; at < to; at++) origins[at - from] = originOf(this.number, numbers[at] - base);
   }

@@ -107,15 +107,15 @@ export function sumOfStatuses(threads: readonly JobStatus[]): JobStatus {
 }
 
 /** One thread's counts. They go on changing. */
-export function ledgerOf(plan: Plan, sources: Sources, graph: Graph, setAside: DeadLetterRouter): Ledger {
+export function ledgerOf(plan: Plan, sources: Sources, graph: Graph, router: DeadLetterRouter): Ledger {
   const ledger: Ledger = {
     mode: plan.mode,
     sources: sources.ledgers,
     joins: [],
     windows: [],
     sinks: graph.sinkLedgers,
-    rejectedResults: setAside.rejectedResults,
-    deadLetters: { count: setAside.count },
+    rejectedResults: router.rejectedResults,
+    deadLetters: { count: router.count },
   };
   for (const { node, step } of graph.keyed) {
     const { name } = step.scope.context;

@@ -22,7 +22,7 @@ import type { Assignment } from "./partitions.js";
 import { ReadOrder } from "./read-order.js";
 import { Scheduler } from "./scheduler.js";
 import { Sources } from "./sources.js";
-import type { Place, SplitReader } from "./split-reader.js";
+import type { Numbering, SplitReader } from "./split-reader.js";
 import { StallWatch } from "./stall-watch.js";
 import { type JobStatus, ledgerOf, statusOf } from "./status.js";
 import { SubtaskState } from "./subtask-state.js";
@@ -72,7 +72,7 @@ export type SubtaskControl = Pick<
 export class Subtask {
   readonly scheduler: Scheduler;
   readonly graph: Graph;
-  readonly setAside: DeadLetterRouter;
+  readonly router: DeadLetterRouter;
   readonly transport: Transport | undefined;
   readonly memory: Memory;
   readonly sources: Sources;
@@ -107,10 +107,10 @@ export class Subtask {
       notify: host.notify,
       memoryLimitBytes,
     });
-    this.setAside = new DeadLetterRouter(host.writeDeadLetters, this.sources, settings.onError);
+    this.router = new DeadLetterRouter(host.writeDeadLetters, this.sources, settings.onError);
     this.follower = new ClockFollower(settings.followClockAfterMs, clock, scheduler.quietMs, this.transport);
     this.graph = new Graph(plan, (node) => this.contextOf(node), this.follower, this.transport);
-    this.driver = new Driver(this.graph, scheduler, this.setAside, this.transport);
+    this.driver = new Driver(this.graph, scheduler, this.router, this.transport);
     this.state = new SubtaskState(this.graph, codec, thread, ports.length || 1);
     const waiting = plan.mode === "streaming" ? this.graph.keyed.filter((chain) => chain.usesEventTime) : [];
     const merges = new Set(waiting.flatMap(({ entries }) => entries.map(({ merge }) => merge)));
@@ -121,7 +121,10 @@ export class Subtask {
       sourcesInReadOrder(plan).map(({ source }) => source),
     );
     this.stallWatches = plan.live ? waiting.map((chain) => new StallWatch(chain)) : [];
-    this.transport?.listen("place", ([number, place]: [number, Place]) => (this.sources.all[number].place = place));
+    this.transport?.listen(
+      "numbering",
+      ([number, numbering]: [number, Numbering]) => (this.sources.all[number].numbering = numbering),
+    );
     this.pause();
   }
 
@@ -203,7 +206,7 @@ export class Subtask {
   ledger(): Ledger {
     // So that no report or checkpoint depends on how many were overdue.
     for (const { step } of this.graph.keyed) step.logic.releaseOverdue?.();
-    return ledgerOf(this.plan, this.sources, this.graph, this.setAside);
+    return ledgerOf(this.plan, this.sources, this.graph, this.router);
   }
 
   status(): JobStatus {
@@ -236,9 +239,9 @@ export class Subtask {
       notify: (notice) => (this.host.thread === 0 ? this.host.notify(notice) : undefined),
       quietMs: this.scheduler.quietMs,
       partitionOf: (origin) => this.sources.splitReaderOf(origin),
-      fail: (error, record, origin) => this.setAside.fail(step.name, error, record, [origin], step.readsResults),
-      failOnResult: (error, result, origins) => this.setAside.fail(step.name, error, result, origins, true),
-      setAsideLate: (...late) => this.setAside.late(step.name, ...late),
+      fail: (error, record, origin) => this.router.fail(step.name, error, record, [origin], step.readsResults),
+      failOnResult: (error, result, origins) => this.router.fail(step.name, error, result, origins, true),
+      setAsideLate: (...late) => this.router.late(step.name, ...late),
     };
   }
 
@@ -297,12 +300,12 @@ export class Subtask {
   }
 
   private async read(reader: SplitReader): Promise<void> {
-    const batch = reader.take(this.origins, (rejected, position) => this.setAside.reject(reader, rejected, position));
-    if (reader.placeIsNews()) this.transport?.tell("place", [reader.number, reader.place]);
+    const batch = reader.take(this.origins, (rejected, position) => this.router.reject(reader, rejected, position));
+    if (reader.numberingIsNews()) this.transport?.tell("numbering", [reader.number, reader.numbering]);
     // Before the end is passed on, for that would fire every window.
-    if (!batch) this.setAside.checkFirstRecords(reader, true);
+    if (!batch) this.router.checkFirstRecords(reader, true);
     await this.send(reader, batch ?? { kind: "close", substream: reader.substream });
-    this.setAside.checkFirstRecords(reader, false);
+    this.router.checkFirstRecords(reader, false);
     if (batch) reader.request();
     else this.sources.ended(reader);
   }

@@ -1,4 +1,5 @@
-import { BATCH_SIZE } from "../data/batch.js";
+import { type Batch, BATCH_SIZE, batchOf } from "../data/batch.js";
+import { NO_ROW } from "../data/chunk.js";
 import { ByteWriter } from "../util/byte-writer.js";
 import type { RecordCodec } from "./records.js";
 
@@ -31,6 +32,14 @@ export class BlockBuilder {
     const starts = this.starts.slice(0, this.size + 1);
     this.size = 0;
     return { bytes: this.out.take(), starts };
+  }
+
+  /** The batch with its rows copied into chunks of their own, so that holding them keeps no other rows in memory. */
+  copied(batch: Batch): Batch {
+    const { values, rows } = batch;
+    if (values.length === 0 || values.some((_, index) => rows[index] === NO_ROW)) return batch;
+    for (let index = 0; index < values.length; index++) this.add(values[index], rows[index]);
+    return batchOf(batch, { ...batch, ...this.load(), chunk: undefined });
   }
 
   /** Empties the builder into chunks in memory. */

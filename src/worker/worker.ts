@@ -6,17 +6,17 @@ import { executorOf } from "../api/environment.js";
 import { importModule, loadJob } from "../api/job-module.js";
 import type { DeadLetter } from "../contracts/dead-letter.js";
 import { rowFormatOf } from "../formats/row-formats.js";
+import * as watersmeet from "../index.js";
 import type { Question } from "../observe/explain/findings.js";
 import { ThreadWatch } from "../observe/explain/thread-watch.js";
+import type { Plan } from "../plan/plan.js";
 import { Subtask } from "../runtime/subtask.js";
-import type { SentHost, SentDeadLetter, WorkerControl, WorkerStart } from "../threads/workers.js";
+import { planOfData } from "../threads/plan-data.js";
+import type { SentDeadLetter, SentHost, WorkerControl, WorkerStart } from "../threads/workers.js";
 import { connect, errorToSend } from "../transport/rpc.js";
 import { systemClock } from "../util/clock.js";
 import { UsageError } from "../util/errors.js";
 import { JSON_TEXT } from "../util/json.js";
-import * as watersmeet from "../index.js";
-import type { Plan } from "../plan/plan.js";
-import { planOfData } from "../threads/plan-data.js";
 
 const REPORT_EVERY_MS = 200;
 
@@ -67,7 +67,7 @@ async function start(given: WorkerStart): Promise<void> {
     async stop(): Promise<void> {
       controller.abort(new Error("The job has ended."));
       clearInterval(reporting);
-      await subtask.setAside.write();
+      await subtask.router.write();
       await subtask.untilSaved();
       subtask.close();
       await Promise.all([report(true), host.found(thread, watch.findings({ withEvidence: true }))]);

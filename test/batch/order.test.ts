@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { Environment } from "watersmeet";
+import { type Chunk, csvSource, Environment } from "watersmeet";
+import { tempFile } from "../support/folder.js";
 import { checkOrder } from "./check-order.js";
 
 test("every kind and type of join gives brute force's rows, in the order of the left input", () => checkOrder(60, 144));
@@ -23,4 +24,30 @@ test('order: "time" gives the same rows, as time makes them due', async () => {
   };
   expect(await pairsWith()).toEqual(["30 31", "10 11", "20 undefined", "undefined 99"]);
   expect(await pairsWith("time")).toEqual(["10 11", "20 undefined", "30 31", "undefined 99"]);
+});
+
+test("a join that holds the results of another keeps only their own rows in memory", async () => {
+  const env = new Environment();
+  const lines = Array.from({ length: 5000 }, (_, n) => `${n},2024-03-01,${"x".repeat(200)}\n`);
+  const keyed = (rows: string[]) =>
+    env
+      .fromSource(csvSource(tempFile("in.csv", `k,t,note\n${rows.join("")}`)))
+      .assignTimestampsAndWatermarks({ timestamp: "t" })
+      .keyBy("k");
+  const few = keyed(lines)
+    .intervalJoin(keyed([lines[7], lines[4000]]))
+    .between(0, 0)
+    .select({ k: "left.k" });
+  const pinnedBytes: number[] = [];
+  keyed([lines[7]])
+    .intervalJoin(few.keyBy("k"))
+    .between(0, 0)
+    .pairs()
+    .sinkTo({
+      write: () => {},
+      writeRows: ({ values }) => void pinnedBytes.push((values[0] as Chunk).pinnedBytes),
+    });
+  await env.execute();
+  expect(pinnedBytes).toHaveLength(1);
+  expect(pinnedBytes[0]).toBeLessThan(50_000);
 });

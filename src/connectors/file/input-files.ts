@@ -2,13 +2,13 @@ import { type BigIntStats, fstatSync, statSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import type { ReadContext, Source, SourceBatch } from "../../contracts/source.js";
+import type { PartitionSize, ReadContext, Source, SourceBatch } from "../../contracts/source.js";
 import { ALL_FIELDS } from "../../data/projection.js";
 import { RECORDS_TO_SEARCH } from "../../formats/json/json-reader.js";
 import { printable, UsageError, WatersmeetError } from "../../util/errors.js";
 import { tryTo } from "../../util/system-errors.js";
 import { STRIPE_BYTES } from "./document-parts.js";
-import { peek } from "./document.js";
+import { peek, unzipped } from "./document.js";
 import { bytesOfFile, bytesOfHeldFile } from "./file-bytes.js";
 import { fingerprintOf } from "./file-fingerprint.js";
 import { followFile } from "./follow.js";
@@ -56,11 +56,24 @@ function showsFields(start: readonly SourceBatch<unknown>[]): boolean {
 }
 
 /** Roughly how much text a file holds. */
-export async function sizeOfFile(file: string): Promise<{ bytes: number; canShare: boolean }> {
-  const { size } = await tryTo(`read ${file}`, () => stat(file));
+async function sizeOfFile(file: string): Promise<PartitionSize> {
+  const status = await stat(file);
+  const { size } = status;
   // Each thread would have to unpack all of such a file.
   const isCompressed = /\.(?:gz|parquet)$/i.test(file);
-  return { bytes: size * (isCompressed ? 4 : 1), canShare: !isCompressed && size > 2 * STRIPE_BYTES };
+  return {
+    bytes: size * (isCompressed ? 4 : 1),
+    canShare: !isCompressed && size > 2 * STRIPE_BYTES,
+    sharesLines: status.isFile() && (await isJsonArray(file)),
+  };
+}
+
+/** Judges by the first character after any byte order mark, in UTF-8 or UTF-16. */
+async function isJsonArray(file: string): Promise<boolean> {
+  const done = new AbortController();
+  const { start } = await unzipped(bytesOfFile(file, { signal: done.signal }));
+  done.abort();
+  return /^[\s\0\xef\xbb\xbf\xfe\xff]*\[/.test(start.toString("latin1"));
 }
 
 export type FileReader<T> = (
@@ -103,7 +116,7 @@ export function fileSource<T>(path: string, read: FileReader<T>, { follows, enco
       return files;
     },
     fingerprint: async () => (isFromPipe ? "" : fingerprintOf((await filesIn(path)) ?? [path])),
-    sizeOf: (partition) => sizeOfFile(partition || path),
+    sizeOf: (partition) => tryTo(`read ${partition || path}`, () => sizeOfFile(partition || path)),
     async read(context: ReadContext): Promise<AsyncIterable<SourceBatch<T>>> {
       const file = context.partition || path;
       const isFile = (await tryTo(`read ${file}`, () => stat(file))).isFile();

@@ -107,9 +107,9 @@ export class KeyedOutlet implements Operator {
     if (this.definedPartitions.has(id)) return;
     this.definedPartitions.add(id);
     const { partitions } = this.items;
-    const { ledger, id: partition, place } = partitions.splitReaderOf(origin);
+    const { ledger, id: partition, numbering } = partitions.splitReaderOf(origin);
     const rank = partitions.rankOf(origin);
-    this.define({ kind: "partition", id, source: ledger.name, partition, rank, hasLines: place.hasLines });
+    this.define({ kind: "partition", id, source: ledger.name, partition, rank, hasLines: numbering.hasLines });
   }
 
   /** Only the keyed step hears from both sides, and so can tell that their keys can never be equal. */

@@ -1,17 +1,17 @@
 import { createHash } from "node:crypto";
 import type { SavedPartition } from "../../checkpoints/manifest.js";
-import { WatersmeetError } from "../../util/errors.js";
-import { MAX_PARTITIONS, OFFSET_SPAN, offsetOf, originOf, partitionIndexOf } from "../../data/origin.js";
 import type { Source } from "../../contracts/source.js";
+import { MAX_PARTITIONS, OFFSET_SPAN, offsetOf, originOf, partitionIndexOf } from "../../data/origin.js";
 import type { Plan } from "../../plan/plan.js";
-import { SplitReader } from "../../runtime/split-reader.js";
 import type { Scheduler } from "../../runtime/scheduler.js";
+import { SplitReader } from "../../runtime/split-reader.js";
+import { WatersmeetError } from "../../util/errors.js";
 import type { Counts } from "./counts.js";
 
 export interface PartitionName {
   readonly source: string;
   readonly partition: string;
-  /** Its place among all the job's partitions. In batch mode that orders records of one time. */
+  /** Its numbering among all the job's partitions. In batch mode that orders records of one time. */
   readonly rank: number;
 }
 
@@ -57,7 +57,7 @@ export class TaskPartitions {
   learn(id: number, name: PartitionName, hasLines: boolean): void {
     if (this.numbers.has(id)) return;
     const reader = this.add(name);
-    reader.place = { hasLines, lastOffset: 0 };
+    reader.numbering = { hasLines, lastOffset: 0 };
     this.numbers.set(id, reader.number);
     this.ids[reader.number] = id;
   }
@@ -76,7 +76,7 @@ export class TaskPartitions {
 
   offsetOf(origin: number): number {
     const reader = this.splitReaderOf(origin);
-    if (reader.place.lastOffset < OFFSET_SPAN) return offsetOf(origin);
+    if (reader.numbering.lastOffset < OFFSET_SPAN) return offsetOf(origin);
     const { line, offset } = reader.positionOf(origin);
     return line ?? offset!;
   }
@@ -85,7 +85,7 @@ export class TaskPartitions {
     if (id !== this.lastId) [this.lastId, this.lastNumber] = [id, this.numbers.get(id)!];
     if (offset < OFFSET_SPAN) return originOf(this.lastNumber, offset);
     const reader = this.readers[this.lastNumber];
-    reader.place = { ...reader.place, lastOffset: offset };
+    reader.numbering = { ...reader.numbering, lastOffset: offset };
     return originOf(reader.number, offset % OFFSET_SPAN);
   }
 }

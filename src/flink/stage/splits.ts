@@ -90,15 +90,15 @@ export class Splits {
 
   /** Passes on the next batch of a reader that is ready. False at its end. */
   async read(reader: SplitReader): Promise<boolean> {
-    const { setAside } = this.task;
-    const batch = reader.take(this.origins, (rejected, position) => setAside.reject(reader, rejected, position));
+    const { router } = this.task;
+    const batch = reader.take(this.origins, (rejected, position) => router.reject(reader, rejected, position));
     this.moved.add(reader);
     if (!batch) {
-      setAside.checkFirstRecords(reader, true);
+      router.checkFirstRecords(reader, true);
       reader.substream.closed = true;
     }
     await this.steps.pass([batch ?? { kind: "close", substream: reader.substream }]);
-    setAside.checkFirstRecords(reader, false);
+    router.checkFirstRecords(reader, false);
     return batch !== undefined;
   }
 

@@ -1,14 +1,11 @@
 import { materialized, type Message, recordAt } from "../../data/batch.js";
 import { rowsOfRecords } from "../../data/chunk.js";
-import { MapAsync } from "../../operators/map-async.js";
 import type { Emission, Operator } from "../../operators/operator.js";
 import { ForEach } from "../../operators/outputs.js";
-import { filterOperator, FlatMap, mapOperator } from "../../operators/per-record.js";
-import { Project } from "../../operators/project.js";
 import { ClockFollower } from "../../operators/time/clock-follower.js";
 import { Timestamps } from "../../operators/time/timestamps.js";
-import { Union } from "../../operators/union.js";
 import { isKeyed, type PlanNode, type SinkNode } from "../../plan/nodes.js";
+import { stepOperators } from "../../runtime/step-operators.js";
 import { systemClock } from "../../util/clock.js";
 import { sinksOf, stagesOf } from "../stages.js";
 import { KeyedOutlet } from "./keyed-outlet.js";
@@ -26,10 +23,8 @@ interface StageVertex {
   readonly next: StageEdge[];
 }
 
-/** By timestamp step, the watermark of each partition by its lasting name. */
+/** By timestamp step, the watermark of each partition by its stable id. */
 export type Watermarks = Map<string, [partition: string, watermarkMs: number][]>;
-
-const passOn: Operator = { takesChunks: true, receive: (message) => [message] };
 
 /** The per-record steps of a stage, made of the operators of a local run, and the outlets at their ends. */
 export class Steps {
@@ -107,37 +102,17 @@ export class Steps {
       const target = stagesOf(plan).findIndex(({ root }) => root === node);
       return new KeyedOutlet(node, plan, target, context, task, task.pipe);
     }
-    switch (node.kind) {
-      case "map":
-        return mapOperator(node.call, context);
-      case "filter":
-        return filterOperator(node.keep, context);
-      case "flatMap":
-        return new FlatMap(node.call, context);
-      case "mapAsync":
-        return new MapAsync(node, context);
-      case "project":
-        return new Project(node.projection, context);
-      case "union":
-        return new Union();
-      case "timestamps": {
-        const never = new ClockFollower(Infinity, systemClock, task.scheduler.quietMs, undefined);
-        return new Timestamps(node, context, !plan.steps.get(node.inputs[0])!.timed, never, undefined);
-      }
-      case "forEach":
-        return new ForEach(
-          node.call,
-          task.counts.at(["sinks", context.name], { name: "", written: 0, counts: {} }),
-          context,
-        );
-      case "sink":
-        return this.sinkOperator(node);
-      case "lateRecords":
-        return passOn;
-      case "source":
-      case "sideOutput":
-        throw new Error(`A ${node.kind} follows no step that runs on Flink.`);
+    if (node.kind === "sink") return this.sinkOperator(node);
+    if (node.kind === "forEach") {
+      return new ForEach(
+        node.call,
+        task.counts.at(["sinks", context.name], { name: "", written: 0, counts: {} }),
+        context,
+      );
     }
+    const never = new ClockFollower(Infinity, systemClock, task.scheduler.quietMs, undefined);
+    // Only a side output has two operators, and the `process` before it is refused on a cluster.
+    return stepOperators(node, plan, context, never)[0];
   }
 
   private sinkOperator(node: SinkNode): Operator {

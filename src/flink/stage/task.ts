@@ -29,7 +29,7 @@ export class Task {
   readonly codec = new RecordCodec(rowFormatOf);
   readonly partitions: TaskPartitions;
   readonly previews: InputPreviews;
-  readonly setAside: DeadLetterRouter;
+  readonly router: DeadLetterRouter;
 
   constructor(
     readonly plan: Plan,
@@ -41,7 +41,7 @@ export class Task {
     setMaxListeners(0, this.signal);
     this.previews = new InputPreviews(plan);
     this.partitions = new TaskPartitions(plan, this.counts, this.scheduler);
-    this.setAside = new DeadLetterRouter(
+    this.router = new DeadLetterRouter(
       async (deadLetters) => {
         await writeDeadLetters(deadLetters);
       },
@@ -56,7 +56,7 @@ export class Task {
 
   contextOf(node: PlanNode): StepContext {
     const { name, readsResults } = this.plan.steps.get(node)!;
-    const { setAside } = this;
+    const { router } = this;
     return {
       name,
       clock: systemClock,
@@ -69,24 +69,24 @@ export class Task {
       notify: (notice) => console.error("watersmeet: %s", notice),
       quietMs: this.scheduler.quietMs,
       partitionOf: (origin) => this.partitions.splitReaderOf(origin),
-      fail: (error, record, origin) => setAside.fail(name, error, record, [origin], readsResults),
-      failOnResult: (error, result, origins) => setAside.fail(name, error, result, origins, true),
-      setAsideLate: (...late) => setAside.late(name, ...late),
+      fail: (error, record, origin) => router.fail(name, error, record, [origin], readsResults),
+      failOnResult: (error, result, origins) => router.fail(name, error, result, origins, true),
+      setAsideLate: (...late) => router.late(name, ...late),
     };
   }
 
   async flushIfFull(): Promise<void> {
-    if (this.setAside.hasLetters) await this.setAside.write();
+    if (this.router.hasPending) await this.router.write();
     if (this.pipe.isFull) this.flush();
   }
 
   /** All that the work so far has caused leaves with it, so a checkpoint may follow. */
   async answer(body: Uint8Array = new Uint8Array()): Promise<void> {
-    const { setAside, counts, pipe } = this;
-    await setAside.write();
-    counts.at(["deadLetters"], { count: 0 }).count = setAside.count;
-    counts.at([], { rejectedResults: 0 }).rejectedResults = setAside.rejectedResults;
-    setAside.count = setAside.rejectedResults = 0;
+    const { router, counts, pipe } = this;
+    await router.write();
+    counts.at(["deadLetters"], { count: 0 }).count = router.count;
+    counts.at([], { rejectedResults: 0 }).rejectedResults = router.rejectedResults;
+    router.count = router.rejectedResults = 0;
     counts.moveTo(pipe);
     pipe.put(Frame.DONE, 0, body);
     this.flush();

@@ -41,7 +41,7 @@ export async function* chunksOfTable(
   const isUsed = (field: TypedField): boolean => used?.some((path) => isPathInto(path, field.name)) ?? true;
   const columns = table.fields.flatMap((field, at) => (isUsed(field) ? [at] : []));
   const unread = table.fields.flatMap((field) => (isUsed(field) ? [] : [field.name]));
-  const format = new TypedFormat({ fields: table.fields.filter(isUsed), unread });
+  const format = new TypedFormat({ kind: "typed", fields: table.fields.filter(isUsed), unread });
   const twice = format.spec.fields.find((field, at, all) => all.findIndex(({ name }) => name === field.name) < at);
   if (twice) throw new WatersmeetError(`${printable(name)} has two columns named ${quoted(twice.name)}. Rename one.`);
   preview?.(

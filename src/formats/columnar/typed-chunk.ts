@@ -13,6 +13,7 @@ const [OPEN_BRACE, CLOSE_BRACE] = Buffer.from("{}");
 const NESTED_KINDS: readonly DataType["kind"][] = ["struct", "map", "json", "interval"];
 
 export interface TypedSpec {
+  readonly kind: "typed";
   /** The columns that were read. */
   readonly fields: readonly TypedField[];
   /** The names of the input's other columns. */

@@ -143,10 +143,7 @@ export class KeyExchange implements Exchange {
   private ownPart(batch: Batch, copiesRows: boolean): Batch {
     const { thread } = this.transport;
     const own = take(batch, this.indexes[thread].subarray(0, this.counts[thread]), this.columns);
-    for (let at = 0; copiesRows && at < own.values.length; at++) this.ownRows.add(own.values[at], own.rows[at]);
-    return batchOf(
-      { ...own, substream: this.substreams[thread] },
-      copiesRows ? { ...own, ...this.ownRows.load() } : own,
-    );
+    const progress = { ...own, substream: this.substreams[thread] };
+    return batchOf(progress, copiesRows ? this.ownRows.copied(own) : own);
   }
 }

@@ -33,7 +33,7 @@ class Lines {
     const escapes = new Int32Array(length);
     const { bytes, columns = null, escapedFormulas } = this.sink.encode(batch, bounds.subarray(1));
     escapes[0] = escapedFormulas;
-    const format = new EncodedFormat({ lineColumns: columns });
+    const format = new EncodedFormat({ kind: "encoded", columns });
     if (format.key !== this.format?.key) this.format = format;
     const chunk = new EncodedChunk(
       this.format,
@@ -67,7 +67,7 @@ class Lines {
         chunk.copyLine(rows[at], this.out);
         escapedFormulas += chunk.escapedFormulas[rows[at]];
       }
-      const columns = first.format.spec.lineColumns ?? undefined;
+      const columns = first.format.spec.columns ?? undefined;
       yield {
         kind: "wait",
         promise: this.sink.write({ records: to - from, bytes: this.out.take(), columns, escapedFormulas }),

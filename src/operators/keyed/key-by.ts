@@ -81,7 +81,7 @@ export class KeyBy implements Operator {
     this.mustCompare = true;
   }
 
-  /** Or a stray key that came first after a restart would set the type. */
+  /** The first keys are saved, so that a stray key that comes first after a restart cannot set the type. */
   save(): unknown[] {
     return this.firstKeys;
   }

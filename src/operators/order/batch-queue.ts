@@ -14,7 +14,7 @@ export class BatchQueue implements MergeSource {
   private readonly inMemory: ({ batch: StoredBatch; bytes: number } | undefined)[] = [];
   private next = 0;
   private columns: Columns | undefined;
-  /** Once it has records, later ones must follow them. */
+  /** While records are on disk, later ones go there too, which keeps their order. */
   private onDisk: SpillQueue | undefined;
 
   /** `budget` is shared by the queues of one operator, and counts the bytes that they keep in memory. */
