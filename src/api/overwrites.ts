@@ -58,6 +58,8 @@ export async function refuseOverwrites(
     if (node.kind === "source" && node.source.location) inputs.push(node.source.location);
     if (node.kind === "sink") outputs.push({ location: node.sink.location, subject: "The output", use: BY_SINK });
   }
+  if (inputs.filter(({ kind }) => kind === "stdio").length > 1)
+    throw new UsageError("Only one input can be standard input.");
   const use = "--dead-letters (the deadLetters option)";
   outputs.push({ location: deadLetters.location, subject: "The dead-letter target", use });
   for (const [name, path] of Object.entries(otherOutputs)) {

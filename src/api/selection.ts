@@ -8,6 +8,7 @@ export type Selectable = "pairs" | "windowPairs" | "records";
 
 function itemOf(name: string | undefined, path: unknown, from: Selectable): ProjectionItem {
   const refuse = (fault: string): UsageError => new UsageError(`select cannot give ${quoted(String(path))}: ${fault}.`);
+  if (Array.isArray(path)) throw refuse("give each path as an argument of its own, and no array");
   if (typeof path !== "string" || path === "") throw refuse("it needs the path of a field");
   const [, side, field] = from === "records" ? ["", "left", path] : (/^(left|right|window)\.(.+)$/s.exec(path) ?? []);
   if (!field) throw refuse("say which side it is from, as in left.id or right.amount");
@@ -33,7 +34,9 @@ export function projectionOf(columns: readonly unknown[], from: Selectable): Pro
     const covers = (other: ProjectionItem): boolean =>
       other !== item && (other.field === ALL_FIELDS ? item.name.startsWith(other.name) : item.name === other.name);
     if (items.some(covers)) {
-      throw new UsageError(`select may give two columns the name ${quoted(item.name)}. Drop one, or rename it.`);
+      throw new UsageError(
+        `select may give two columns the name ${quoted(item.name || ALL_FIELDS)}. Drop one, or rename it.`,
+      );
     }
   }
   const [{ side, field, name }] = items;

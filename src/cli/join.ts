@@ -9,7 +9,6 @@ export async function join(inputs: readonly string[], flags: JoinFlags & WatchFl
   if (inputs.length > 2) {
     throw new UsageError(`A join has two inputs, but got ${inputs.length}. Put a glob in quotes, as in "logs/*.csv".`);
   }
-  if (inputs.every((input) => input === "-")) throw new UsageError("Only one input can be standard input.");
   const isLocal = flags.flink === undefined;
   if (!isLocal && flags.out === "-") {
     throw new UsageError("Flink sends no results back. Give --out a topic, or a folder that the cluster can reach.");

@@ -44,6 +44,7 @@ export class TimeReader {
    */
   startsSmall: boolean | undefined;
   private readonly takesSmallNumbers: boolean;
+  private largestSmall = 0;
   private readonly iso = new IsoReader();
   private readonly zone: Zone | undefined;
   private readonly unit: TimeUnit | undefined;
@@ -89,7 +90,16 @@ export class TimeReader {
     const unit = showsUnit(number) ? "ms" : unitShownBy(number);
     if (!this.takesSmallNumbers) return unit;
     if (this.startsSmall === undefined && number > 0) this.startsSmall = unit === undefined;
-    return unit === undefined || (unit === "s" && this.startsSmall) ? "ms" : unit;
+    if (unit !== undefined && !(unit === "s" && this.startsSmall)) return unit;
+    // Milliseconds that count up from zero do not leap to the seconds of this century, so the small ones were strays.
+    if (this.largestSmall > 0 && number > 1000 * this.largestSmall && number >= 1e9 && number < 2.2e9) {
+      throw new UsageError(
+        "An input's times start with small numbers, which are milliseconds, and go on with numbers the size of epoch " +
+          'seconds. Say their unit, with timestamp: { field, unit: "s" } or unit: "ms".',
+      );
+    }
+    if (number > this.largestSmall) this.largestSmall = number;
+    return "ms";
   }
 
   /** Says what the first time was, in milliseconds, where an earlier run has read it. */

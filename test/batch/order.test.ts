@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { type Chunk, csvSource, Environment } from "watersmeet";
+import { type Chunk, csvSource, Environment, sourceFor } from "watersmeet";
 import { tempFile } from "../support/folder.js";
 import { checkOrder } from "./check-order.js";
 
@@ -50,4 +50,22 @@ test("a join that holds the results of another keeps only their own rows in memo
   await env.execute();
   expect(pinnedBytes).toHaveLength(1);
   expect(pinnedBytes[0]).toBeLessThan(50_000);
+});
+
+test("a stray small time does not turn the epoch seconds after it into milliseconds", async () => {
+  const env = new Environment();
+  env
+    .fromData([{ t: 1 }, { t: 1_700_000_000 }])
+    .assignTimestampsAndWatermarks({ timestamp: "t" })
+    .forEach(() => {});
+  await expect(env.execute()).rejects.toThrow(/Say their unit/);
+});
+
+test("standard input cannot be two sources, which would share its rows out", async () => {
+  const env = new Environment();
+  env
+    .fromSource(sourceFor("-"))
+    .union(env.fromSource(sourceFor("-")))
+    .forEach(() => {});
+  await expect(env.execute()).rejects.toThrow("Only one input can be standard input.");
 });

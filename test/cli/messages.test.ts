@@ -37,7 +37,7 @@ test.each([
   [`a a ${JOIN} --mode streaming`, 2, /needs --out-of-orderness/],
   [`a a ${JOIN} --tumbing 5s`, 2, /unknown option.*--tumbling/],
   [`a a a ${JOIN}`, 2, /glob in quotes/],
-  [`- - ${JOIN}`, 2, /Only one input/],
+  [`- - ${JOIN} --mode batch`, 2, /Only one input/],
   [`a tcp://127.0.0.1 ${JOIN} --out-of-orderness 0`, 2, /tcp:\/\/host:port/],
   [`a a ${JOIN} --encoding klingon`, 2, /not an encoding/],
   [`a a ${JOIN} --separator ab`, 2, /one ASCII character/],
@@ -71,4 +71,10 @@ test.each(["batch", "streaming"])("a wrong column leaves an old output alone in 
     const run = await join(`a ${input} ${JOIN} --out o --mode ${mode} --out-of-orderness 0`, { ...FILES, o: "old" });
     expect([run.status, run.text("o")]).toEqual([2, "old"]);
   }
+});
+
+test("the first row of a file without a header stays out of the message", async () => {
+  const { status, stderr } = await join(`a a ${JOIN}`, { a: "ann,SECRET,1700000000\nbob,HIDDEN,1700000001\n" });
+  expect([status, stderr]).toEqual([2, expect.stringMatching(/^[^S]*its first row looks like data.*--columns/)]);
+  expect(stderr).not.toMatch(/ann|SECRET|bob|HIDDEN/);
 });

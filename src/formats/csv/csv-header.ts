@@ -67,6 +67,12 @@ export function unknownField(
 ): UsageError {
   const listed = known.slice(0, 50).map((each) => printable(each.slice(0, 60)));
   const cure = kind === "column" ? " If it has no header, name them with --columns (the columns option)." : "";
+  // The first row of a file without a header is a record, which must not reach a log. Its time gives it away.
+  if (kind === "column" && known.some((cell) => /^[+-]?\d|\d\d:\d\d|@/.test(cell))) {
+    return new UsageError(
+      `${printable(input)} has no column ${quoted(name)}, and its first row looks like data.${cure}`,
+    );
+  }
   return new UsageError(
     `${printable(input)} has no ${kind} ${quoted(name)}. Its ${kind}s are: ${listed.join(", ")}` +
       `${known.length > listed.length ? ", …" : "."}${cure}`,

@@ -131,9 +131,12 @@ export class OrderedGather implements Exchange {
         ended[thread]++;
       }
     }
-    for (const { merge } of substreams) {
+    for (const { queues, merge } of substreams) {
       for (const batch of mergedBatches(merge, this.builder, this.progress)) yield* this.lines?.write(batch) ?? [batch];
-      if (!merge.isDone) return;
+      if (merge.isDone) continue;
+      if (queues.every(({ isClosed }) => isClosed))
+        throw new Error("Every thread has ended, but results are left to merge.");
+      return;
     }
   }
 

@@ -26,6 +26,7 @@ export class BatchQueue implements MergeSource {
   push(batch: Batch): void {
     const { memory, budget } = this;
     const { length } = batch.values;
+    if (length === 0) return;
     const bytes = length * (meanRecordBytes(batch, false) + COLUMN_BYTES);
     if (!this.onDisk && budget.bytes + bytes <= memory.allowance(budget, budget.bytes)) {
       budget.bytes += bytes;

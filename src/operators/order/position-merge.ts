@@ -3,7 +3,7 @@ import type { Positioned } from "./spill-queue.js";
 
 /** Gives records whose positions ascend. */
 export interface MergeSource {
-  /** Undefined if it has none for now. */
+  /** Gives at least one record, or undefined if it has none for now. */
   shift(): Positioned | undefined;
   /** True once no more will be added. */
   readonly isClosed: boolean;
