@@ -114,7 +114,7 @@ export function setNanos(columns: Pick<Columns, "times" | "nanos">, index: numbe
     (columns.nanos ??= new Int32Array(columns.times.length))[index] = nanos;
 }
 
-export function keyAt(batch: Batch, index: number): unknown {
+export function keyAt(batch: Pick<Batch, "keys" | "keyWords">, index: number): unknown {
   return batch.keys[index] === undefined ? textOfWords(batch.keyWords, batch.keyWords[index]) : batch.keys[index];
 }
 

@@ -2,6 +2,8 @@
 // Making the strings, and collecting them, was a fifth of the time of a join of files.
 // In an array of words, a key is its length and then its bytes, padded with zeros.
 
+import { hashOfLength, mixWord } from "./keys.js";
+
 export const LONGEST_KEY_BYTES = 64;
 
 /** How many words a key takes, its length included. */
@@ -9,22 +11,33 @@ export function wordCount(words: Int32Array, at: number): number {
   return 1 + ((words[at] + 3) >> 2);
 }
 
-/** Four bytes, with zeros for those past the `length` that are left. */
-function wordAt(bytes: DataView, at: number, length: number): number {
-  const word = bytes.getInt32(at, true);
-  return length >= 4 ? word : word & ((1 << (8 * length)) - 1);
-}
-
-/** False if the bytes are too many or not ASCII. It reads up to three bytes past them. */
-export function copyAsWords(bytes: DataView, from: number, length: number, words: Int32Array, at: number): boolean {
-  if (length > LONGEST_KEY_BYTES) return false;
+/**
+ * Copies a key and gives its hash, as `hashText` would. Undefined if the bytes are too many or not ASCII. It reads up to
+ * three bytes past them.
+ */
+export function copyAsWords(
+  bytes: DataView,
+  from: number,
+  length: number,
+  words: Int32Array,
+  at: number,
+): number | undefined {
+  if (length > LONGEST_KEY_BYTES) return undefined;
+  let hash = hashOfLength(length);
   let all = 0;
-  let to = at;
-  words[to++] = length;
-  for (let offset = 0; offset < length; offset += 4) {
-    all |= words[to++] = wordAt(bytes, from + offset, length - offset);
+  words[at] = length;
+  let to = at + 1;
+  const end = from + length;
+  for (; from + 4 <= end; from += 4) {
+    const word = bytes.getInt32(from, true);
+    all |= words[to++] = word;
+    hash = mixWord(hash, word);
   }
-  return (all & 0x80808080) === 0;
+  if (from < end) {
+    all |= words[to] = bytes.getInt32(from, true) & ((1 << (8 * (end - from))) - 1);
+    hash = mixWord(hash, words[to]);
+  }
+  return (all & 0x80808080) === 0 ? hash : undefined;
 }
 
 export function wordsEqual(a: Int32Array, aAt: number, b: Int32Array, bAt: number): boolean {

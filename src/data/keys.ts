@@ -30,14 +30,19 @@ function mix(hash: number, word: number): number {
  * Two rounds, since one would let the high bits of a word be cancelled by the next. The first does not wait for the hash
  * so far, so the processor overlaps it with the words before.
  */
-function mixWord(hash: number, word: number): number {
+export function mixWord(hash: number, word: number): number {
   return mix(hash, mix(SEED, word));
 }
 
-/** ASCII goes four characters at a time, so that it hashes as `hashWords` does. */
+/** What the hash of a text starts from. */
+export function hashOfLength(length: number): number {
+  return mix(SEED, length);
+}
+
+/** ASCII goes four characters at a time, so that it hashes as in `copyAsWords`. */
 export function hashText(text: string): number {
   const { length } = text;
-  let hash = mix(SEED, length);
+  let hash = hashOfLength(length);
   for (let at = 0; at < length; at += 4) {
     const a = text.charCodeAt(at);
     const b = at + 1 < length ? text.charCodeAt(at + 1) : 0;
@@ -46,14 +51,6 @@ export function hashText(text: string): number {
     if ((a | b | c | d) < 128) hash = mixWord(hash, a | (b << 8) | (c << 16) | (d << 24));
     else hash = mixWord(mixWord(hash, a | (b << 16)), c | (d << 16));
   }
-  return hash;
-}
-
-/** For a key as key-words.ts has it. */
-export function hashWords(words: Int32Array, at: number): number {
-  const length = words[at];
-  let hash = mix(SEED, length);
-  for (let word = 1; word * 4 < length + 4; word++) hash = mixWord(hash, words[at + word]);
   return hash;
 }
 

@@ -21,10 +21,6 @@ export class Arrivals {
     return this.marks.at(-1)!;
   }
 
-  reserve(records: number): void {
-    this.order.reserve(records);
-  }
-
   /** Takes the first `length` slots, which are all below `capacity`. */
   addAll(slots: Int32Array, length: number, capacity: number): void {
     if (capacity > this.positions.length) this.positions = grown(this.positions, capacity);

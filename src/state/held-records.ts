@@ -2,7 +2,7 @@ import type { RecordWatcher } from "../contracts/watch.js";
 import { type Batch, BATCH_SIZE, nanosAt } from "../data/batch.js";
 import { type Chunk, NO_ROW, recordOf } from "../data/chunk.js";
 import type { SideLedger } from "../data/ledger.js";
-import { SpilledChunk } from "../storage/spilled-chunk.js";
+import { readSpilled, SpilledChunk } from "../storage/spilled-chunk.js";
 import { grown, IntList } from "../util/growable.js";
 import { Arrivals } from "./arrivals.js";
 
@@ -48,8 +48,6 @@ export class HeldRecords {
   private hasHadChunks = false;
   private used = 0;
   private lastSlot = 0;
-  /** The slots before this are for records that stay, and are no part of the ring. */
-  private ringStart = 1;
   private readonly released = new IntList();
 
   constructor(
@@ -60,17 +58,6 @@ export class HeldRecords {
 
   get size(): number {
     return this.used - this.released.length;
-  }
-
-  /** For a batch join, while nothing is held: so many records will come and stay, and each batch after them will pass. */
-  reserve(records: number): void {
-    const capacity = records + 4 * BATCH_SIZE;
-    this.lastSlot = 0;
-    this.ringStart = records + 1;
-    if (capacity <= this.values.length) return;
-    this.values = new Array<unknown>(capacity).fill(null);
-    this.growColumns(capacity);
-    this.arrivals.reserve(capacity);
   }
 
   takeIn(batch: Batch, keyIds: Int32Array): void {
@@ -101,14 +88,6 @@ export class HeldRecords {
     this.ledgers[batch.sides[index]].held++;
     this.watcher?.held(slot, batch, index);
     return slot;
-  }
-
-  /** Keeps every record of a batch of one side. */
-  keepAll(batch: Batch): void {
-    const { length } = batch.values;
-    this.ledgers[batch.sides[0]].held += length;
-    for (let index = 0; this.watcher && index < length; index++)
-      this.watcher.held(this.batchSlots[index], batch, index);
   }
 
   /** Keeps a record from a checkpoint, whose ledger has counted its match already. */
@@ -163,10 +142,7 @@ export class HeldRecords {
     const rows = new Int16Array(length);
     for (let at = 0; at < length; at++) values[at] = this.values[slots[at]];
     for (let at = 0; at < length; at++) rows[at] = this.rows[slots[at]];
-    for (let at = 0; at < length && this.onDisk > 0; at++) {
-      const chunk = values[at];
-      if (chunk instanceof SpilledChunk) [values[at], rows[at]] = chunk.inMemory(rows[at]);
-    }
+    if (this.onDisk > 0) readSpilled(values, rows);
     return { values, rows };
   }
 
@@ -174,6 +150,14 @@ export class HeldRecords {
   isAfter(slot: number, timeMs: number, nanos: number): boolean {
     const ownMs = this.times[slot];
     return ownMs > timeMs || (ownMs === timeMs && this.nanosIn(slot) > nanos);
+  }
+
+  timeOf(slot: number): number {
+    return this.times[slot];
+  }
+
+  originOf(slot: number): number {
+    return this.origins[slot];
   }
 
   /** As `nanos[slot]`, but it spares a job of whole milliseconds the cache miss. */
@@ -262,13 +246,12 @@ export class HeldRecords {
   private takeSlots(count: number): Int32Array {
     // With a fifth of the ring free, a slot takes five steps to find on average.
     this.used += count;
-    const { ringStart } = this;
-    if (this.used - ringStart >= 0.8 * (this.values.length - ringStart)) this.grow();
+    if (this.used >= 0.8 * this.values.length) this.grow();
     const { states, batchSlots } = this;
     const capacity = this.values.length;
     let slot = this.lastSlot;
     for (let found = 0; found < count; found += (states[slot] - 1) >>> 31) {
-      slot = slot + 1 < capacity ? slot + 1 : ringStart;
+      slot = slot + 1 < capacity ? slot + 1 : 1;
       batchSlots[found] = slot;
     }
     this.lastSlot = slot;
@@ -280,10 +263,6 @@ export class HeldRecords {
     this.lastSlot = values.length - 1;
     const capacity = Math.ceil(this.used / 0.64);
     while (values.length < capacity) values.push(null);
-    this.growColumns(capacity);
-  }
-
-  private growColumns(capacity: number): void {
     if (capacity <= this.times.length) return;
     this.rows = grown(this.rows, capacity);
     this.times = grown(this.times, capacity);

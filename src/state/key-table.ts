@@ -1,4 +1,4 @@
-import { type Batch, BATCH_SIZE } from "../data/batch.js";
+import { type Batch, BATCH_SIZE, keyAt } from "../data/batch.js";
 import { textOfWords, wordCount, wordsEqual } from "../data/key-words.js";
 import { keysEqual } from "../data/keys.js";
 import { keepLoads } from "../data/prefetch.js";
@@ -7,6 +7,8 @@ import { inPieces } from "../util/in-pieces.js";
 
 /** Sets `live[id]` to 1 for each key that has state, and returns how many entries it had to look at. */
 export type MarkKeys = (live: Uint8Array) => number;
+
+type Keys = Pick<Batch, "keys" | "hashes" | "keyWords">;
 
 // From this length on, V8 keeps a part of a string as a view that holds the whole text in memory.
 const SHORTEST_VIEW = 13;
@@ -23,7 +25,9 @@ function idIfSameHash(entry: number, hash: number, mask: number): number {
 export class KeyTable {
   /** The ids of the last batch given to `lookUp`. They hold at least until the next. */
   readonly ids = new Int32Array(BATCH_SIZE);
-  /** Undefined for a key that is only in words so far. */
+  /** Every id that has been given is below this. Those from here on cost no memory yet. */
+  capacity = 1;
+  /** Undefined for a key that is only in words so far. It ends at the last key that is not. */
   private readonly keys: unknown[] = [null];
   private hashes = new Int32Array(1);
   /** For a key that came in words, where in `words` those are. Otherwise NONE. */
@@ -33,7 +37,8 @@ export class KeyTable {
   /** Open addressing. An entry has an id in its low bits, and above it the hash's bits that did not choose the bucket. */
   private table = new Int32Array(1);
   private readonly free = new IntList();
-  private freeBeforeLookUp = 0;
+  /** The last batch, if its new keys were not added. */
+  private passing: Keys | undefined;
 
   constructor(
     private readonly mark: MarkKeys,
@@ -41,14 +46,10 @@ export class KeyTable {
     private readonly markKept?: (live: Uint8Array) => void,
   ) {}
 
-  /** Every id is below this. */
-  get capacity(): number {
-    return this.keys.length;
-  }
-
   keyOf(id: number): unknown {
+    if (id >= this.capacity) return keyAt(this.passing!, id - this.capacity);
     const key = this.keys[id];
-    return key === undefined ? (this.keys[id] = textOfWords(this.words.items, this.wordOffsets[id])) : key;
+    return key === undefined ? this.setKey(id, textOfWords(this.words.items, this.wordOffsets[id])) : key;
   }
 
   /** The keys of the first `length` ids. */
@@ -72,46 +73,37 @@ export class KeyTable {
   /** Looks up a single key. The ids that were given before hold only if their keys have state. */
   idOf(key: unknown, hash: number): number {
     if (this.isShortOf(1)) Array.from(this.sweep());
-    return this.findOrAdd(key, hash);
+    return this.find(key, hash) || this.add(key, hash);
   }
 
-  /** Fills `ids`. A null key gets a new id each time, and so meets nothing. */
-  lookUp({ keys, hashes, keyWords }: Pick<Batch, "keys" | "hashes" | "keyWords">): void {
-    if (this.isShortOf(keys.length)) Array.from(this.sweep());
+  /**
+   * Fills `ids`. A null key gets a new id each time, and so meets nothing. Unless it `adds`, a new key gets an id from
+   * `capacity` on, which holds only as long as the batch does.
+   */
+  lookUp(batch: Keys, adds = true): void {
+    const { keys, hashes, keyWords } = batch;
+    if (adds && this.isShortOf(keys.length)) Array.from(this.sweep());
     const { ids, keys: known } = this;
     const { length } = keys;
-    this.freeBeforeLookUp = this.free.length;
+    this.passing = adds ? undefined : batch;
     this.guessIds(hashes, length);
     if (length > 0 && keys[0] === undefined) this.prefetchWords(length);
     else this.prefetchKeys(length);
     for (let index = 0; index < length; index++) {
       const key = keys[index];
-      if (key === undefined) ids[index] = this.findOrAddWords(keyWords, keyWords[index], hashes[index]);
-      else if (ids[index] === 0 || known[ids[index]] !== key) ids[index] = this.findOrAdd(key, hashes[index]);
+      const hash = hashes[index];
+      let id = ids[index];
+      if (key === undefined) id = this.findWords(keyWords, keyWords[index], hash, id);
+      else if (id === NONE || known[id] !== key) id = this.find(key, hash);
+      if (id !== NONE) ids[index] = id;
+      else if (!adds) ids[index] = this.capacity + index;
+      else this.keepWords((ids[index] = this.add(key, hash)), keyWords, key === undefined ? keyWords[index] : NONE);
     }
   }
 
   /** Whether a look-up of so many keys would have to sweep first. */
   isShortOf(ids: number): boolean {
-    return this.free.length < ids;
-  }
-
-  /** Takes back the keys that the last `lookUp` added, which must have no state. */
-  forgetAdded(): void {
-    const { table, keys, hashes, wordOffsets, free } = this;
-    const mask = table.length - 1;
-    // Keys are removed newest first, so that no other key's probe sequence runs through a bucket that is emptied.
-    for (; free.length < this.freeBeforeLookUp; free.length++) {
-      const id = free.items[free.length];
-      if (keys[id] !== null) {
-        let bucket = hashes[id] & mask;
-        while ((table[bucket] & mask) !== id) bucket = (bucket + 1) & mask;
-        table[bucket] = NONE;
-      }
-      if (wordOffsets[id] !== NONE) this.words.length = wordOffsets[id];
-      keys[id] = null;
-      wordOffsets[id] = NONE;
-    }
+    return this.free.length + this.hashes.length - this.capacity < ids;
   }
 
   /**
@@ -119,21 +111,16 @@ export class KeyTable {
    * many keys are expected as are alive now.
    */
   *sweep(growth = 2): Generator<void> {
-    const { keys } = this;
-    const marks = new Uint8Array(keys.length);
+    const marks = new Uint8Array(this.capacity);
     const work = this.mark(marks);
     this.markKept?.(marks);
     const live = new IntList();
     yield* inPieces(marks.length, (from, to) => listLive(marks, from, to, live));
     // Leave free ids in proportion to the live ones, which keeps sweeping amortised O(1) for each new key.
-    const capacity = Math.max(keys.length, Math.ceil(growth * live.length + work / 8) + 2 * BATCH_SIZE);
-    yield* inPieces(capacity - keys.length, (from, to) => {
-      for (let count = from; count < to; count++) keys.push(null);
-    });
-    const oldWords = this.startAfresh();
+    const oldWords = this.startAfresh(Math.ceil(growth * live.length + work / 8) + 2 * BATCH_SIZE);
     if (growth > 2) this.words.reserve(Math.ceil(growth * this.spareWords.length));
     yield* inPieces(live.length, (from, to) => this.keep(live.items, from, to, oldWords));
-    yield* inPieces(capacity, (from, to) => this.release(marks, capacity - to, capacity - from));
+    yield* inPieces(marks.length, (from, to) => this.release(marks, marks.length - to, marks.length - from));
   }
 
   /** Takes the id at each hash's first or second bucket, if its bits agree. It is branchless, so the loads overlap. */
@@ -163,25 +150,24 @@ export class KeyTable {
     keepLoads(sum);
   }
 
-  private findOrAdd(key: unknown, hash: number): number {
-    const { table, keys } = this;
+  private find(key: unknown, hash: number): number {
+    const { table } = this;
     const mask = table.length - 1;
-    let bucket = hash & mask;
-    for (; key !== null && table[bucket] !== NONE; bucket = (bucket + 1) & mask) {
+    for (let bucket = hash & mask; key !== null && table[bucket] !== NONE; bucket = (bucket + 1) & mask) {
       const id = table[bucket] & mask;
       if (((table[bucket] ^ hash) & ~mask) !== 0 || !keysEqual(this.keyOf(id), key)) continue;
       // Its parts may be views too. Keeping the newest lets older text be collected.
-      if (typeof key === "object") keys[id] = key;
+      if (typeof key === "object") this.keys[id] = key;
       return id;
     }
-    return this.add(typeof key === "string" && key.length >= SHORTEST_VIEW ? ` ${key}`.slice(1) : key, hash, bucket);
+    return NONE;
   }
 
-  private findOrAddWords(words: Int32Array, at: number, hash: number): number {
+  private findWords(words: Int32Array, at: number, hash: number, guess: number): number {
     const { table, wordOffsets } = this;
+    if (guess !== NONE && wordsEqual(words, at, this.words.items, wordOffsets[guess])) return guess;
     const mask = table.length - 1;
-    let bucket = hash & mask;
-    for (; table[bucket] !== NONE; bucket = (bucket + 1) & mask) {
+    for (let bucket = hash & mask; table[bucket] !== NONE; bucket = (bucket + 1) & mask) {
       if (((table[bucket] ^ hash) & ~mask) !== 0) continue;
       const id = table[bucket] & mask;
       if (
@@ -191,33 +177,49 @@ export class KeyTable {
       )
         return id;
     }
-    const id = this.add(undefined, hash, bucket);
-    this.keepWords(id, words, at);
+    return NONE;
+  }
+
+  private add(key: unknown, hash: number): number {
+    const { free } = this;
+    const id = free.length > 0 ? free.items[--free.length] : this.capacity++;
+    if (key !== undefined)
+      this.setKey(id, typeof key === "string" && key.length >= SHORTEST_VIEW ? ` ${key}`.slice(1) : key);
+    this.hashes[id] = hash;
+    if (key !== null) this.enter(id, hash);
     return id;
   }
 
-  private add(key: unknown, hash: number, bucket: number): number {
-    const id = this.free.items[--this.free.length];
-    this.keys[id] = key;
-    this.hashes[id] = hash;
-    if (key !== null) this.table[bucket] = (hash & -this.table.length) | id;
-    return id;
+  private enter(id: number, hash: number): void {
+    const { table } = this;
+    const mask = table.length - 1;
+    let bucket = hash & mask;
+    while (table[bucket] !== NONE) bucket = (bucket + 1) & mask;
+    table[bucket] = (hash & ~mask) | id;
+  }
+
+  /** Gaps are filled, or V8 would turn the array into a dictionary. */
+  private setKey(id: number, key: unknown): unknown {
+    while (this.keys.length < id) this.keys.push(undefined);
+    return (this.keys[id] = key);
   }
 
   private keepWords(id: number, words: Int32Array, at: number): void {
+    if (at === NONE) return;
     this.wordOffsets[id] = this.words.length;
     this.words.pushAll(words, at, at + wordCount(words, at));
   }
 
-  /** Empties all that a sweep builds again, and returns the words that there were. */
-  private startAfresh(): Int32Array {
-    const { capacity, words } = this;
-    if (this.hashes.length < capacity) {
-      this.hashes = grown(this.hashes, capacity);
-      this.wordOffsets = grown(this.wordOffsets, capacity);
+  /** Empties all that a sweep builds again, with room for so many ids, and returns the words that there were. */
+  private startAfresh(ids: number): Int32Array {
+    const { words } = this;
+    if (this.hashes.length < ids) {
+      this.hashes = grown(this.hashes, ids, 1);
+      this.wordOffsets = grown(this.wordOffsets, ids, 1);
     }
-    const size = 2 ** Math.ceil(Math.log2(capacity * 1.5));
-    this.table = size === this.table.length ? this.table.fill(NONE) : new Int32Array(size);
+    const size = 2 ** Math.ceil(Math.log2(this.hashes.length * 1.5));
+    // Fresh memory is filled too, since a page that is read before it is written costs two faults.
+    this.table = (size === this.table.length ? this.table : new Int32Array(size)).fill(NONE);
     [this.words, this.spareWords] = [this.spareWords, words];
     // No key's words start at NONE.
     this.words.length = 1;
@@ -233,21 +235,17 @@ export class KeyTable {
     keepLoads(sum);
     for (let at = from; at < to; at++) {
       const id = ids[at];
-      if (keys[id] === null) continue;
-      let bucket = hashes[id] & mask;
-      while (table[bucket] !== NONE) bucket = (bucket + 1) & mask;
-      table[bucket] = (hashes[id] & ~mask) | id;
-      if (wordOffsets[id] !== NONE) this.keepWords(id, oldWords, wordOffsets[id]);
+      if (keys[id] !== null) this.enter(id, hashes[id]);
+      this.keepWords(id, oldWords, wordOffsets[id]);
     }
   }
 
   /** The free list is filled from the top down, so that ids are handed out from the bottom up. */
   private release(marks: Uint8Array, from: number, to: number): void {
     const { keys, wordOffsets, free } = this;
-    const marked = marks.length;
     for (let id = to - 1; id >= from && id > NONE; id--) {
-      if (id < marked && marks[id] === 1) continue;
-      keys[id] = null;
+      if (marks[id] === 1) continue;
+      if (id < keys.length) keys[id] = undefined;
       wordOffsets[id] = NONE;
       free.push(id);
     }

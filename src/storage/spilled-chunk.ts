@@ -30,6 +30,13 @@ export class ChunkCache {
   }
 }
 
+/** Replaces each record that is on disk by a copy in memory. */
+export function readSpilled(values: unknown[], rows: Int16Array): void {
+  values.forEach((chunk, at) => {
+    if (chunk instanceof SpilledChunk) [values[at], rows[at]] = chunk.inMemory(rows[at]);
+  });
+}
+
 /** Records on disk. They are read singly where the reads are scattered, and as a block where they are not. */
 export class SpilledChunk extends Chunk {
   readonly size: number;

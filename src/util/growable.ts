@@ -5,8 +5,8 @@ type NumberArray =
   Int16Array<ArrayBuffer> | Int32Array<ArrayBuffer> | Float64Array<ArrayBuffer> | Uint8Array<ArrayBuffer>;
 
 /** A longer copy of the array, with room for the index. */
-export function grown<A extends NumberArray>(array: A, index: number): A {
-  const longer = new (array.constructor as new (length: number) => A)(Math.max(array.length * 2, index + 1));
+export function grown<A extends NumberArray>(array: A, index: number, factor = 2): A {
+  const longer = new (array.constructor as new (length: number) => A)(Math.max(array.length * factor, index + 1));
   longer.set(array);
   return longer;
 }

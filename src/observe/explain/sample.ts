@@ -1,5 +1,5 @@
 // The evidence for hints. It is gathered in every job, so it reads only the columns of a batch, and stops early.
-import { type Batch, keyAt, LEFT } from "../../data/batch.js";
+import { type Batch, BATCH_SIZE, keyAt, LEFT } from "../../data/batch.js";
 import type { SideLedger } from "../../data/ledger.js";
 
 const FIRST_KEYS = 1024;
@@ -48,9 +48,12 @@ export function isPlainlyHealthy(ledgers: readonly SideLedger[]): boolean {
   return ledgers.some(({ matched, received }) => matched >= Math.max(HEALTHY_RECORDS, received * HEALTHY_SHARE));
 }
 
+const sampled = new Int32Array(BATCH_SIZE);
+
 export function addToSample(sample: JoinSample, batch: Batch): void {
   const { keys, hashes, times, sides } = batch;
   const [left, right] = sample.sides;
+  let count = 0;
   for (let index = 0; index < keys.length; index++) {
     const side = sides[index] === LEFT ? left : right;
     const timeMs = times[index];
@@ -58,7 +61,14 @@ export function addToSample(sample: JoinSample, batch: Batch): void {
     if (timeMs > side.latestMs) side.latestMs = timeMs;
     if (side.records++ < FIRST_KEYS) side.firstKeys.push(keyAt(batch, index));
     if (keys[index] === null) side.withoutKey++;
-    else if (hashes[index] >>> 2 < sample.belowRank) addKey(sample, hashes[index] >>> 2, sides[index], timeMs);
+    // This is branchless, since with few keys a branch here would often be mispredicted.
+    sampled[count] = index;
+    count += ((hashes[index] >>> 2) - sample.belowRank) >>> 31;
+  }
+  for (let at = 0; at < count; at++) {
+    const index = sampled[at];
+    const rank = hashes[index] >>> 2;
+    if (keys[index] !== null && rank < sample.belowRank) addKey(sample, rank, sides[index], times[index]);
   }
 }
 

@@ -1,7 +1,7 @@
 import type { SourcePosition } from "../../contracts/dead-letter.js";
 import type { RecordWatcher } from "../../contracts/watch.js";
 import { type Batch, keyAt, nanosAt, recordAt } from "../../data/batch.js";
-import type { HeldRecords } from "../../state/held-records.js";
+import type { MatchedRecords } from "../../operators/join/matches.js";
 import type { TimeWindow } from "../../time/window-grid.js";
 import { grown, NONE } from "../../util/growable.js";
 import type { RecordRef, Traced, TraceNews } from "./findings.js";
@@ -40,7 +40,7 @@ export class Tracer implements RecordWatcher {
   private lastHeld: Entry | undefined;
 
   constructor(
-    private readonly records: HeldRecords,
+    private readonly records: MatchedRecords,
     private readonly settings: TracerSettings,
   ) {}
 
@@ -160,11 +160,11 @@ export class Tracer implements RecordWatcher {
   }
 
   private refTo(slot: number): RecordRef {
-    const { times, nanos, origins } = this.records;
+    const { records } = this;
     return (
       this.entryIn(slot)?.ref ?? {
-        ...recordTime(times[slot], nanos[slot]),
-        position: this.settings.positionOf(origins[slot]),
+        ...recordTime(records.timeOf(slot), records.nanosIn(slot)),
+        position: this.settings.positionOf(records.originOf(slot)),
       }
     );
   }

@@ -1,13 +1,11 @@
 import { type Batch, BATCH_SIZE, batchOf, type Message, newColumns, take } from "../../data/batch.js";
-import { type Chunk, NO_ROW } from "../../data/chunk.js";
-import { LONGEST_KEY_BYTES } from "../../data/key-words.js";
-import { hashKey, hashText, hashWords, isCompleteKey, threadOf } from "../../data/keys.js";
+import { hashKey, hashText, isCompleteKey, threadOf } from "../../data/keys.js";
 import { Substream } from "../../data/substream.js";
 import { isClosure, type KeyExpr } from "../../plan/expr.js";
 import { BlockBuilder } from "../../storage/block-builder.js";
 import { ChannelWriter, messagesOf } from "../../transport/channel-writer.js";
 import type { Envelope, Transport } from "../../transport/transport.js";
-import { KeyReader } from "../keyed/key-reader.js";
+import { KeyReader, newKeyWords } from "../keyed/key-reader.js";
 import type { Merge } from "../merge.js";
 import type { Emission, Exchange, StepContext } from "../operator.js";
 import { noteOf, RemoteSubstream } from "./remote-substream.js";
@@ -37,7 +35,8 @@ export class KeyExchange implements Exchange {
   private readonly counts: Int32Array;
   private readonly columns = newColumns();
   private readonly ownRows: BlockBuilder;
-  private readonly keyWords = new Int32Array(1 + LONGEST_KEY_BYTES / 4);
+  private readonly keyWords = newKeyWords();
+  private readonly hashes = new Int32Array(BATCH_SIZE);
   private hasFirstKey = false;
 
   constructor(
@@ -103,18 +102,17 @@ export class KeyExchange implements Exchange {
     yield { kind: "close", substream: this.substreams[this.transport.thread] };
   }
 
-  private route({ values, rows, origins }: Batch): void {
-    const { counts, indexes, keyWords } = this;
+  private route(batch: Batch): void {
+    const { values, rows, origins } = batch;
+    const { counts, indexes, keyWords, hashes } = this;
     const { threads } = this.transport;
     counts.fill(0);
+    if (this.hasFirstKey) this.keys.copyWords(batch, 0, values.length, keyWords, hashes, BATCH_SIZE);
     for (let index = 0; index < values.length; index++) {
-      const isInWords =
-        this.hasFirstKey &&
-        rows[index] !== NO_ROW &&
-        this.keys.copyWords(values[index] as Chunk, rows[index], keyWords, 0);
-      const thread = isInWords
-        ? threadOf(hashWords(keyWords, 0), threads)
-        : this.threadFor(values[index], rows[index], origins[index]);
+      const thread =
+        keyWords[index] !== 0
+          ? threadOf(hashes[index], threads)
+          : this.threadFor(values[index], rows[index], origins[index]);
       indexes[thread][counts[thread]++] = index;
     }
   }

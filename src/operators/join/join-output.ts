@@ -13,7 +13,7 @@ import { Projector } from "../project.js";
 import { Results } from "../results.js";
 
 /** The records that groups name by their slots. Slot NONE is null, with the time -Infinity. */
-export type SlotRecords = Pick<HeldRecords, "times" | "nanos" | "hasNanos" | "origins" | "recordsIn" | "rowsIn">;
+export type SlotRecords = Pick<HeldRecords, "timeOf" | "nanosIn" | "hasNanos" | "originOf" | "recordsIn" | "rowsIn">;
 
 /**
  * Turns a join's groups into results: by a projection, or by the user's function for each group or pair. Records are
@@ -146,16 +146,15 @@ export class JoinOutput {
   }
 
   private fetchStamps(): void {
-    const { groupNumbers, lefts, rights, times, origins, listed } = this;
+    const { groupNumbers, lefts, rights, times, origins, listed, held } = this;
     const { slots, windows } = this.groups;
-    const { times: heldTimes, origins: heldOrigins } = this.held;
-    for (let at = 0; at < listed; at++) origins[at] = heldOrigins[slots[lefts[at]] || slots[rights[at]]];
+    for (let at = 0; at < listed; at++) origins[at] = held.originOf(slots[lefts[at]] || slots[rights[at]]);
     if (windows.length > 0) {
       for (let at = 0; at < listed; at++) times[at] = windows[groupNumbers[at]].end - 1;
     } else {
       for (let at = 0; at < listed; at++) {
-        const leftMs = heldTimes[slots[lefts[at]]];
-        const rightMs = heldTimes[slots[rights[at]]];
+        const leftMs = held.timeOf(slots[lefts[at]]);
+        const rightMs = held.timeOf(slots[rights[at]]);
         times[at] = leftMs > rightMs ? leftMs : rightMs;
       }
       if (this.held.hasNanos || this.nanos) this.fetchNanos((this.nanos ??= new Int32Array(BATCH_SIZE)));
@@ -166,7 +165,7 @@ export class JoinOutput {
   private fetchNanos(nanos: Int32Array): void {
     const { lefts, rights, times, held } = this;
     const { slots } = this.groups;
-    const nanosIn = (slot: number, timeMs: number): number => (held.times[slot] === timeMs ? held.nanos[slot] : 0);
+    const nanosIn = (slot: number, timeMs: number): number => (held.timeOf(slot) === timeMs ? held.nanosIn(slot) : 0);
     for (let at = 0; at < this.listed; at++) {
       nanos[at] = Math.max(nanosIn(slots[lefts[at]], times[at]), nanosIn(slots[rights[at]], times[at]));
     }
@@ -233,7 +232,7 @@ export class JoinOutput {
     const [left, right] = [this.lefts[this.called - 1], this.rights[this.called - 1]];
     const record = calledGroup ? { ...calledGroup } : { left: values[left], right: values[right] };
     const slots = [left, right].map((at) => this.groups.slots[at]).filter((slot) => slot !== NONE);
-    const origins = slots.map((slot) => this.held.origins[slot]);
+    const origins = slots.map((slot) => this.held.originOf(slot));
     this.context.failOnResult(error, record, origins);
   }
 }

@@ -5,12 +5,16 @@ import { type HeldRecords, keyIdOf } from "../../state/held-records.js";
 import { SlotGroups } from "../../state/slot-groups.js";
 import type { TimeWindow } from "../../time/window-grid.js";
 import type { KeyedScope, PendingOutput } from "../keyed/scope.js";
-import { JoinOutput } from "./join-output.js";
+import { JoinOutput, type SlotRecords } from "./join-output.js";
 
 /** What takes the groups: a JoinOutput, or something in front of one. */
 export interface GroupOutput extends Pick<JoinOutput, "finish" | "end"> {
   run(...groups: Parameters<JoinOutput["run"]>): Iterable<Batch>;
 }
+
+/** The records of a join of either strategy. */
+export type MatchedRecords = SlotRecords &
+  Pick<HeldRecords, "watcher" | "isMatched" | "markMatched"> & { recycle?(): void };
 
 const FULL_SLOTS = 2 * BATCH_SIZE;
 
@@ -18,7 +22,7 @@ const FULL_SLOTS = 2 * BATCH_SIZE;
  * Applies a join's type to the records that its operator has brought together, and enters them in the ledger. What
  * gives rows waits here as groups of slots, and becomes results only as fast as the sinks take them.
  */
-export class Matches implements PendingOutput {
+export class Matches<Records extends MatchedRecords = HeldRecords> implements PendingOutput {
   substream = new Substream([]);
   /** By side: whether a record without a partner gives a row. */
   readonly keepsUnmatched: readonly boolean[];
@@ -29,7 +33,7 @@ export class Matches implements PendingOutput {
 
   constructor(
     node: JoinNode,
-    readonly held: HeldRecords,
+    readonly held: Records,
     private readonly scope: KeyedScope,
     private readonly output: GroupOutput = new JoinOutput(node.output, scope.context),
   ) {
@@ -78,7 +82,7 @@ export class Matches implements PendingOutput {
   }
 
   /** `partner` is of the other side, or NONE. */
-  addPair(slot: number, partner: number): void {
+  addPair(this: Matches, slot: number, partner: number): void {
     const { groups } = this;
     const list = this.held.lists[slot];
     // Swaps the two if `slot` is the right one, without a branch that would be mispredicted.
@@ -95,7 +99,7 @@ export class Matches implements PendingOutput {
     }
     groups.size = 0;
     this.full = false;
-    held.recycle();
+    held.recycle?.();
   }
 
   /** Call once when the input has ended. */

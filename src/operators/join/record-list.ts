@@ -1,13 +1,12 @@
 import { NO_ROW, recordsOf } from "../../data/chunk.js";
-import { grown } from "../../util/growable.js";
 import type { SlotRecords } from "./join-output.js";
 
 /** Records that only pass through a join's output, under numbers that serve as both their slots and their keys' ids. */
 export class RecordList implements SlotRecords {
-  times = Float64Array.of(-Infinity);
-  nanos = new Int32Array(1);
   hasNanos = false;
-  origins = new Float64Array(1);
+  private readonly times = [-Infinity];
+  private readonly nanos = [0];
+  private readonly origins = [0];
   private readonly values: unknown[] = [null];
   private readonly rows = [NO_ROW];
 
@@ -16,18 +15,24 @@ export class RecordList implements SlotRecords {
 
   /** Gives the record's slot. */
   add(value: unknown, row: number, timeMs: number, nanos: number, origin: number): number {
-    const slot = this.values.push(value) - 1;
-    if (slot === this.times.length) {
-      this.times = grown(this.times, slot);
-      this.nanos = grown(this.nanos, slot);
-      this.origins = grown(this.origins, slot);
-    }
     this.rows.push(row);
-    this.times[slot] = timeMs;
-    this.nanos[slot] = nanos;
+    this.times.push(timeMs);
+    this.nanos.push(nanos);
     this.hasNanos ||= nanos !== 0;
-    this.origins[slot] = origin;
-    return slot;
+    this.origins.push(origin);
+    return this.values.push(value) - 1;
+  }
+
+  timeOf(slot: number): number {
+    return this.times[slot];
+  }
+
+  nanosIn(slot: number): number {
+    return this.nanos[slot];
+  }
+
+  originOf(slot: number): number {
+    return this.origins[slot];
   }
 
   recordsIn(slots: Int32Array, length: number): unknown[] {

@@ -8,16 +8,15 @@ import {
   SIDE_NAMES,
   without,
 } from "../../data/batch.js";
-import { type Chunk, NO_ROW, recordOf } from "../../data/chunk.js";
-import { LONGEST_KEY_BYTES, wordCount } from "../../data/key-words.js";
-import { hashKey, hashText, hashWords, haveSameType, isCompleteKey, typeNameOf } from "../../data/keys.js";
+import { NO_ROW, recordOf } from "../../data/chunk.js";
+import { hashKey, hashText, haveSameType, isCompleteKey, typeNameOf } from "../../data/keys.js";
 import { compareOrigins, LAST_ORIGIN } from "../../data/origin.js";
 import { prefetchKeys, prefetchRows } from "../../data/prefetch.js";
 import { isClosure, type KeyExpr } from "../../plan/expr.js";
 import { BadInput, printable, quoted, UsageError } from "../../util/errors.js";
 import { findNonPlain } from "../../util/plain-data.js";
 import type { Emission, Operator, StepContext } from "../operator.js";
-import { KeyReader } from "./key-reader.js";
+import { KeyReader, newKeyWords } from "./key-reader.js";
 
 /** Stands in for the key of a record whose key function threw. */
 class Thrown {
@@ -33,7 +32,7 @@ export class KeyBy implements Operator {
   private readonly firstKeys: unknown[] = [undefined, undefined];
   private readonly firstOrigins = [LAST_ORIGIN, LAST_ORIGIN];
   private readonly uncheckedSides: Set<number>;
-  private readonly keyWords = new Int32Array(BATCH_SIZE * (2 + LONGEST_KEY_BYTES / 4));
+  private readonly keyWords = newKeyWords();
   private mustCompare = false;
 
   constructor(
@@ -99,10 +98,7 @@ export class KeyBy implements Operator {
     const dropped: number[] = [];
     const keys = this.keysOf(batch);
     for (let index = 0; index < values.length; index++) {
-      if (keyWords[index] !== 0) {
-        hashes[index] = hashWords(keyWords, keyWords[index]);
-        continue;
-      }
+      if (keyWords[index] !== 0) continue;
       const key = keys[index];
       try {
         if (typeof key === "string" && key.length > 0 && typeof firstKeys[sides[index]] === "string") {
@@ -118,26 +114,23 @@ export class KeyBy implements Operator {
     return without(batchOf(batch, { ...batch, keys, hashes, keyWords }), dropped, columns);
   }
 
-  private keysOf({ values, rows, chunk, sides }: Batch): unknown[] {
+  private keysOf(batch: Batch): unknown[] {
+    const { values, rows, chunk, sides } = batch;
     const { readers, keyWords } = this;
-    // Only a join can take keys in words, and only once a first key has shown that they are text.
-    const inWords = this.firstKeys.map((key) => this.holdsRecords && typeof key === "string");
     const keys = new Array<unknown>(values.length);
     keyWords.fill(0, 0, values.length);
     if (this.takesChunks && !chunk) prefetchRows(values, rows);
-    for (let index = 0, at = BATCH_SIZE; index < values.length; index++) {
-      const reader = readers[sides[index]];
-      if (
-        rows[index] !== NO_ROW &&
-        inWords[sides[index]] &&
-        reader.copyWords(values[index] as Chunk, rows[index], keyWords, at)
-      ) {
-        keyWords[index] = at;
-        at += wordCount(keyWords, at);
-        continue;
-      }
+    for (let start = 0, end = 0, at = BATCH_SIZE; this.holdsRecords && start < values.length; start = end) {
+      const side = sides[start];
+      while (end < values.length && sides[end] === side) end++;
+      // Only a join can take keys in words, and only once a first key has shown that they are text.
+      if (typeof this.firstKeys[side] === "string" && this.takesChunks)
+        at = readers[side].copyWords(batch, start, end, keyWords, this.columns.hashes, at);
+    }
+    for (let index = 0; index < values.length; index++) {
+      if (keyWords[index] !== 0) continue;
       try {
-        keys[index] = reader.read(values[index], rows[index]);
+        keys[index] = readers[sides[index]].read(values[index], rows[index]);
       } catch (error) {
         keys[index] = new Thrown(error);
       }

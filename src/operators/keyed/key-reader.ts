@@ -1,6 +1,8 @@
-import { type Chunk, NO_ROW } from "../../data/chunk.js";
-import { copyAsWords } from "../../data/key-words.js";
+import { BATCH_SIZE } from "../../data/batch.js";
+import { type Chunk, NO_ROW, type Rows } from "../../data/chunk.js";
+import { copyAsWords, LONGEST_KEY_BYTES, wordCount } from "../../data/key-words.js";
 import { type Field, fieldNamed } from "../../data/schema.js";
+import type { Vector } from "../../data/vector.js";
 import type { FieldExpr, KeyExpr } from "../../plan/expr.js";
 import { textOfValue, toJson } from "../../util/json.js";
 import { fieldAt } from "../../util/plain-data.js";
@@ -35,6 +37,9 @@ function readerOf(expr: KeyExpr): Read {
   }
 }
 
+/** Room for `Batch.keyWords`: an offset for each record, and then the words. */
+export const newKeyWords = (): Int32Array => new Int32Array(BATCH_SIZE * (2 + LONGEST_KEY_BYTES / 4));
+
 /** Evaluates a key expression. A closure must be given objects, and never the rows of a chunk. */
 export class KeyReader {
   readonly read: Read;
@@ -47,13 +52,35 @@ export class KeyReader {
     this.asText = expr.kind === "field" && expr.asText;
   }
 
-  /** Writes the key as data/key-words.ts has it, so that no string is made. False unless it is short ASCII text. */
-  copyWords(chunk: Chunk, row: number, words: Int32Array, at: number): boolean {
-    if (this.field === undefined) return false;
-    const vector = chunk.vector(this.field);
-    if (!vector.span(row) || (vector.isNumber && !this.asText)) return false;
-    const { from, to } = vector;
-    // Words are read whole, and so up to three bytes past the key.
-    return to > from && to + 3 <= vector.bytes.length && copyAsWords(vector.view, from, to - from, words, at);
+  /**
+   * Writes the keys of the records from one index up to another as data/key-words.ts has them, so that no string is made,
+   * and their hashes. It passes over any key that is not short ASCII text. Returns the end of the words.
+   */
+  copyWords(
+    { values, rows }: Rows,
+    start: number,
+    end: number,
+    words: Int32Array,
+    hashes: Int32Array,
+    at: number,
+  ): number {
+    const { field, asText } = this;
+    let chunk: unknown;
+    let vector: Vector | undefined;
+    for (let index = start; index < end && field !== undefined; index++) {
+      words[index] = 0;
+      if (rows[index] === NO_ROW) continue;
+      if (values[index] !== chunk) vector = ((chunk = values[index]) as Chunk).vector(field);
+      if (!vector!.span(rows[index])) continue;
+      const { view, bytes, from, to, isNumber } = vector!;
+      // Words are read whole, and so up to three bytes past the key.
+      if ((isNumber && !asText) || to === from || to + 3 > bytes.length) continue;
+      const hash = copyAsWords(view, from, to - from, words, at);
+      if (hash === undefined) continue;
+      hashes[index] = hash;
+      words[index] = at;
+      at += wordCount(words, at);
+    }
+    return at;
   }
 }

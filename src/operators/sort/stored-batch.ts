@@ -95,6 +95,10 @@ export class StoredBatch implements Waiting {
     return this.earliestMs + this.times[index];
   }
 
+  valueAt(index: number): unknown {
+    return this.values[this.rows === undefined ? 0 : index];
+  }
+
   rowAt(index: number): number {
     return this.rows === undefined ? this.firstRow + index : this.rows[index];
   }
@@ -116,7 +120,7 @@ export class StoredBatch implements Waiting {
   }
 
   copyRecord(index: number, values: unknown[], columns: Columns, to: number): void {
-    values[to] = this.values[this.rows === undefined ? 0 : index];
+    values[to] = this.valueAt(index);
     columns.rows[to] = this.rowAt(index);
     setNanos(columns, to, nanosAt(this, index));
     columns.origins[to] = this.originAt(index);

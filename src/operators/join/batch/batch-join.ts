@@ -1,10 +1,8 @@
-import { type Batch, batchOf, END_OF_TIME, LEFT, type Message, RIGHT } from "../../../data/batch.js";
+import { type Batch, BATCH_SIZE, batchOf, END_OF_TIME, LEFT, type Message, RIGHT } from "../../../data/batch.js";
 import { hashKey } from "../../../data/keys.js";
 import { Substream } from "../../../data/substream.js";
 import type { JoinNode } from "../../../plan/nodes.js";
 import { TimeRule } from "../../../plan/time-rule.js";
-import { HeldRecords } from "../../../state/held-records.js";
-import { RecordLog } from "../../../state/record-log.js";
 import type { SlotGroups } from "../../../state/slot-groups.js";
 import { grown } from "../../../util/growable.js";
 import type { KeyedOperator, KeyedScope, StepState } from "../../keyed/scope.js";
@@ -13,11 +11,10 @@ import type { InputOrder } from "../../order/input-order.js";
 import { SpillQueue } from "../../order/spill-queue.js";
 import { JoinOutput } from "../join-output.js";
 import { Matches } from "../matches.js";
+import { BatchRecords, INDEX_BYTES } from "./batch-records.js";
 import { IndexJoin } from "./index-join.js";
 import { SpilledResults } from "./spilled-results.js";
 
-/** What a held record costs beside itself: its slot, its entry in the index and its share of a key. */
-const INDEX_BYTES = 100;
 const MOST_PARTITIONS = 512;
 /** Fewer records than this are not worth a partition of their own, however low the memory limit. */
 const LEAST_PER_PARTITION = 16;
@@ -38,10 +35,8 @@ export class BatchJoin implements KeyedOperator {
   readonly logic: StepState;
   private readonly unmatchedRights = new Substream([this.substream]);
   private readonly rule: TimeRule;
-  private readonly records: HeldRecords;
-  private readonly matches: Matches;
-  /** Only its spiller has work, for one key's records may be too many for a partition to hold in memory. */
-  private readonly log: RecordLog;
+  private readonly records: BatchRecords;
+  private readonly matches: Matches<BatchRecords>;
   private readonly output: JoinOutput;
   private inMemory: IndexJoin | undefined;
   /** By partition, and then by side. */
@@ -57,7 +52,7 @@ export class BatchJoin implements KeyedOperator {
     readonly scope: KeyedScope,
     private readonly heldInput: InputOrder["held"],
   ) {
-    const records = (this.records = new HeldRecords(scope.ledgers));
+    const records = (this.records = new BatchRecords(scope.ledgers, scope.context.memory));
     this.rule = new TimeRule(node);
     this.output = new JoinOutput(node.output, scope.context);
     this.matches = new Matches(node, records, scope, {
@@ -66,13 +61,14 @@ export class BatchJoin implements KeyedOperator {
       end: () => this.output.end(),
     });
     this.matches.substream = this.substream;
-    this.log = new RecordLog(records, scope.keys, scope.context.memory, () => {});
     this.logic = {
       output: this.matches,
-      state: this.log,
+      // A batch job takes no checkpoints.
+      state: { size: 0, logged: 0, save: () => [], restore: () => Promise.resolve() },
       waitingForMs: () => Infinity,
-      held: () => ({ records: records.size, timers: 0 }),
-      markKeys: (live) => records.markKeys(live),
+      held: () => ({ records: records.end - 1, timers: 0 }),
+      // Every key has records until all go at once.
+      markKeys: (live) => live.fill(records.end > 1 ? 1 : 0, 1).length,
     };
     scope.side.substream = new Substream([this.substream]);
   }
@@ -107,7 +103,7 @@ export class BatchJoin implements KeyedOperator {
     const firstPosition = ledger.received;
     ledger.received += length;
     const { partitions, inMemory } = this;
-    if (inMemory) return yield* this.joinBatch(inMemory, batch);
+    if (inMemory) return yield* this.flushing(inMemory.join(batch));
     for (let index = 0; index < length; index++) {
       const position = firstPosition + index;
       // Missing keys match nothing, so they can be spread evenly. Hashes are stirred, since threads chose by them too.
@@ -135,17 +131,6 @@ export class BatchJoin implements KeyedOperator {
     );
   }
 
-  private *joinBatch(join: IndexJoin, batch: Batch, positions?: Float64Array): Generator<Emission> {
-    const { records } = this;
-    yield* this.flushing(join.takeIn(batch));
-    if (positions && this.positions.length < records.times.length)
-      this.positions = grown(this.positions, records.times.length);
-    positions?.forEach((position, index) => (this.positions[records.batchSlots[index]] = position));
-    yield* this.flushing(join.join(batch));
-    yield* this.matches.flush();
-    this.log.compact(batch);
-  }
-
   private *endInMemory(join: IndexJoin): Generator<Emission> {
     yield* this.flushing(join.endLeft());
     yield* this.close(this.substream);
@@ -159,16 +144,20 @@ export class BatchJoin implements KeyedOperator {
     for (const queue of partitions.flat()) queue.flush();
     for (let queues; (queues = partitions.pop());) {
       const join = this.newJoin(queues[RIGHT].size + (this.rule.holdsLeft ? queues[LEFT].size : 0));
+      yield* this.flushing(this.scope.keys.sweep());
       (this.spilled = withLeft).startRun();
       for (const queue of queues.toReversed()) {
-        for (let next; (next = queue.shift()); yield this.pause())
-          yield* this.joinBatch(join, hashed(next.batch), next.positions);
+        for (let next; (next = queue.shift()); yield this.pause()) {
+          const { end } = this.records;
+          if (this.positions.length < end + BATCH_SIZE) this.positions = grown(this.positions, end + BATCH_SIZE);
+          this.positions.set(next.positions, end);
+          yield* this.flushing(join.join(hashed(next.batch)));
+        }
       }
       yield* this.flushing(join.endLeft());
       yield* this.matches.flush();
       (this.spilled = rightsAlone).startRun();
       yield* this.flushing(join.endRight());
-      yield* this.matches.flush();
     }
     yield* withLeft.replay(this.output, this.substream);
     yield* this.close(this.substream);

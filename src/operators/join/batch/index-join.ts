@@ -1,13 +1,16 @@
-import { type Batch, LEFT, RIGHT } from "../../../data/batch.js";
+import { type Batch, BATCH_SIZE, LEFT, nanosAt, RIGHT } from "../../../data/batch.js";
 import type { TimeRule } from "../../../plan/time-rule.js";
-import { type HeldRecords, keyIdOf, sideOf } from "../../../state/held-records.js";
+import { keyIdOf, listOf, sideOf } from "../../../state/held-records.js";
 import { type TimeWindow, windowIn } from "../../../time/window-grid.js";
-import { IntList } from "../../../util/growable.js";
+import { NONE } from "../../../util/growable.js";
 import { inPieces } from "../../../util/in-pieces.js";
 import type { KeyedScope } from "../../keyed/scope.js";
 import type { Matches } from "../matches.js";
+import type { BatchRecords, Block } from "./batch-records.js";
 import { findSessions } from "./find-sessions.js";
 import { PartnerIndex } from "./partner-index.js";
+
+const MOST_GROWTH = 32;
 
 /**
  * Joins records that fit in memory. It holds and indexes the right side, and probes the index with each left record, so
@@ -15,9 +18,9 @@ import { PartnerIndex } from "./partner-index.js";
  * Each method yields where `matches` should be flushed.
  */
 export class IndexJoin {
-  private readonly records: HeldRecords;
-  /** The slots that are held, in order of arrival. */
-  private readonly held = new IntList();
+  private readonly records: BatchRecords;
+  /** By slot, the list of its key and side. It is NONE for a record in a gap between windows. */
+  private readonly lists: Int32Array;
   private index: PartnerIndex | undefined;
 
   /** By slot, in a session join. */
@@ -28,57 +31,43 @@ export class IndexJoin {
    * marking every pair.
    */
   private coverage: Int32Array | undefined;
-  private readonly kept = new IntList();
   private readonly own = new Int32Array(1);
 
   constructor(
     private readonly rule: TimeRule,
 
-    private readonly matches: Matches,
+    private readonly matches: Matches<BatchRecords>,
     private readonly scope: KeyedScope,
     /** How many records it will hold. */
     private readonly expected: number,
   ) {
     this.records = matches.held;
-
-    this.records.reserve(expected);
-    this.held.reserve(expected);
+    this.lists = new Int32Array(1 + expected + BATCH_SIZE);
   }
 
-  /** Takes a batch of one side, and leaves its slots in `batchSlots`. All right records must come first. */
-  *takeIn(batch: Batch): Generator<void> {
-    const { keys } = this.scope;
-    if (this.isProbe(batch) && !this.index) yield* this.buildIndex();
-    // The share of distinct keys so far tells how many there will be, so the table grows once and not step by step.
-    const growth = this.held.length > 0 ? Math.max(1.1 * (this.expected / this.held.length), 1.1) : 2;
-    if (keys.isShortOf(batch.values.length)) yield* keys.sweep(growth);
-    keys.lookUp(batch);
-    this.records.takeIn(batch, keys.ids);
-  }
-
-  /** Holds the batch that was taken in, or probes with it. */
+  /** Holds a batch of one side, or probes with it. All right records must come first. */
   *join(batch: Batch): Generator<void> {
+    const { records } = this;
+    const { keys } = this.scope;
     const { length } = batch.values;
-    const slots = this.kept;
-    slots.length = 0;
-    if (this.rule.windowsHaveGaps) this.keepInWindows(batch);
-    else {
-      this.records.keepAll(batch);
-      slots.pushAll(this.records.batchSlots, 0, length);
-    }
-    if (!this.isProbe(batch)) return this.held.pushAll(slots.items, 0, slots.length);
-    this.index!.prefetch(this.scope.keys.ids, length);
-    yield* this.probeAll(slots);
-    this.records.releaseAll(slots);
-    // The results name their keys by id, so they must leave before the ids do.
+    const stays = batch.sides[0] === RIGHT || this.rule.holdsLeft;
+    if (!stays && !this.index) yield* this.buildIndex();
+    if (stays && keys.isShortOf(length)) yield* keys.sweep(this.keyGrowth());
+    keys.lookUp(batch, stays);
+    const block = records.add(batch, stays);
+    this.enter(batch, block.first);
+    if (stays) return;
+    this.index!.prefetch(keys.ids, length);
+    yield* this.probeAll(block);
+    // The results name their records by slot, so they must leave before the records do.
     yield;
-    this.scope.keys.forgetAdded();
+    records.releaseFrom(block.first);
   }
 
   /** Gives the rest of the results that have a left record. */
   *endLeft(): Generator<void> {
     if (!this.index) yield* this.buildIndex();
-    if (this.rule.holdsLeft) yield* this.probeAll(this.heldOf(LEFT));
+    if (this.rule.holdsLeft) for (const block of this.blocksOf(LEFT)) yield* this.probeAll(block);
     const { coverage, records } = this;
     for (let entry = 0, ranges = 0; coverage && entry < coverage.length - 1; entry++) {
       if ((ranges += coverage[entry]) > 0) records.markMatched(this.index!.slots[entry]);
@@ -89,80 +78,87 @@ export class IndexJoin {
   *endRight(): Generator<void> {
     const { matches, records } = this;
     // A watcher wants to hear of the windows that give no row, too.
-    const { items, length } = matches.keepsUnmatched[RIGHT] || records.watcher ? this.heldOf(RIGHT) : new IntList();
-    for (let at = 0; at < length; at++) {
-      const slot = items[at];
-      if (this.rule.windowsOverlap && this.rule.holdsLeft) yield* this.addEachWindow(slot);
-      else if (!records.isMatched(slot)) this.add(slot, 0, 0, this.windowOf(slot));
-      if (matches.full) yield;
+    const givesAlone = matches.keepsUnmatched[RIGHT] || records.watcher !== undefined;
+    for (const { first, end } of givesAlone ? this.blocksOf(RIGHT) : []) {
+      for (let slot = first; slot < end; slot++) {
+        if (this.lists[slot] === NONE) continue;
+        if (this.rule.windowsOverlap && this.rule.holdsLeft) yield* this.addEachWindow(slot);
+        else if (!records.isMatched(slot)) this.add(slot, 0, 0, this.windowOf(slot));
+        if (matches.full) yield;
+      }
     }
-    records.releaseAll(this.held);
+    yield;
+    records.releaseFrom(1);
   }
 
-  private isProbe({ sides }: Batch): boolean {
-    return sides[0] === LEFT && !this.rule.holdsLeft;
+  /** The share of distinct keys in a fair part of the records tells how many there will be, which saves growing in steps. */
+  private keyGrowth(): number {
+    const ratio = Math.max(1, this.expected / this.records.end);
+    return ratio > MOST_GROWTH ? Math.min(ratio / (MOST_GROWTH / 2), MOST_GROWTH) : 1.1 * ratio;
   }
 
-  private heldOf(side: number): IntList {
-    const { items, length } = this.held;
-    const slots = new IntList();
-    for (let at = 0; at < length; at++) if (sideOf(this.records.lists[items[at]]) === side) slots.push(items[at]);
-    return slots;
+  private blocksOf(side: number): Block[] {
+    return this.records.blocks.filter(({ first }) => this.records.sideOf(first) === side);
   }
 
   private *buildIndex(): Generator<void> {
     const { gapMs } = this.rule;
     const { capacity } = this.scope.keys;
-    const index = (this.index = new PartnerIndex(this.records, this.held, capacity));
+    const index = (this.index = new PartnerIndex(this.records, this.lists, capacity));
     yield* index.build();
-    if (this.matches.givesLeftRecords) this.coverage = new Int32Array(this.held.length + 1);
+    if (this.matches.givesLeftRecords) this.coverage = new Int32Array(this.records.end);
     if (gapMs === undefined) return;
-    this.sessions = new Array<TimeWindow>(this.records.values.length);
+    this.sessions = new Array<TimeWindow>(this.records.end);
     yield* inPieces(capacity, (from, to) => {
       for (let keyId = from; keyId < to; keyId++) findSessions(index, keyId, gapMs, this.sessions);
     });
   }
 
-  /** Sliding windows that are shorter than their slide leave gaps, and a record in one is unmatched at once. */
-  private keepInWindows(batch: Batch): void {
-    const { records } = this;
-    const grid = this.rule.grid!;
-    for (let index = 0; index < batch.values.length; index++) {
-      if (grid.firstAt(batch.times[index]) <= grid.lastAt(batch.times[index]))
-        this.kept.push(records.keep(batch, index));
-      else {
-        records.drop(index);
-        this.scope.ledgers[batch.sides[index]].unmatched++;
-        records.watcher?.passedOver(batch, index);
-      }
+  /** Sliding windows that are shorter than their slide leave gaps, and a record in one meets nothing. */
+  private enter(batch: Batch, first: number): void {
+    const { lists } = this;
+    const { watcher } = this.records;
+    const { ids } = this.scope.keys;
+    const { times, values } = batch;
+    const side = batch.sides[0];
+    const grid = this.rule.windowsHaveGaps ? this.rule.grid : undefined;
+    for (let index = 0; index < values.length; index++) {
+      const isInGap = grid !== undefined && grid.firstAt(times[index]) > grid.lastAt(times[index]);
+      lists[first + index] = isInGap ? NONE : listOf(ids[index], side);
+      if (isInGap) watcher?.passedOver(batch, index);
+      else watcher?.held(first + index, batch, index);
     }
   }
 
-  private *probeAll({ items, length }: IntList): Generator<void> {
-    if (this.rule.windowsOverlap) for (let at = 0; at < length; at++) yield* this.probeWindows(items[at]);
-    else for (let at = 0; (at = this.probeUntilFull(items, at, length)) < length;) yield;
+  private *probeAll(block: Block): Generator<void> {
+    const { first, end } = block;
+    if (this.rule.windowsOverlap) for (let slot = first; slot < end; slot++) yield* this.probeWindows(slot);
+    else for (let slot = first; (slot = this.probeUntilFull(block, slot)) < end;) yield;
   }
 
   /** Returns how far it came. */
-  private probeUntilFull(slots: Int32Array, start: number, end: number): number {
-    const { matches, rule } = this;
-    const { times, nanos, lists } = this.records;
+  private probeUntilFull({ batch, first, end }: Block, slot: number): number {
+    const { matches, rule, lists } = this;
     const index = this.index!;
     const takesLatest = rule.kind === "asof";
-    let at = start;
-    for (; at < end && !matches.full; at++) {
-      const slot = slots[at];
+    for (; slot < end && !matches.full; slot++) {
+      if (lists[slot] === NONE) continue;
       const rights = lists[slot] ^ 1;
       const window = this.windowOf(slot);
       if (window) this.addInWindow(slot, window);
       else {
-        const { fromMs, fromNanos, toMs, toNanos } = rule.partnersOf(LEFT, times[slot], nanos[slot]);
-        const from = index.firstFrom(rights, fromMs, fromNanos);
-        const to = Math.max(from, index.firstFrom(rights, toMs, toNanos + 1));
-        this.add(slot, takesLatest ? Math.max(from, to - 1) : from, to, undefined);
+        const { fromMs, fromNanos, toMs, toNanos } = rule.partnersOf(
+          LEFT,
+          batch.timeAt(slot - first),
+          nanosAt(batch, slot - first),
+        );
+        const start = index.start(rights);
+        const to = index.search(start, index.start(rights + 1), toMs, toNanos + 1);
+        const from = index.search(takesLatest ? Math.max(start, to - 1) : start, to, fromMs, fromNanos);
+        this.add(slot, from, to, undefined);
       }
     }
-    return at;
+    return slot;
   }
 
   /** For sliding windows: each partner by time with each window that the two share, and then the windows alone. */
@@ -170,9 +166,9 @@ export class IndexJoin {
     const { matches } = this;
     const grid = this.rule.grid!;
     const index = this.index!;
-    const rights = this.records.lists[slot] ^ 1;
-    const first = grid.firstAt(this.records.times[slot]);
-    const last = grid.lastAt(this.records.times[slot]);
+    const rights = this.lists[slot] ^ 1;
+    const first = grid.firstAt(this.records.timeOf(slot));
+    const last = grid.lastAt(this.records.timeOf(slot));
     const end = matches.givesLeftRecords ? 0 : index.firstFrom(rights, grid.endOf(last), 0);
     for (let entry = index.firstFrom(rights, grid.startOf(first), 0); entry < end; entry++) {
       const timeMs = index.times[entry];
@@ -192,7 +188,7 @@ export class IndexJoin {
   private *addEachWindow(slot: number): Generator<void> {
     const { matches } = this;
     const grid = this.rule.grid!;
-    const timeMs = this.records.times[slot];
+    const timeMs = this.records.timeOf(slot);
     for (let number = grid.firstAt(timeMs); number <= grid.lastAt(timeMs); number++) {
       this.addInWindow(slot, windowIn(grid, number), !matches.givesLeftRecords);
       if (matches.full) yield;
@@ -200,7 +196,7 @@ export class IndexJoin {
   }
 
   private addInWindow(slot: number, window: TimeWindow, onlyIfAlone = false): void {
-    const partners = this.records.lists[slot] ^ 1;
+    const partners = this.lists[slot] ^ 1;
     const from = this.index!.firstFrom(partners, window.start, 0);
     const to = this.index!.firstFrom(partners, window.end, 0);
     if (from === to || !onlyIfAlone) this.add(slot, from, to, window);
@@ -210,7 +206,7 @@ export class IndexJoin {
   private windowOf(slot: number): TimeWindow | undefined {
     const { grid, gapMs } = this.rule;
     if (!grid) return gapMs === undefined ? undefined : this.sessions[slot];
-    const timeMs = this.records.times[slot];
+    const timeMs = this.records.timeOf(slot);
     const { start, end } = this.lastWindow;
     if (timeMs < start || timeMs >= end) this.lastWindow = windowIn(grid, grid.lastAt(timeMs));
     return this.lastWindow;
@@ -220,7 +216,7 @@ export class IndexJoin {
   private add(slot: number, from: number, to: number, window: TimeWindow | undefined): void {
     const { own, coverage, matches, records } = this;
     const { slots } = this.index!;
-    const list = records.lists[slot];
+    const list = this.lists[slot];
     own[0] = slot;
     if (sideOf(list) === RIGHT) return matches.add(own, 0, 0, own, 0, 1, keyIdOf(list), window);
     if (coverage) {

@@ -1,9 +1,9 @@
 import { BATCH_SIZE, RIGHT } from "../../../data/batch.js";
 import { keepLoads } from "../../../data/prefetch.js";
-import { type HeldRecords, listOf } from "../../../state/held-records.js";
-import type { IntList } from "../../../util/growable.js";
+import { listOf } from "../../../state/held-records.js";
 import { inPieces } from "../../../util/in-pieces.js";
 import { sortRange, TimedItems } from "../../sort/time-sort.js";
+import type { BatchRecords, Block } from "./batch-records.js";
 
 /**
  * Held records by key and side, and within those by exact time. Equal times keep their order of arrival. A counting
@@ -18,11 +18,12 @@ export class PartnerIndex {
   private readonly entries: TimedItems;
 
   constructor(
-    private readonly records: HeldRecords,
-    private readonly held: IntList,
+    private readonly records: BatchRecords,
+    /** By slot. */
+    private readonly lists: Int32Array,
     keyCapacity: number,
   ) {
-    this.entries = new TimedItems(held.length);
+    this.entries = new TimedItems(records.end - 1);
     this.slots = this.entries.items;
     this.times = this.entries.times;
     this.starts = new Int32Array(2 * keyCapacity + 2);
@@ -30,11 +31,14 @@ export class PartnerIndex {
 
   /** It yields where the event loop can be given a turn. */
   *build(): Generator<void> {
-    const { held, starts } = this;
+    const { slots, starts } = this;
     // Counts go two places ahead. Summing and then scattering each move them back by one.
-    yield* inPieces(held.length, (from, to) => this.count(from, to));
+    yield* inPieces(slots.length, (from, to) => this.count(from, to));
     for (let list = 2; list < starts.length; list++) starts[list] += starts[list - 1];
-    yield* inPieces(held.length, (from, to) => this.scatter(from, to));
+    for (const [number, block] of this.records.blocks.entries()) {
+      this.scatter(block);
+      if (number % 8 === 7) yield;
+    }
     yield* inPieces(starts.length - 2, (from, to) => this.sortLists(from, to));
   }
 
@@ -45,13 +49,16 @@ export class PartnerIndex {
 
   /** The list's first entry whose time is at or after this one. `nanos` may be a whole millisecond. */
   firstFrom(list: number, timeMs: number, nanos: number): number {
+    return this.search(this.start(list), this.start(list + 1), timeMs, nanos);
+  }
+
+  /** The same, among some entries of one list. */
+  search(low: number, high: number, timeMs: number, nanos: number): number {
     const { times, slots } = this;
-    let low = this.start(list);
-    let high = this.start(list + 1);
     while (low < high) {
       const middle = (low + high) >>> 1;
       const ms = times[middle];
-      if (ms < timeMs || (ms === timeMs && this.records.nanos[slots[middle]] < nanos)) low = middle + 1;
+      if (ms < timeMs || (ms === timeMs && this.records.nanosIn(slots[middle]) < nanos)) low = middle + 1;
       else high = middle;
     }
     return low;
@@ -68,43 +75,41 @@ export class PartnerIndex {
   }
 
   private count(from: number, to: number): void {
-    const { starts } = this;
-    const { items } = this.held;
-    const { lists } = this.records;
-    for (let at = from; at < to; at++) starts[lists[items[at]] + 2]++;
+    const { starts, lists } = this;
+    for (let slot = from + 1; slot <= to; slot++) starts[lists[slot] + 2]++;
   }
 
-  private scatter(from: number, to: number): void {
-    const { starts, slots, times } = this;
-    const { items } = this.held;
-    const { lists, times: heldTimes } = this.records;
-    for (let at = from; at < to; at++) {
-      const slot = items[at];
+  private scatter({ batch, first, end }: Block): void {
+    const { starts, slots, times, lists } = this;
+    for (let slot = first; slot < end; slot++) {
       const entry = starts[lists[slot] + 1]++;
       slots[entry] = slot;
-      times[entry] = heldTimes[slot];
+      times[entry] = batch.timeAt(slot - first);
     }
   }
 
   private sortLists(from: number, to: number): void {
-    const { starts, times, slots } = this;
-    const { nanos } = this.records;
+    const { starts, times, slots, records } = this;
     for (let list = from; list < to; list++) {
       const end = starts[list + 1];
       let at = starts[list] + 1;
-      while (at < end && (times[at - 1] - times[at] || nanos[slots[at - 1]] - nanos[slots[at]]) <= 0) at++;
+      while (
+        at < end &&
+        (times[at - 1] - times[at] || records.nanosIn(slots[at - 1]) - records.nanosIn(slots[at])) <= 0
+      )
+        at++;
       if (at < end) this.sortRange(starts[list], end);
     }
   }
 
   private sortRange(start: number, end: number): void {
-    const { times, slots } = this;
-    const { nanos } = this.records;
+    const { times, slots, records } = this;
     sortRange(this.entries, start, end);
-    for (let from = start, to = from + 1; from < end; from = to++) {
+    for (let from = start, to = from + 1; records.hasNanos && from < end; from = to++) {
       let isInOrder = true;
-      for (; to < end && times[to] === times[from]; to++) isInOrder &&= nanos[slots[to - 1]] <= nanos[slots[to]];
-      if (!isInOrder) slots.subarray(from, to).sort((a, b) => nanos[a] - nanos[b]);
+      for (; to < end && times[to] === times[from]; to++)
+        isInOrder &&= records.nanosIn(slots[to - 1]) <= records.nanosIn(slots[to]);
+      if (!isInOrder) slots.subarray(from, to).sort((a, b) => records.nanosIn(a) - records.nanosIn(b));
     }
   }
 }

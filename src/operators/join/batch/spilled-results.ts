@@ -1,6 +1,5 @@
 import { type Batch, BATCH_SIZE, LEFT, RIGHT } from "../../../data/batch.js";
 import type { Substream } from "../../../data/substream.js";
-import type { HeldRecords } from "../../../state/held-records.js";
 import type { KeyTable } from "../../../state/key-table.js";
 import { SlotGroups } from "../../../state/slot-groups.js";
 import type { Memory } from "../../../storage/memory.js";
@@ -8,7 +7,7 @@ import type { TimeWindow } from "../../../time/window-grid.js";
 import { NONE } from "../../../util/growable.js";
 import { PositionMerge } from "../../order/position-merge.js";
 import { SpillQueue } from "../../order/spill-queue.js";
-import type { JoinOutput } from "../join-output.js";
+import type { JoinOutput, SlotRecords } from "../join-output.js";
 import { RecordList } from "../record-list.js";
 
 /**
@@ -29,18 +28,26 @@ export class SpilledResults {
   }
 
   /** `positions` has each record's place in its side's input, by slot. */
-  add(groups: SlotGroups, held: HeldRecords, keys: KeyTable, positions: Float64Array): void {
+  add(groups: SlotGroups, held: SlotRecords, keys: KeyTable, positions: Float64Array): void {
     const run = this.runs.at(-1)!;
     const { slots, bounds, keyIds, windows } = groups;
-    const { values, rows, times, nanos, origins } = held;
-    const write = (slot: number, note: unknown, position: number): void =>
-      run.addRecord(values[slot], rows[slot], times[slot], nanos[slot], origins[slot], note, position);
+    const { values, rows } = held.rowsIn(slots, groups.slotCount);
+    const write = (at: number, note: unknown, position: number): void =>
+      run.addRecord(
+        values[at],
+        rows[at],
+        held.timeOf(slots[at]),
+        held.nanosIn(slots[at]),
+        held.originOf(slots[at]),
+        note,
+        position,
+      );
     for (let group = 0; group < groups.size; group++) {
       const left = slots[bounds[group * 2]];
       for (let at = bounds[group * 2 + 1]; at < bounds[group * 2 + 2]; at++) {
         const position = positions[left || slots[at]];
-        write(left, keys.keyOf(keyIds[group]), position);
-        write(slots[at], windows.at(group) ?? null, position);
+        write(bounds[group * 2], keys.keyOf(keyIds[group]), position);
+        write(at, windows.at(group) ?? null, position);
       }
     }
   }
@@ -62,7 +69,7 @@ export class SpilledResults {
         const next = notes[left + 1] as TimeWindow | null;
         if (next && (next.start !== window?.start || next.end !== window.end)) window = Object.freeze(next);
         // A missing side was written with the time of the slot NONE.
-        for (const side of [LEFT, RIGHT]) pair[side] = records.times[left + side] === -Infinity ? NONE : left + side;
+        for (const side of [LEFT, RIGHT]) pair[side] = records.timeOf(left + side) === -Infinity ? NONE : left + side;
         groups.add(pair, 0, 1, pair, 1, 2, left, -Infinity, window);
       }
       yield* output.run(groups, records, records, substream);
