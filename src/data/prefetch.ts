@@ -7,6 +7,22 @@ export function keepLoads(sum: number): void {
   seen[0] = sum;
 }
 
+/** Replaces each index by the source's number there. Unrolled, it has twice as many cache misses under way at once. */
+export function gather(source: Int32Array, indexes: Int32Array, length: number): void {
+  let at = 0;
+  for (; at + 4 <= length; at += 4) {
+    const a = source[indexes[at]];
+    const b = source[indexes[at + 1]];
+    const c = source[indexes[at + 2]];
+    const d = source[indexes[at + 3]];
+    indexes[at] = a;
+    indexes[at + 1] = b;
+    indexes[at + 2] = c;
+    indexes[at + 3] = d;
+  }
+  for (; at < length; at++) indexes[at] = source[indexes[at]];
+}
+
 /**
  * Brings the values into the cache. Asking for a type reads the value's first word, and in a loop this short the
  * processor waits for many such misses at once. A loop that does real work would wait for each in turn.

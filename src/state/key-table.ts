@@ -1,7 +1,7 @@
 import { type Batch, BATCH_SIZE, keyAt } from "../data/batch.js";
 import { textOfWords, wordCount, wordsEqual } from "../data/key-words.js";
 import { keysEqual } from "../data/keys.js";
-import { keepLoads } from "../data/prefetch.js";
+import { gather, keepLoads } from "../data/prefetch.js";
 import { grown, IntList, NONE } from "../util/growable.js";
 import { inPieces } from "../util/in-pieces.js";
 
@@ -12,6 +12,8 @@ type Keys = Pick<Batch, "keys" | "hashes" | "keyWords">;
 
 // From this length on, V8 keeps a part of a string as a view that holds the whole text in memory.
 const SHORTEST_VIEW = 13;
+
+const scratch = new Int32Array(BATCH_SIZE);
 
 function idIfSameHash(entry: number, hash: number, mask: number): number {
   const difference = (entry ^ hash) & ~mask;
@@ -127,7 +129,8 @@ export class KeyTable {
   private guessIds(hashes: Int32Array, length: number): void {
     const { ids, table } = this;
     const mask = table.length - 1;
-    for (let index = 0; index < length; index++) ids[index] = table[hashes[index] & mask];
+    for (let index = 0; index < length; index++) ids[index] = hashes[index] & mask;
+    gather(table, ids, length);
     for (let index = 0; index < length; index++) {
       const hash = hashes[index];
       const first = idIfSameHash(ids[index], hash, mask);
@@ -143,11 +146,9 @@ export class KeyTable {
   }
 
   private prefetchWords(length: number): void {
-    const { ids, wordOffsets } = this;
-    const words = this.words.items;
-    let sum = 0;
-    for (let index = 0; index < length; index++) sum ^= words[wordOffsets[ids[index]]];
-    keepLoads(sum);
+    scratch.set(this.ids);
+    gather(this.wordOffsets, scratch, length);
+    gather(this.words.items, scratch, length);
   }
 
   private find(key: unknown, hash: number): number {

@@ -1,5 +1,5 @@
 import { BATCH_SIZE, RIGHT } from "../../../data/batch.js";
-import { keepLoads } from "../../../data/prefetch.js";
+import { gather, keepLoads } from "../../../data/prefetch.js";
 import { listOf } from "../../../state/held-records.js";
 import { inPieces } from "../../../util/in-pieces.js";
 import { sortRange, TimedItems } from "../../sort/time-sort.js";
@@ -66,11 +66,13 @@ export class PartnerIndex {
 
   /** Brings the first right entries of these keys into the cache, many at once. */
   prefetch(keyIds: Int32Array, length: number): void {
-    const { times, slots } = this;
+    const { times, slots, starts } = this;
     const last = slots.length - 1;
-    for (let at = 0; at < length; at++) firsts[at] = Math.min(this.start(listOf(keyIds[at], RIGHT)), last);
+    for (let at = 0; at < length; at++) firsts[at] = Math.min(listOf(keyIds[at], RIGHT), starts.length - 1);
+    gather(starts, firsts, length);
     let sum = 0;
-    for (let at = 0; at < length && last >= 0; at++) sum += times[firsts[at]] + slots[firsts[at]];
+    for (let at = 0; at < length && last >= 0; at++) sum += times[(firsts[at] = Math.min(firsts[at], last))];
+    if (last >= 0) gather(slots, firsts, length);
     keepLoads(sum);
   }
 
