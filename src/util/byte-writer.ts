@@ -96,6 +96,19 @@ export class ByteWriter {
     return all < 128;
   }
 
+  /** Writes text that is all ASCII, and has no byte for which `refused` has 1. False, with nothing written, for other text. */
+  plainAscii(text: string, refused: Uint8Array): boolean {
+    this.reserve(text.length);
+    const { bytes, length } = this;
+    for (let at = 0; at < text.length; at++) {
+      const code = text.charCodeAt(at);
+      if (code >= 128 || refused[code] === 1) return false;
+      bytes[length + at] = code;
+    }
+    this.length += text.length;
+    return true;
+  }
+
   /** By words, since for a row of usual length Buffer.copy spends longer on the call than this on the work. */
   copy(from: DataView, start: number, end: number): void {
     if (end - start > 512) return this.raw(new Uint8Array(from.buffer, from.byteOffset + start, end - start));

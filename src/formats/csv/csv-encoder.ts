@@ -5,6 +5,7 @@ import { ALL_FIELDS, type Projection } from "../../data/projection.js";
 import type { ByteWriter } from "../../util/byte-writer.js";
 import { textOfValue, toJson } from "../../util/json.js";
 import { TypedChunk } from "../columnar/typed-chunk.js";
+import { LINE_FEED } from "../decoder.js";
 import type { Encoder } from "../encoder.js";
 import { CsvChunk } from "./csv-chunk.js";
 import type { CsvStyle } from "./csv-quoting.js";
@@ -62,13 +63,20 @@ export class CsvEncoder implements Encoder {
     const { known } = this;
     if (!this.columns) for (const record of records.filter(hasFields)) for (const name in record) known.add(name);
     const columns = [...known];
-    const valuesOf = (record: unknown): unknown[] => {
-      if (!hasFields(record)) return Array.isArray(record) ? record : [record];
-      return columns.map((name) => (Object.hasOwn(record, name) ? record[name] : undefined));
-    };
-    for (const [at, record] of records.entries()) {
+    const separator = this.csv.separator.charCodeAt(0);
+    for (let at = 0; at < records.length; at++) {
+      const record = records[at];
+      const start = out.length;
+      const isNamed = hasFields(record);
+      const cells: readonly unknown[] = isNamed ? columns : Array.isArray(record) ? record : [record];
+      for (let cell = 0; cell < cells.length; cell++) {
+        if (cell > 0) out.byte(separator);
+        if (!isNamed) this.csv.writeText(textOf(cells[cell]), out);
+        else if (Object.hasOwn(record, columns[cell])) this.csv.writeText(textOf(record[columns[cell]]), out);
+      }
       // An empty line would be no row at all.
-      out.text(`${this.csv.join(valuesOf(record).map(textOf)) || '""'}\n`);
+      if (out.length === start) out.text('""');
+      out.byte(LINE_FEED);
       if (ends) ends[at] = out.length;
     }
     return columns;

@@ -52,7 +52,13 @@ export class CsvStyle {
   writeValue(vector: Vector, row: number, out: ByteWriter): void {
     if (vector.span(row) && this.canCopy(vector.bytes, vector.from, vector.to))
       out.copy(vector.view, vector.from, vector.to);
-    else out.text(this.join([vector.text(row) ?? ""]));
+    else this.writeText(vector.text(row) ?? "", out);
+  }
+
+  writeText(text: string, out: ByteWriter): void {
+    if (text === "" || (MAY_START_FORMULA[text.charCodeAt(0) & 255] === 0 && out.plainAscii(text, this.needsQuotes)))
+      return;
+    out.text(quoteCell(this.escaped(text), this.separator));
   }
 
   /** Its escapes are not counted. */
