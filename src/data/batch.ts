@@ -1,6 +1,6 @@
 import { grown } from "../util/growable.js";
 import { type Chunk, MAX_CHUNK_ROWS, NO_ROW, recordsOf, reportedRecord, type Rows } from "./chunk.js";
-import { textOfWords } from "./key-words.js";
+import { keyOfWords } from "./key-words.js";
 import type { Substream } from "./substream.js";
 
 /** The most records in one batch. It is a power of two. */
@@ -115,7 +115,7 @@ export function setNanos(columns: Pick<Columns, "times" | "nanos">, index: numbe
 }
 
 export function keyAt(batch: Pick<Batch, "keys" | "keyWords">, index: number): unknown {
-  return batch.keys[index] === undefined ? textOfWords(batch.keyWords, batch.keyWords[index]) : batch.keys[index];
+  return batch.keys[index] === undefined ? keyOfWords(batch.keyWords, batch.keyWords[index]) : batch.keys[index];
 }
 
 /** The batch with each row of a chunk made into an object. */

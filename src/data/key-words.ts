@@ -1,14 +1,19 @@
 // A key that is ASCII in a row of a chunk is copied as 32-bit words, and becomes a string only if someone asks for it.
 // Making the strings, and collecting them, was a fifth of the time of a join of files.
-// In an array of words, a key is its length and then its bytes, padded with zeros.
+// In an array of words, a key is its length and then its bytes, padded with zeros. A composite key is
+// COMPOSITE plus the length of what follows, and then its parts.
 
+import { textAt } from "../util/byte-cursor.js";
+import { viewOf } from "../util/byte-writer.js";
 import { hashOfLength, mixWord } from "./keys.js";
 
-export const LONGEST_KEY_BYTES = 64;
+const LONGEST_TEXT_BYTES = 64;
+export const MOST_KEY_WORDS = 40;
+export const COMPOSITE = 2 ** 16;
 
 /** How many words a key takes, its length included. */
 export function wordCount(words: Int32Array, at: number): number {
-  return 1 + ((words[at] + 3) >> 2);
+  return 1 + (((words[at] & (COMPOSITE - 1)) + 3) >> 2);
 }
 
 /**
@@ -22,7 +27,7 @@ export function copyAsWords(
   words: Int32Array,
   at: number,
 ): number | undefined {
-  if (length > LONGEST_KEY_BYTES) return undefined;
+  if (length > LONGEST_TEXT_BYTES) return undefined;
   let hash = hashOfLength(length);
   let all = 0;
   words[at] = length;
@@ -45,9 +50,16 @@ export function wordsEqual(a: Int32Array, aAt: number, b: Int32Array, bAt: numbe
   return true;
 }
 
-export function textOfWords(words: Int32Array, at: number): string {
-  const codes = new Array<number>(words[at]);
-  for (let index = 0; index < codes.length; index++)
-    codes[index] = (words[at + 1 + (index >> 2)] >> (8 * (index & 3))) & 255;
-  return String.fromCharCode(...codes);
+const scratch = Buffer.alloc(LONGEST_TEXT_BYTES);
+const scratchView = viewOf(scratch);
+
+export function keyOfWords(words: Int32Array, at: number): string | unknown[] {
+  if (words[at] >= COMPOSITE) {
+    const parts: unknown[] = [];
+    for (let part = at + 1; part < at + wordCount(words, at); part += wordCount(words, part))
+      parts.push(keyOfWords(words, part));
+    return parts;
+  }
+  for (let offset = 0; offset < words[at]; offset += 4) scratchView.setInt32(offset, words[at + 1 + offset / 4], true);
+  return textAt(scratch, 0, words[at]);
 }

@@ -34,7 +34,7 @@ export function mixWord(hash: number, word: number): number {
   return mix(hash, mix(SEED, word));
 }
 
-/** What the hash of a text starts from. */
+/** What the hash of a text or an array starts from. */
 export function hashOfLength(length: number): number {
   return mix(SEED, length);
 }
@@ -65,7 +65,8 @@ export function hashKey(key: unknown): number {
   // Neighbouring 64-bit ids round to one number, so they need all their digits.
   if (typeof key === "bigint" && !Number.isSafeInteger(Number(key))) return hashText(key.toString(32));
   if (typeof key !== "object" || types.isDate(key)) return hashNumber(Number(key));
-  if (Array.isArray(key)) return key.reduce((hash: number, part: unknown) => mix(hash, hashKey(part)), SEED);
+  if (Array.isArray(key))
+    return key.reduce((hash: number, part: unknown) => mixWord(hash, hashKey(part)), hashOfLength(key.length));
   let hash = 0;
   // A sum, because the order of the fields doesn't count.
   for (const [name, part] of Object.entries(key as object)) hash = (hash + mix(hashText(name), hashKey(part))) | 0;

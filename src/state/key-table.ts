@@ -1,5 +1,5 @@
 import { type Batch, BATCH_SIZE, keyAt } from "../data/batch.js";
-import { textOfWords, wordCount, wordsEqual } from "../data/key-words.js";
+import { keyOfWords, wordCount, wordsEqual } from "../data/key-words.js";
 import { keysEqual } from "../data/keys.js";
 import { gather, keepLoads } from "../data/prefetch.js";
 import { grown, IntList, NONE } from "../util/growable.js";
@@ -51,7 +51,10 @@ export class KeyTable {
   keyOf(id: number): unknown {
     if (id >= this.capacity) return keyAt(this.passing!, id - this.capacity);
     const key = this.keys[id];
-    return key === undefined ? this.setKey(id, textOfWords(this.words.items, this.wordOffsets[id])) : key;
+    if (key !== undefined) return key;
+    const made = keyOfWords(this.words.items, this.wordOffsets[id]);
+    // A batch join has all its keys at once, and so many strings would slow the garbage collector.
+    return this.passing ? made : this.setKey(id, made);
   }
 
   /** The keys of the first `length` ids. */
@@ -158,7 +161,7 @@ export class KeyTable {
       const id = table[bucket] & mask;
       if (((table[bucket] ^ hash) & ~mask) !== 0 || !keysEqual(this.keyOf(id), key)) continue;
       // Its parts may be views too. Keeping the newest lets older text be collected.
-      if (typeof key === "object") this.keys[id] = key;
+      if (typeof key === "object") this.setKey(id, key);
       return id;
     }
     return NONE;
@@ -173,7 +176,7 @@ export class KeyTable {
       const id = table[bucket] & mask;
       if (
         wordOffsets[id] === NONE
-          ? this.keys[id] === textOfWords(words, at)
+          ? keysEqual(this.keys[id], keyOfWords(words, at))
           : wordsEqual(words, at, this.words.items, wordOffsets[id])
       )
         return id;

@@ -66,9 +66,16 @@ export class RecordCodec implements Codec {
   }
 
   read(bytes: Buffer, starts: Int32Array): Rows {
-    const { values, rows } = this.load(bytes, Int32Array.from([...starts, bytes.length]));
-    const records = values.map((chunk, at) => (chunk.format ? chunk : chunk.record(rows[at])));
-    return { values: records, rows: rows.map((row, at) => (values[at].format ? row : NO_ROW)) };
+    const bounds = new Int32Array(starts.length + 1).fill(bytes.length);
+    bounds.set(starts);
+    const { values, rows }: { values: unknown[]; rows: Int16Array } = this.load(bytes, bounds);
+    for (let at = 0; at < rows.length; at++) {
+      const chunk = values[at] as Chunk;
+      if (chunk.format) continue;
+      values[at] = chunk.record(rows[at]);
+      rows[at] = NO_ROW;
+    }
+    return { values, rows };
   }
 
   /**

@@ -23,6 +23,10 @@ class Thrown {
   constructor(readonly error: unknown) {}
 }
 
+function isText(key: unknown): boolean {
+  return typeof key === "string" || (Array.isArray(key) && key.every((part) => typeof part === "string"));
+}
+
 /** Finds, checks and hashes the key of each record, for the keyed step that follows. */
 export class KeyBy implements Operator {
   readonly stateName = "keys";
@@ -124,7 +128,7 @@ export class KeyBy implements Operator {
       const side = sides[start];
       while (end < values.length && sides[end] === side) end++;
       // Only a join can take keys in words, and only once a first key has shown that they are text.
-      if (typeof this.firstKeys[side] === "string" && this.takesChunks)
+      if (this.takesChunks && isText(this.firstKeys[side]))
         at = readers[side].copyWords(batch, start, end, keyWords, this.columns.hashes, at);
     }
     for (let index = 0; index < values.length; index++) {

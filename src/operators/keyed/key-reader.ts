@@ -1,8 +1,8 @@
 import { BATCH_SIZE } from "../../data/batch.js";
 import { type Chunk, NO_ROW, type Rows } from "../../data/chunk.js";
-import { copyAsWords, LONGEST_KEY_BYTES, wordCount } from "../../data/key-words.js";
+import { COMPOSITE, copyAsWords, MOST_KEY_WORDS, wordCount } from "../../data/key-words.js";
+import { hashOfLength, mixWord } from "../../data/keys.js";
 import { type Field, fieldNamed } from "../../data/schema.js";
-import type { Vector } from "../../data/vector.js";
 import type { FieldExpr, KeyExpr } from "../../plan/expr.js";
 import { textOfValue, toJson } from "../../util/json.js";
 import { fieldAt } from "../../util/plain-data.js";
@@ -37,19 +37,42 @@ function readerOf(expr: KeyExpr): Read {
   }
 }
 
+/** Copies one field of a key as words. */
+class FieldWords {
+  private readonly field: Field;
+  private readonly asText: boolean;
+
+  constructor({ name, asText }: FieldExpr) {
+    this.field = fieldNamed(name);
+    this.asText = asText;
+  }
+
+  /** Gives its hash, or undefined unless it is short ASCII text whose words end by `end`. */
+  copy(chunk: Chunk, row: number, words: Int32Array, at: number, end: number): number | undefined {
+    const vector = chunk.vector(this.field);
+    if (!vector.span(row) || (vector.isNumber && !this.asText)) return undefined;
+    const { from, to } = vector;
+    // Words are read whole, and so up to three bytes past the key.
+    const fits = to > from && to + 3 <= vector.bytes.length && to - from <= 4 * (end - at - 1);
+    return fits ? copyAsWords(vector.view, from, to - from, words, at) : undefined;
+  }
+}
+
 /** Room for `Batch.keyWords`: an offset for each record, and then the words. */
-export const newKeyWords = (): Int32Array => new Int32Array(BATCH_SIZE * (2 + LONGEST_KEY_BYTES / 4));
+export const newKeyWords = (): Int32Array => new Int32Array(BATCH_SIZE * (1 + MOST_KEY_WORDS));
 
 /** Evaluates a key expression. A closure must be given objects, and never the rows of a chunk. */
 export class KeyReader {
   readonly read: Read;
-  private readonly field: Field | undefined;
-  private readonly asText: boolean;
+  private readonly fields: readonly FieldWords[];
+  private readonly isComposite: boolean;
 
   constructor(expr: KeyExpr) {
     this.read = readerOf(expr);
-    this.field = expr.kind === "field" ? fieldNamed(expr.name) : undefined;
-    this.asText = expr.kind === "field" && expr.asText;
+    this.isComposite = expr.kind === "tuple";
+    this.fields = (expr.kind === "closure" ? [] : expr.kind === "tuple" ? expr.parts : [expr]).map(
+      (part) => new FieldWords(part),
+    );
   }
 
   /**
@@ -64,23 +87,32 @@ export class KeyReader {
     hashes: Int32Array,
     at: number,
   ): number {
-    const { field, asText } = this;
-    let chunk: unknown;
-    let vector: Vector | undefined;
-    for (let index = start; index < end && field !== undefined; index++) {
+    const { fields, isComposite } = this;
+    for (let index = start; index < end && fields.length > 0; index++) {
       words[index] = 0;
       if (rows[index] === NO_ROW) continue;
-      if (values[index] !== chunk) vector = ((chunk = values[index]) as Chunk).vector(field);
-      if (!vector!.span(rows[index])) continue;
-      const { view, bytes, from, to, isNumber } = vector!;
-      // Words are read whole, and so up to three bytes past the key.
-      if ((isNumber && !asText) || to === from || to + 3 > bytes.length) continue;
-      const hash = copyAsWords(view, from, to - from, words, at);
+      const chunk = values[index] as Chunk;
+      const hash = isComposite
+        ? this.copyParts(chunk, rows[index], words, at)
+        : fields[0].copy(chunk, rows[index], words, at, at + MOST_KEY_WORDS);
       if (hash === undefined) continue;
       hashes[index] = hash;
       words[index] = at;
       at += wordCount(words, at);
     }
     return at;
+  }
+
+  private copyParts(chunk: Chunk, row: number, words: Int32Array, at: number): number | undefined {
+    let hash = hashOfLength(this.fields.length);
+    let next = at + 1;
+    for (const field of this.fields) {
+      const part = field.copy(chunk, row, words, next, at + MOST_KEY_WORDS);
+      if (part === undefined) return undefined;
+      hash = mixWord(hash, part);
+      next += wordCount(words, next);
+    }
+    words[at] = COMPOSITE + 4 * (next - at - 1);
+    return hash;
   }
 }

@@ -1,4 +1,5 @@
-import { type Batch, BATCH_SIZE, batchOf, keyAt, nanosAt, SIDE_COLUMNS } from "../../data/batch.js";
+import { type Batch, BATCH_SIZE, batchOf, nanosAt, SIDE_COLUMNS } from "../../data/batch.js";
+import { wordCount } from "../../data/key-words.js";
 import { Substream } from "../../data/substream.js";
 import type { Memory } from "../../storage/memory.js";
 import type { Extent } from "../../storage/spill-files.js";
@@ -16,14 +17,15 @@ export interface Positioned {
   readonly positions: Float64Array;
 }
 
-/** A first-in, first-out queue of records on disk. It keeps their times, origins, keys and positions. */
+/** A first-in, first-out queue of records on disk. It keeps their times, origins, keys, hashes and positions. */
 export class SpillQueue {
   /** How many records were added. */
   size = 0;
-  private readonly blocks: Extent[] = [];
+  private readonly blocks: { extent: Extent; records: number; words: number }[] = [];
   private next = 0;
   private readonly out = new ByteWriter();
   private unwritten = 0;
+  private unwrittenWords = 0;
 
   constructor(
     private readonly memory: Memory,
@@ -32,9 +34,17 @@ export class SpillQueue {
   ) {}
 
   add(batch: Batch, index: number, position: number): void {
-    const key = batch.keys.length > 0 ? keyAt(batch, index) : undefined;
-    const { values, rows, times, origins } = batch;
-    this.addRecord(values[index], rows[index], times[index], nanosAt(batch, index), origins[index], key, position);
+    const { values, rows, times, origins, keys, keyWords, hashes } = batch;
+    const key = keys.length > 0 ? keys[index] : null;
+    if (key === undefined) {
+      const at = keyWords[index];
+      const count = wordCount(keyWords, at);
+      this.out.byte(count);
+      for (let word = 0; word < count; word++) this.out.int32(keyWords[at + word]);
+      this.unwrittenWords += count;
+    } else this.writeKey(key);
+    this.out.int32(hashes[index]);
+    this.writeRest(values[index], rows[index], times[index], nanosAt(batch, index), origins[index], position);
   }
 
   addRecord(
@@ -46,13 +56,31 @@ export class SpillQueue {
     key: unknown,
     position: number,
   ): void {
+    this.writeKey(key);
+    this.out.int32(0);
+    this.writeRest(value, row, timeMs, nanos, origin, position);
+  }
+
+  /** A key starts with the number of its words, which is 0 for one that is a value. */
+  private writeKey(key: unknown): void {
+    this.out.byte(0);
+    writeValue(key, this.out, "key");
+  }
+
+  private writeRest(
+    value: unknown,
+    row: number,
+    timeMs: number,
+    nanos: number,
+    origin: number,
+    position: number,
+  ): void {
     const { out } = this;
     this.size++;
     out.float64(position);
     out.float64(timeMs);
     out.int32(nanos);
     out.float64(origin);
-    writeValue(key, out, "key");
     const start = out.openSized();
     this.memory.codec.write(value, row, out);
     out.closeSized(start);
@@ -60,8 +88,9 @@ export class SpillQueue {
   }
 
   flush(): void {
-    if (this.unwritten > 0) this.blocks.push(this.memory.files.append(this.out.take(), 1));
-    this.unwritten = 0;
+    const { unwritten: records, unwrittenWords: words } = this;
+    if (records > 0) this.blocks.push({ extent: this.memory.files.append(this.out.take(), 1), records, words });
+    this.unwritten = this.unwrittenWords = 0;
   }
 
   shift(): Positioned | undefined {
@@ -69,27 +98,36 @@ export class SpillQueue {
     const block = this.blocks.at(this.next);
     if (!block) return undefined;
     this.next++;
-    const cursor = new ByteCursor(block.read());
-    block.release(1);
-    const [positions, times, nanos, origins, starts]: number[][] = [[], [], [], [], []];
-    const keys: unknown[] = [];
-    while (cursor.hasMore) {
-      positions.push(cursor.float64());
-      times.push(cursor.float64());
-      nanos.push(cursor.int32());
-      origins.push(cursor.float64());
-      keys.push(readValue(cursor));
-      starts.push(cursor.at + 4);
+    const { extent, records, words } = block;
+    const cursor = new ByteCursor(extent.read());
+    extent.release(1);
+    const [positions, times, origins] = [0, 1, 2].map(() => new Float64Array(records));
+    const [nanos, hashes, starts] = [0, 1, 2].map(() => new Int32Array(records));
+    const keys = new Array<unknown>(records);
+    const keyWords = new Int32Array(records + words);
+    let anyNanos = 0;
+    for (let index = 0, at = records; index < records; index++) {
+      const count = cursor.byte();
+      if (count === 0) keys[index] = readValue(cursor);
+      else keyWords[index] = at;
+      for (const end = at + count; at < end; at++) keyWords[at] = cursor.int32();
+      hashes[index] = cursor.int32();
+      positions[index] = cursor.float64();
+      times[index] = cursor.float64();
+      anyNanos |= nanos[index] = cursor.int32();
+      origins[index] = cursor.float64();
+      starts[index] = cursor.at + 4;
       cursor.at = cursor.int32() + cursor.at;
     }
-    const batch = batchOf(NO_PROGRESS, {
-      ...this.memory.codec.read(cursor.bytes, Int32Array.from(starts)),
-      times: Float64Array.from(times),
-      nanos: Int32Array.from(nanos),
-      origins: Float64Array.from(origins),
+    const columns = {
+      times,
+      nanos: anyNanos === 0 ? undefined : nanos,
+      origins,
       sides: SIDE_COLUMNS[this.side],
-      keys: keys[0] === undefined ? [] : keys,
-    });
-    return { batch, positions: Float64Array.from(positions) };
+      keys,
+      keyWords,
+      hashes,
+    };
+    return { batch: batchOf(NO_PROGRESS, { ...this.memory.codec.read(cursor.bytes, starts), ...columns }), positions };
   }
 }

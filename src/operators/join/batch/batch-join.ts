@@ -1,5 +1,4 @@
 import { type Batch, BATCH_SIZE, batchOf, END_OF_TIME, LEFT, type Message, RIGHT } from "../../../data/batch.js";
-import { hashKey } from "../../../data/keys.js";
 import { Substream } from "../../../data/substream.js";
 import type { JoinNode } from "../../../plan/nodes.js";
 import { TimeRule } from "../../../plan/time-rule.js";
@@ -48,7 +47,7 @@ export class BatchJoin implements KeyedOperator {
   private blockBytes = MOST_BLOCK_BYTES;
 
   constructor(
-    node: JoinNode,
+    private readonly node: JoinNode,
     readonly scope: KeyedScope,
     private readonly heldInput: InputOrder["held"],
   ) {
@@ -151,7 +150,7 @@ export class BatchJoin implements KeyedOperator {
           const { end } = this.records;
           if (this.positions.length < end + BATCH_SIZE) this.positions = grown(this.positions, end + BATCH_SIZE);
           this.positions.set(next.positions, end);
-          yield* this.flushing(join.join(hashed(next.batch)));
+          yield* this.flushing(join.join(next.batch));
         }
       }
       yield* this.flushing(join.endLeft());
@@ -166,7 +165,9 @@ export class BatchJoin implements KeyedOperator {
   }
 
   private spill(groups: SlotGroups): Batch[] {
-    this.spilled!.add(groups, this.records, this.scope.keys, this.positions);
+    // Only a function of the user's is given the keys.
+    const keys = this.node.output.kind === "closure" ? this.scope.keys : undefined;
+    this.spilled!.add(groups, this.records, keys, this.positions);
     return [];
   }
 
@@ -186,8 +187,4 @@ export class BatchJoin implements KeyedOperator {
     yield* this.matches.finish({ substream, watermarkMs: -Infinity, idle: false });
     yield { kind: "close", substream };
   }
-}
-
-function hashed(batch: Batch): Batch {
-  return batchOf(batch, { ...batch, hashes: Int32Array.from(batch.keys, (key) => (key === null ? 0 : hashKey(key))) });
 }

@@ -2,6 +2,7 @@ import type { RecordWatcher } from "../../../contracts/watch.js";
 import { type Batch, batchOf, LEFT, nanosAt, RIGHT, rowsOfChunk } from "../../../data/batch.js";
 import { NO_ROW, recordsOf } from "../../../data/chunk.js";
 import type { SideLedger } from "../../../data/ledger.js";
+import { prefetchRows } from "../../../data/prefetch.js";
 import { BlockBuilder } from "../../../storage/block-builder.js";
 import { meanRecordBytes, type Memory } from "../../../storage/memory.js";
 import { readSpilled, SpilledChunk } from "../../../storage/spilled-chunk.js";
@@ -104,10 +105,12 @@ export class BatchRecords implements MatchedRecords {
   }
 
   recordsIn(slots: Int32Array, length: number): unknown[] {
-    return recordsOf(this.rowsIn(slots, length));
+    const found = this.rowsIn(slots, length);
+    prefetchRows(found.values, found.rows);
+    return recordsOf(found);
   }
 
-  rowsIn(slots: Int32Array, length: number): { values: unknown[]; rows: Int16Array } {
+  rowsIn(slots: Int32Array, length: number, readsDisk = true): { values: unknown[]; rows: Int16Array } {
     const values = new Array<unknown>(length);
     const rows = new Int16Array(length);
     for (let at = 0; at < length; at++) {
@@ -116,7 +119,7 @@ export class BatchRecords implements MatchedRecords {
       values[at] = slot === NONE ? null : batch.valueAt(slot - first);
       rows[at] = slot === NONE ? NO_ROW : batch.rowAt(slot - first);
     }
-    if (this.spilled.length > 0) readSpilled(values, rows);
+    if (readsDisk && this.spilled.length > 0) readSpilled(values, rows);
     return { values, rows };
   }
 

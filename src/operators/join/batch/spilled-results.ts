@@ -1,4 +1,4 @@
-import { type Batch, BATCH_SIZE, LEFT, RIGHT } from "../../../data/batch.js";
+import { type Batch, BATCH_SIZE, LEFT, nanosAt, RIGHT } from "../../../data/batch.js";
 import type { Substream } from "../../../data/substream.js";
 import type { KeyTable } from "../../../state/key-table.js";
 import { SlotGroups } from "../../../state/slot-groups.js";
@@ -7,8 +7,9 @@ import type { TimeWindow } from "../../../time/window-grid.js";
 import { NONE } from "../../../util/growable.js";
 import { PositionMerge } from "../../order/position-merge.js";
 import { SpillQueue } from "../../order/spill-queue.js";
-import type { JoinOutput, SlotRecords } from "../join-output.js";
+import type { JoinOutput } from "../join-output.js";
 import { RecordList } from "../record-list.js";
+import type { BatchRecords } from "./batch-records.js";
 
 /**
  * Keeps the pairs that each partition of a join gives, in a run on disk, and merges the runs back into the order of the
@@ -28,10 +29,10 @@ export class SpilledResults {
   }
 
   /** `positions` has each record's place in its side's input, by slot. */
-  add(groups: SlotGroups, held: SlotRecords, keys: KeyTable, positions: Float64Array): void {
+  add(groups: SlotGroups, held: BatchRecords, keys: KeyTable | undefined, positions: Float64Array): void {
     const run = this.runs.at(-1)!;
     const { slots, bounds, keyIds, windows } = groups;
-    const { values, rows } = held.rowsIn(slots, groups.slotCount);
+    const { values, rows } = held.rowsIn(slots, groups.slotCount, false);
     const write = (at: number, note: unknown, position: number): void =>
       run.addRecord(
         values[at],
@@ -46,7 +47,7 @@ export class SpilledResults {
       const left = slots[bounds[group * 2]];
       for (let at = bounds[group * 2 + 1]; at < bounds[group * 2 + 2]; at++) {
         const position = positions[left || slots[at]];
-        write(bounds[group * 2], keys.keyOf(keyIds[group]), position);
+        write(bounds[group * 2], keys?.keyOf(keyIds[group]), position);
         write(at, windows.at(group) ?? null, position);
       }
     }
@@ -60,8 +61,9 @@ export class SpilledResults {
     for (let window: TimeWindow | undefined; ; groups.size = 0) {
       const notes: unknown[] = [undefined];
       const records = new RecordList((slot) => notes[slot]);
-      const count = merge.drain(BATCH_SIZE, ({ values, rows, times, nanos, origins, keys }, index) => {
-        records.add(values[index], rows[index], times[index], nanos![index], origins[index]);
+      const count = merge.drain(BATCH_SIZE, (batch, index) => {
+        const { values, rows, times, origins, keys } = batch;
+        records.add(values[index], rows[index], times[index], nanosAt(batch, index), origins[index]);
         notes.push(keys[index]);
       });
       if (count === 0) return;
