@@ -31,7 +31,7 @@ export interface Kernels {
 export const PAGE_BYTES = 2 ** 16;
 /** The most columns, and the most fields, that there is room for. */
 export const MOST_COLUMNS = 4096;
-/** So that a small job does not wait for them to load. */
+/** A smaller piece is scanned without the kernels, so that a small job does not wait for them to load. */
 const LEAST_BYTES = 2 ** 14;
 
 let kernels: Kernels | null | undefined;

@@ -21,9 +21,9 @@ export function describePosition({ source, partition, line, offset }: SourcePosi
 export class DeadLetterRouter {
   count = 0;
   rejectedResults = 0;
-  /** Where the first letter came from and why, without record contents. */
+  /** Where the first dead letter came from and why, without record contents. */
   private first: string | undefined;
-  private letters: DeadLetter[] = [];
+  private pending: DeadLetter[] = [];
   private readonly rejections = new Map<SplitReader, { count: number; first: string }>();
 
   constructor(
@@ -33,7 +33,7 @@ export class DeadLetterRouter {
   ) {}
 
   get hasPending(): boolean {
-    return this.letters.length > 0;
+    return this.pending.length > 0;
   }
 
   reject(reader: SplitReader, { reason, detail, record }: Rejected, position: SourcePosition): void {
@@ -74,9 +74,9 @@ export class DeadLetterRouter {
   }
 
   async write(): Promise<void> {
-    const { letters } = this;
-    this.letters = [];
-    if (letters.length > 0) await this.writeDeadLetters(letters, this.first!);
+    const { pending } = this;
+    this.pending = [];
+    if (pending.length > 0) await this.writeDeadLetters(pending, this.first!);
   }
 
   private positionOf(origin: number): SourcePosition {
@@ -87,7 +87,7 @@ export class DeadLetterRouter {
     const summary = (): string => `${describePosition(letter)}: ${printable(safeReason)}`;
     this.count++;
     this.first ??= summary();
-    this.letters.push(letter);
+    this.pending.push(letter);
     if (!rejectedFrom) return;
     rejectedFrom.ledger.rejected++;
     const rejections = this.rejections.get(rejectedFrom) ?? { count: 0, first: summary() };

@@ -13,36 +13,36 @@ export type DeadLetterSink = Sink<DeadLetter> & { readonly path?: string };
 /** A job's sinks and its dead letters, which commit together. */
 export class Outputs {
   readonly all: readonly AnySink[];
-  onDeadLetters: ((letters: readonly DeadLetter[]) => void) | undefined;
-  private readonly letters: ManagedSink<DeadLetter>;
-  /** Letters come from every thread at any time, and a sink takes one call at a time. */
-  private lettersTurn: Promise<unknown> = Promise.resolve();
+  onDeadLetters: ((deadLetters: readonly DeadLetter[]) => void) | undefined;
+  private readonly deadLetterSink: ManagedSink<DeadLetter>;
+  /** Dead letters come from every thread at any time, and a sink takes one call at a time. */
+  private deadLetterTurn: Promise<unknown> = Promise.resolve();
   private nextCommitMs = 0;
 
   constructor(
-    private readonly deadLetters: DeadLetterSink,
+    private readonly target: DeadLetterSink,
     sinks: readonly AnySink[],
     private readonly notify: (notice: string) => void,
   ) {
-    this.letters = new ManagedSink("dead letters", deadLetters);
-    this.all = [this.letters, ...sinks];
+    this.deadLetterSink = new ManagedSink("dead letters", target);
+    this.all = [this.deadLetterSink, ...sinks];
   }
 
   async open(context: Pick<SinkContext, "mode" | "signal">, checkpointer: Checkpointer | undefined): Promise<void> {
     for (const sink of this.all) {
       context.signal.throwIfAborted();
       const checkpoints = await checkpointer?.contextOf(sink);
-      await sink.open({ ...context, checkpoints, notify: this.notify }, sink !== this.letters);
+      await sink.open({ ...context, checkpoints, notify: this.notify }, sink !== this.deadLetterSink);
     }
     await this.commit();
   }
 
-  writeDeadLetters(letters: readonly DeadLetter[], first: string): Promise<void> {
-    this.onDeadLetters?.(letters);
+  writeDeadLetters(deadLetters: readonly DeadLetter[], first: string): Promise<void> {
+    this.onDeadLetters?.(deadLetters);
     return this.inTurn(async () => {
-      const hadFile = this.deadLetters.path !== undefined;
-      await this.letters.write(rowsOfRecords(letters));
-      const { path } = this.deadLetters;
+      const hadFile = this.target.path !== undefined;
+      await this.deadLetterSink.write(rowsOfRecords(deadLetters));
+      const { path } = this.target;
       if (!hadFile && path !== undefined)
         this.notify(`Records are being set aside in ${printable(path)}, starting with ${first}`);
     });
@@ -59,7 +59,7 @@ export class Outputs {
     for (const sink of this.all) await sink.commit();
   }
 
-  /** For a job without checkpoints. */
+  /** A job without checkpoints commits its sinks once a second. */
   commitIfDue(elapsedMs: number): Promise<void> | undefined {
     if (elapsedMs < this.nextCommitMs) return undefined;
     this.nextCommitMs = elapsedMs + COMMIT_EVERY_MS;
@@ -68,7 +68,7 @@ export class Outputs {
 
   /** Commits the dead letters, and if asked the results. A sink that a stop caught in mid-call can only be closed. */
   async commitWritten(withResults: boolean): Promise<void> {
-    const sinks = (withResults ? this.all : [this.letters]).filter((sink) => sink.hasUncommitted);
+    const sinks = (withResults ? this.all : [this.deadLetterSink]).filter((sink) => sink.hasUncommitted);
     for (const sink of sinks) await sink.prepare(false);
     for (const sink of sinks) await sink.commit();
   }
@@ -81,8 +81,8 @@ export class Outputs {
   }
 
   private inTurn(run: () => Promise<void>): Promise<void> {
-    const turn = this.lettersTurn.then(run);
-    this.lettersTurn = turn.catch(() => {});
+    const turn = this.deadLetterTurn.then(run);
+    this.deadLetterTurn = turn.catch(() => {});
     return turn;
   }
 }

@@ -8,7 +8,7 @@ import { failureIn, inStep } from "../util/errors.js";
 /** Holds one sink to its contract: calls in order, one at a time, with failures that name it. */
 export class ManagedSink<T> {
   readonly ledger: SinkLedger;
-  /** For the write that is under way. */
+  /** Takes a record of the write that is under way to the dead letters. */
   private setAside: SinkContext["setAside"];
   private opened = false;
   private closeAsked = false;

@@ -207,7 +207,7 @@ export class SplitReader implements Partition {
     return { source: this.ledger.name, id, position, records, rejected, ...this.numbering, ended };
   }
 
-  /** Not awaited, for a generator that waits for input cannot return until that comes. */
+  /** The close is not awaited, since a generator that waits for input cannot return until that comes. */
   close(): void {
     const close = async (): Promise<unknown> => this.iterator?.return?.();
     // The job's outcome is settled by now, and a source that fails to clean up cannot change it.

@@ -204,7 +204,7 @@ export class Subtask {
   }
 
   ledger(): Ledger {
-    // So that no report or checkpoint depends on how many were overdue.
+    // Overdue records go first, so that no report or checkpoint depends on how many there were.
     for (const { step } of this.graph.keyed) step.logic.releaseOverdue?.();
     return ledgerOf(this.plan, this.sources, this.graph, this.router);
   }

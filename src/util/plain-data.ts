@@ -1,7 +1,7 @@
 export function isPlainObject(value: unknown): value is Record<string, unknown> {
   if (typeof value !== "object" || value === null) return false;
   const prototype: unknown = Object.getPrototypeOf(value);
-  // Not compared with Object.prototype, because a test runner may give the job another realm's.
+  // The prototype is not compared with Object.prototype, because a test runner may give the job another realm's.
   return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
 
