@@ -92,19 +92,19 @@ export class TimeReader {
     if (this.startsSmall === undefined && number > 0) this.startsSmall = unit === undefined;
     if (unit !== undefined && !(unit === "s" && this.startsSmall)) return unit;
     // Milliseconds that count up from zero do not leap to the seconds of this century, so the small ones were strays.
-    if (this.largestSmall > 0 && number > 1000 * this.largestSmall && number >= 1e9 && number < 2.2e9) {
-      throw new UsageError(
-        "An input's times start with small numbers, which are milliseconds, and go on with numbers the size of epoch " +
-          'seconds. Say their unit, with timestamp: { field, unit: "s" } or unit: "ms".',
-      );
+    if (number > 1000 * this.largestSmall && number >= 1e9 && number < 2.2e9) {
+      this.startsSmall = false;
+      return "s";
     }
     if (number > this.largestSmall) this.largestSmall = number;
     return "ms";
   }
 
-  /** Says what the first time was, in milliseconds, where an earlier run has read it. */
-  noteFirst(timeMs: number): void {
-    if (this.takesSmallNumbers && timeMs > 0) this.startsSmall ??= !showsUnit(timeMs);
+  /** Tells of a time, in milliseconds, that an earlier run has read. */
+  noteEarlier(timeMs: number): void {
+    if (!this.takesSmallNumbers || timeMs <= 0) return;
+    this.startsSmall = this.startsSmall !== false && !showsUnit(timeMs);
+    this.largestSmall = Math.max(this.largestSmall, timeMs);
   }
 
   /** Takes any fraction to the nearest microsecond, which is as much as a double holds of an epoch time. */

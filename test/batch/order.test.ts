@@ -52,15 +52,6 @@ test("a join that holds the results of another keeps only their own rows in memo
   expect(pinnedBytes[0]).toBeLessThan(50_000);
 });
 
-test("a stray small time does not turn the epoch seconds after it into milliseconds", async () => {
-  const env = new Environment();
-  env
-    .fromData([{ t: 1 }, { t: 1_700_000_000 }])
-    .assignTimestampsAndWatermarks({ timestamp: "t" })
-    .forEach(() => {});
-  await expect(env.execute()).rejects.toThrow(/Say their unit/);
-});
-
 test("standard input cannot be two sources, which would share its rows out", async () => {
   const env = new Environment();
   env

@@ -75,6 +75,13 @@ describe("a number", () => {
     },
   );
 
+  test("of epoch seconds is not taken for milliseconds after a stray small one", async () => {
+    const times = [1, AT / 1000, AT / 1000 + 1];
+    const refused = expect.stringContaining("not milliseconds");
+    expect(await timesOf(times, "time")).toEqual([1, AT, AT + 1000]);
+    expect(await timesOf(times, byFunction)).toEqual([1, refused, refused]);
+  });
+
   test.each([
     [AT / 1000, "s"],
     [AT * 1000, "us"],

@@ -61,7 +61,7 @@ export class Timestamps implements Operator {
       if (state.watermarkMs === -Infinity) continue;
       if (state.substream.partition) state.substream.partition.watermarkMs = state.watermarkMs;
       // The first record after a resume is not the input's first, so the newest one before it stands in.
-      this.reader.parser.noteFirst(state.watermarkMs + this.lagMs);
+      this.reader.parser.noteEarlier(state.watermarkMs + this.lagMs);
       this.follower.sawRecords(state.watermarkMs + this.lagMs);
       yield batchOf(state);
     }
