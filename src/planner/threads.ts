@@ -6,8 +6,8 @@ import type { Plan } from "../plan/plan.js";
 import { quoted } from "../util/errors.js";
 import { followsIndexJoin, isIndexJoin } from "./strategies.js";
 
-/** A thread takes about as long to start as this much input takes to join. */
-const BYTES_PER_THREAD = 16 * 2 ** 20;
+/** Each further thread adds about as much processor time as one thread needs to join this much input. */
+const BYTES_PER_THREAD = 128 * 2 ** 20;
 const MOST_CHOSEN = 8;
 /** Moving rows between threads doubles a join's processor time, so fewer threads than this gain nothing. */
 const LEAST_CHOSEN = 4;

@@ -17,11 +17,11 @@ function planOf(megabytes: number, options: EnvironmentOptions, build = (join: a
 }
 
 test.each([
-  [31, {}, 8, 1],
-  [32, {}, 8, 4],
+  [255, {}, 8, 1],
+  [256, {}, 8, 4],
   [500, {}, 3, 1],
   [500, {}, 6, 6],
-  [500, {}, 64, 8],
+  [600, {}, 64, 8],
   [500, { order: "time" }, 8, 1],
   [500, { mode: "streaming" }, 8, 1],
 ] as const)("two files of %i MB, with %j on %i cores, take %i threads", async (megabytes, options, cores, threads) => {
