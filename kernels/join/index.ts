@@ -1,0 +1,1 @@
+export { firstFreeAddress } from "../memory";

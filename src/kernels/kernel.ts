@@ -1,0 +1,72 @@
+// Loads the WebAssembly modules that are compiled from the AssemblyScript in kernels/, beside src/.
+import { readFileSync } from "node:fs";
+import { packageFile } from "../util/package-files.js";
+
+/** The part of WebAssembly that is used here. TypeScript declares it only for browsers. */
+declare const WebAssembly: {
+  Module: new (bytes: Buffer) => object;
+  Instance: new (module: object) => { exports: unknown };
+};
+
+interface CommonExports {
+  readonly memory: { readonly buffer: ArrayBuffer; grow(pages: number): void };
+  firstFreeAddress(): number;
+}
+
+const PAGE_BYTES = 2 ** 16;
+/** All that 32-bit addresses reach. */
+export const MOST_KERNEL_BYTES = 2 ** 32;
+
+const modules = new Map<string, object>();
+
+/** An instance of one module, with a memory of its own. Addresses are handed out in order, and given back by `top`. */
+export class Kernel<Functions> {
+  readonly run: Functions;
+  // Views of the whole memory. They hold until the next `allocate`, since growing the memory detaches them.
+  bytes!: Buffer;
+  ints!: Int32Array;
+  floats!: Float64Array;
+  /** The next free address. Setting it back frees all that was allocated since. */
+  top: number;
+  private readonly memory: CommonExports["memory"];
+
+  constructor(name: string) {
+    if (!modules.has(name)) {
+      modules.set(name, new WebAssembly.Module(readFileSync(packageFile(`dist/kernels/${name}.wasm`))));
+    }
+    const exports = new WebAssembly.Instance(modules.get(name)!).exports as CommonExports & Functions;
+    this.run = exports;
+    this.memory = exports.memory;
+    this.top = exports.firstFreeAddress();
+    this.makeViews();
+  }
+
+  /** Gives an address that is a multiple of 64. A kernel may read and write 64 bytes past the end, as SIMD does. */
+  allocate(length: number): number {
+    const address = this.top;
+    this.top += Math.ceil(length / 64 + 1) * 64;
+    if (this.top > this.bytes.length) this.grow();
+    return address;
+  }
+
+  /** Copies the bytes into a new allocation. */
+  copyIn(bytes: Uint8Array): number {
+    const address = this.allocate(bytes.length);
+    this.bytes.set(bytes, address);
+    return address;
+  }
+
+  /** It doubles, since each growth costs a system call and pages that are never touched cost no memory. */
+  private grow(): void {
+    const wanted = Math.max(this.top, Math.min(2 * this.bytes.length + 2 ** 22, MOST_KERNEL_BYTES));
+    this.memory.grow(Math.ceil((wanted - this.bytes.length) / PAGE_BYTES));
+    this.makeViews();
+  }
+
+  private makeViews(): void {
+    const { buffer } = this.memory;
+    this.bytes = Buffer.from(buffer);
+    this.ints = new Int32Array(buffer);
+    this.floats = new Float64Array(buffer);
+  }
+}
