@@ -35,6 +35,12 @@ const { output } = await build({
     codeSplitting: { groups: [engine] },
   },
 });
+// A helper thread must start quickly too, so it gets a bundle with only the little that it needs.
+await build({
+  input: "dist/connectors/file/scan-worker.js",
+  platform: "node",
+  output: { file: `${dir}/scan-worker.js`, comments: { jsdoc: false } },
+});
 writeLicences(
   output.flatMap(({ moduleIds = [] }) => moduleIds),
   dir,

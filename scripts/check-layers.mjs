@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from "node:fs";
 
 const LAYERS = {
   util: [],
-  time: ["util"],
+  time: ["kernels"],
   data: ["time"],
   contracts: ["data"],
   plan: ["contracts"],

@@ -3,7 +3,7 @@ import type { Ledger } from "../data/ledger.js";
 import type { Site } from "../observe/inspector/site.js";
 import { Observer } from "../observe/observer.js";
 import { makePlan, type Plan } from "../plan/plan.js";
-import { allowedThreads, automaticThreads } from "../planner/threads.js";
+import { allowedThreads, helperThreads, needsSubtasks } from "../planner/threads.js";
 import { runUntilInterrupted } from "../runtime/interrupt.js";
 import { Job } from "../runtime/job.js";
 import { obstacleToCopying, planDataOf } from "../threads/plan-data.js";
@@ -52,13 +52,10 @@ export class Executor {
     return makePlan(this.builder.sinks.splice(0), this.builder.uids, this.settings.mode, this.settings.order);
   }
 
-  private async workersFor(plan: Plan): Promise<WorkerThreads | undefined> {
-    const { parallelism } = this.options;
-    // A job module runs again only where the user has asked for threads, since it may have side effects.
-    const copy = (parallelism !== undefined && this.host.module?.address) || planDataOf(plan);
-    const threads = await (parallelism === undefined
-      ? automaticThreads(plan)
-      : allowedThreads(plan, parallelism, this.settings.job.notify));
+  private async workersFor(plan: Plan, parallelism: number): Promise<WorkerThreads | undefined> {
+    const copy = this.host.module?.address ?? planDataOf(plan);
+    if (!needsSubtasks(plan, obstacleToCopying(plan) !== undefined)) return undefined;
+    const threads = await allowedThreads(plan, parallelism, this.settings.job.notify);
     return threads > 1 ? new WorkerThreads(copy, threads) : undefined;
   }
 
@@ -70,13 +67,13 @@ export class Executor {
     const plan = this.takePlan();
     const deadLetters = deadLetterSink(this.options.deadLetters, plan.live);
     const prepare = (workers?: WorkerThreads): NonNullable<Executor["run"]> => {
-      const job = new Job(plan, { ...settings.job, deadLetters, clock, workers });
+      const helpers = workers ? 0 : helperThreads(plan, parallelism);
+      const job = new Job(plan, { ...settings.job, deadLetters, clock, parallelism, workers, helperThreads: helpers });
       return (this.run = { job, observer: new Observer(plan, job, settings.watch, settings.job.notify, site) });
     };
     // Choosing threads looks at the files, and meanwhile the caller may already ask for the ledger or the status.
     const onOneThread = prepare();
-    const mayChoose = parallelism === undefined && plan.mode === "batch" && !obstacleToCopying(plan);
-    const workers = mayChoose || (parallelism ?? 1) > 1 ? await this.workersFor(plan) : undefined;
+    const workers = parallelism !== undefined && parallelism > 1 ? await this.workersFor(plan, parallelism) : undefined;
     const current = workers ? prepare(workers) : onOneThread;
     const { job, observer } = current;
     const stop = (): void => job.stop(signal!.reason);

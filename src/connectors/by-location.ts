@@ -68,7 +68,7 @@ function sourceAt(address: string, options: SourceForOptions): Source<unknown> {
     const table = await tryTo(`read ${file}`, () => tableFormatOf(file));
     yield* table ? readTableFile(file, table, context) : readText(file, bytes, context);
   };
-  return { ...fileSource(address, readFile, { follows: options.follow, encoding }), bounded, failsFast: true };
+  return { ...fileSource(address, readFile, { follows: options.follow }), bounded, failsFast: true };
 }
 
 /** Reads a file, a folder, a glob, `-` for standard input, `tcp://host:port` or `kafka://host:port/topic`. */

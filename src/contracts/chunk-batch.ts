@@ -1,8 +1,11 @@
 import type { Chunk } from "../data/chunk.js";
+import type { KeyWords } from "../data/key-words.js";
 import type { SourceBatch } from "./source.js";
 
 /** A source's batch that is one chunk. The runtime takes the chunk, and any other reader sees ordinary records. */
 export class ChunkBatch<T> implements SourceBatch<T> {
+  /** The rows' keys, if the job gave `ReadContext.key` and they have been read with the rows. */
+  keys: KeyWords | undefined;
   private made: T[] | undefined;
   private counted: number[] | undefined;
 

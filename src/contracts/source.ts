@@ -1,4 +1,5 @@
 import type { Chunk } from "../data/chunk.js";
+import type { KeyFields } from "../data/key-words.js";
 import type { Connector } from "./connector.js";
 
 /** Where records come from. Only `read` is required. */
@@ -66,13 +67,17 @@ export interface ReadContext<Position = unknown> {
   readonly hadProgress?: boolean;
   /** Where several threads read a partition that `canShare`: this one gives its own share of the records, and no other. */
   readonly share?: { readonly number: number; readonly of: number };
-  /** Set where one thread holds all of the source's records until its input ends, in memory up to this limit. */
-  readonly memoryLimitBytes?: number;
+  /** How many more threads may help to read, beside the job's own. */
+  readonly helperThreads?: number;
   /** Set on Flink for a source at a Kafka location: what Flink has fetched. A `kafkaSource` then only decodes it. */
   readonly fetched?: AsyncIterable<unknown>;
   readonly mode: "streaming" | "batch";
   /** The fields that the job uses by name as key or timestamp of these records. */
   readonly fields: readonly string[];
+  /** The one of `fields` that is the timestamp. A format may read it with the rows, into `Vector.times`. */
+  readonly timeField?: string;
+  /** Set where the records go straight to a batch join with this key. A format may read it into `ChunkBatch.keys`. */
+  readonly key?: KeyFields;
   /** The other fields that it names in `select`, with "*" if it takes them all as columns. */
   readonly selected?: readonly string[];
   /** All the fields that it uses, so that no others need be read. Undefined if it needs whole records. */

@@ -43,9 +43,9 @@ export interface Batch extends Progress, Rows {
   readonly sides: Uint8Array;
   /** Empty until the key step. A key is null if it matches nothing. For a join it may be undefined: see `keyAt`. */
   readonly keys: readonly unknown[];
-  /** For each key in words, where in this same array its words are. */
+  /** The keys that are in words: see key-words.ts. A source may have filled them and `hashes` before the key step. */
   readonly keyWords: Int32Array;
-
+  readonly keyOffsets: Int32Array;
   readonly hashes: Int32Array;
 }
 
@@ -54,10 +54,11 @@ export const SIDE_COLUMNS = [new Uint8Array(BATCH_SIZE), new Uint8Array(BATCH_SI
 export const NO_TIMES = new Float64Array(BATCH_SIZE).fill(-Infinity);
 const NO_ROWS = new Int16Array(BATCH_SIZE).fill(NO_ROW);
 const ROW_NUMBERS = new Int16Array(MAX_CHUNK_ROWS).map((_, row) => row);
+const NO_WORDS = new Int32Array(0);
 const NO_HASHES = new Int32Array(BATCH_SIZE);
 
 /** The typed columns that an operator owns and lends. */
-export type Columns = Pick<Batch, "rows" | "origins" | "times" | "watermarks" | "sides" | "hashes"> & {
+export type Columns = Pick<Batch, "rows" | "origins" | "times" | "watermarks" | "sides" | "keyOffsets" | "hashes"> & {
   nanos: Int32Array | undefined;
 };
 
@@ -69,6 +70,7 @@ export function newColumns(): Columns {
     nanos: undefined,
     watermarks: new Float64Array(BATCH_SIZE),
     sides: new Uint8Array(BATCH_SIZE),
+    keyOffsets: new Int32Array(BATCH_SIZE),
     hashes: new Int32Array(BATCH_SIZE),
   };
 }
@@ -88,8 +90,8 @@ export function batchOf(progress: Progress, columns: Partial<Batch> = {}): Batch
     watermarks: columns.watermarks ?? NO_TIMES,
     sides: columns.sides ?? SIDE_COLUMNS[LEFT],
     keys: columns.keys ?? [],
-    keyWords: columns.keyWords ?? NO_HASHES,
-
+    keyWords: columns.keyWords ?? NO_WORDS,
+    keyOffsets: columns.keyOffsets ?? NO_HASHES,
     hashes: columns.hashes ?? NO_HASHES,
   };
 }
@@ -114,8 +116,8 @@ export function setNanos(columns: Pick<Columns, "times" | "nanos">, index: numbe
     (columns.nanos ??= new Int32Array(columns.times.length))[index] = nanos;
 }
 
-export function keyAt(batch: Pick<Batch, "keys" | "keyWords">, index: number): unknown {
-  return batch.keys[index] === undefined ? keyOfWords(batch.keyWords, batch.keyWords[index]) : batch.keys[index];
+export function keyAt(batch: Pick<Batch, "keys" | "keyWords" | "keyOffsets">, index: number): unknown {
+  return batch.keys[index] === undefined ? keyOfWords(batch.keyWords, batch.keyOffsets[index]) : batch.keys[index];
 }
 
 /** The batch with each row of a chunk made into an object. */
@@ -133,7 +135,7 @@ export function take(batch: Batch, indexes: ArrayLike<number>, into: Columns): B
   const keys: unknown[] = [];
   for (let to = 0; to < indexes.length; to++) {
     const from = indexes[to];
-    if (batch.keys.length > 0) keys.push(keyAt(batch, from));
+    if (batch.keys.length > 0) keys.push(batch.keys[from]);
     values[to] = batch.values[from];
     into.rows[to] = batch.rows[from];
     into.origins[to] = batch.origins[from];
@@ -141,9 +143,10 @@ export function take(batch: Batch, indexes: ArrayLike<number>, into: Columns): B
     setNanos(into, to, nanosAt(batch, from));
     into.watermarks[to] = batch.watermarks[from];
     into.sides[to] = batch.sides[from];
+    into.keyOffsets[to] = batch.keyOffsets[from];
     into.hashes[to] = batch.hashes[from];
   }
-  return batchOf(batch, { ...into, values, keys });
+  return batchOf(batch, { ...into, values, keys, keyWords: batch.keyWords });
 }
 
 type Records = Pick<Batch, "values" | "rows" | "origins" | "times" | "nanos" | "watermarks" | "sides">;

@@ -1,48 +1,51 @@
-// A key that is ASCII in a row of a chunk is copied as 32-bit words, and becomes a string only if someone asks for it.
+// A key that is text in a row of a chunk is copied as 32-bit words, and becomes a string only if someone asks for it.
 // Making the strings, and collecting them, was a fifth of the time of a join of files.
-// In an array of words, a key is its length and then its bytes, padded with zeros. A composite key is
-// COMPOSITE plus the length of what follows, and then its parts.
-
+// In an array of words, a key is a word for its kind and length, and then its bytes, padded with zeros.
+import type { TextKernel } from "../kernels/text-kernel.js";
+import { COMPOSITE_KEY, KEY_LENGTH_MASK } from "../kernels/text-layout.js";
 import { textAt } from "../util/byte-cursor.js";
-import { viewOf } from "../util/byte-writer.js";
-import { hashOfLength, mixWord } from "./keys.js";
+import { bufferOf, viewOf } from "../util/byte-writer.js";
+import { KEY_SEED } from "./keys.js";
 
-const LONGEST_TEXT_BYTES = 64;
-export const MOST_KEY_WORDS = 40;
-export const COMPOSITE = 2 ** 16;
+/** A key that the job gives by the names of its fields. */
+export interface KeyFields {
+  readonly parts: readonly { readonly name: string; readonly asText: boolean }[];
+  readonly isComposite: boolean;
+}
+
+/** The keys of some rows. */
+export interface KeyWords {
+  readonly words: Int32Array;
+  /** By row, where among the words its key starts. It is 0 for a key that is not there, and must be read as a value. */
+  readonly offsets: Int32Array;
+  readonly hashes: Int32Array;
+}
 
 /** How many words a key takes, its length included. */
 export function wordCount(words: Int32Array, at: number): number {
-  return 1 + (((words[at] & (COMPOSITE - 1)) + 3) >> 2);
+  return 1 + (((words[at] & KEY_LENGTH_MASK) + 3) >> 2);
 }
 
 /**
- * Copies a key and gives its hash, as `hashText` would. Undefined if the bytes are too many or not ASCII. It reads up to
- * three bytes past them.
+ * `spans` is where the kernel has the address and length of each part of each row's key, which have at most `bytes` in
+ * all. The arrays are views of the kernel's memory.
  */
-export function copyAsWords(
-  bytes: DataView,
-  from: number,
-  length: number,
-  words: Int32Array,
-  at: number,
-): number | undefined {
-  if (length > LONGEST_TEXT_BYTES) return undefined;
-  let hash = hashOfLength(length);
-  let all = 0;
-  words[at] = length;
-  let to = at + 1;
-  const end = from + length;
-  for (; from + 4 <= end; from += 4) {
-    const word = bytes.getInt32(from, true);
-    all |= words[to++] = word;
-    hash = mixWord(hash, word);
-  }
-  if (from < end) {
-    all |= words[to] = bytes.getInt32(from, true) & ((1 << (8 * (end - from))) - 1);
-    hash = mixWord(hash, words[to]);
-  }
-  return (all & 0x80808080) === 0 ? hash : undefined;
+export function copyKeys(
+  kernel: TextKernel,
+  spans: number,
+  rows: number,
+  parts: number,
+  isComposite: boolean,
+  bytes: number,
+): KeyWords {
+  const [offsets, hashes] = [kernel.allocate(4 * rows), kernel.allocate(4 * rows)];
+  const words = kernel.allocate(bytes + rows * (4 + 8 * parts));
+  const count = kernel.run.copyKeys(spans, rows, parts, isComposite, KEY_SEED, words, offsets, hashes);
+  return {
+    words: kernel.intsAt(words, count),
+    offsets: kernel.intsAt(offsets, rows),
+    hashes: kernel.intsAt(hashes, rows),
+  };
 }
 
 export function wordsEqual(a: Int32Array, aAt: number, b: Int32Array, bAt: number): boolean {
@@ -50,16 +53,18 @@ export function wordsEqual(a: Int32Array, aAt: number, b: Int32Array, bAt: numbe
   return true;
 }
 
-const scratch = Buffer.alloc(LONGEST_TEXT_BYTES);
+const scratch = Buffer.alloc(64);
 const scratchView = viewOf(scratch);
 
 export function keyOfWords(words: Int32Array, at: number): string | unknown[] {
-  if (words[at] >= COMPOSITE) {
+  const length = words[at];
+  if (length >= COMPOSITE_KEY) {
     const parts: unknown[] = [];
     for (let part = at + 1; part < at + wordCount(words, at); part += wordCount(words, part))
       parts.push(keyOfWords(words, part));
     return parts;
   }
-  for (let offset = 0; offset < words[at]; offset += 4) scratchView.setInt32(offset, words[at + 1 + offset / 4], true);
-  return textAt(scratch, 0, words[at]);
+  if (length > scratch.length) return bufferOf(words).toString("utf8", 4 * at + 4, 4 * at + 4 + length);
+  for (let offset = 0; offset < length; offset += 4) scratchView.setInt32(offset, words[at + 1 + offset / 4], true);
+  return textAt(scratch, 0, length);
 }

@@ -6,14 +6,14 @@ import { classNameOf, isPlainObject } from "../util/plain-data.js";
 
 // Differs between runs, so that nobody can prepare keys that collide. No result depends on it.
 const SEED_NAME = "watersmeet key seed";
-const SEED = (getEnvironmentData(SEED_NAME) as number | undefined) ?? (Math.random() * 2 ** 32) | 0;
+export const KEY_SEED = (getEnvironmentData(SEED_NAME) as number | undefined) ?? (Math.random() * 2 ** 32) | 0;
 const MAX_DEPTH = 32;
 const float = new Float64Array(1);
 const floatWords = new Int32Array(float.buffer);
 
 /** Call before a worker is started, for all threads must hash alike. */
 export function shareKeySeed(): void {
-  setEnvironmentData(SEED_NAME, SEED);
+  setEnvironmentData(SEED_NAME, KEY_SEED);
 }
 
 /** The thread that owns a key. The hash is stirred, so that each thread's keys still differ in all its bits. */
@@ -30,16 +30,28 @@ function mix(hash: number, word: number): number {
  * Two rounds, since one would let the high bits of a word be cancelled by the next. The first does not wait for the hash
  * so far, so the processor overlaps it with the words before.
  */
-export function mixWord(hash: number, word: number): number {
-  return mix(hash, mix(SEED, word));
+function mixWord(hash: number, word: number): number {
+  return mix(hash, mix(KEY_SEED, word));
 }
 
 /** What the hash of a text or an array starts from. */
-export function hashOfLength(length: number): number {
-  return mix(SEED, length);
+function hashOfLength(length: number): number {
+  return mix(KEY_SEED, length);
 }
 
-/** ASCII goes four characters at a time, so that it hashes as in `copyAsWords`. */
+/** Room for the UTF-8 of a text of usual length. */
+const scratch = Buffer.alloc(1024);
+
+function hashUtf8(text: string): number {
+  const bytes = 3 * text.length + 4 <= scratch.length ? scratch : Buffer.alloc(3 * text.length + 4);
+  const length = bytes.write(text);
+  bytes.writeInt32LE(0, length);
+  let hash = hashOfLength(length);
+  for (let at = 0; at < length; at += 4) hash = mixWord(hash, bytes.readInt32LE(at));
+  return hash;
+}
+
+/** It goes by four bytes of UTF-8 at a time, as kernels/text/keys.ts does for text that has not become a string. */
 export function hashText(text: string): number {
   const { length } = text;
   let hash = hashOfLength(length);
@@ -48,15 +60,15 @@ export function hashText(text: string): number {
     const b = at + 1 < length ? text.charCodeAt(at + 1) : 0;
     const c = at + 2 < length ? text.charCodeAt(at + 2) : 0;
     const d = at + 3 < length ? text.charCodeAt(at + 3) : 0;
-    if ((a | b | c | d) < 128) hash = mixWord(hash, a | (b << 8) | (c << 16) | (d << 24));
-    else hash = mixWord(mixWord(hash, a | (b << 16)), c | (d << 16));
+    if ((a | b | c | d) >= 128) return hashUtf8(text);
+    hash = mixWord(hash, a | (b << 8) | (c << 16) | (d << 24));
   }
   return hash;
 }
 
 function hashNumber(value: number): number {
   float[0] = value + 0; // -0 equals 0.
-  return mix(mix(mix(SEED, floatWords[1]), floatWords[0]), 0);
+  return mix(mix(mix(KEY_SEED, floatWords[1]), floatWords[0]), 0);
 }
 
 /** Takes a key that `isCompleteKey` accepted. */
@@ -88,6 +100,21 @@ export function keysEqual(a: unknown, b: unknown): boolean {
   return (
     isPlainObject(b) && fields.length === Object.keys(b).length && fields.every(([name, p]) => keysEqual(p, b[name]))
   );
+}
+
+/** One spelling for all that is equal. It is the key itself if that is spelt so already. */
+export function canonicalKey(key: unknown): unknown {
+  if (typeof key === "number") return key + 0; // -0 equals 0.
+  if (typeof key === "bigint") return Number.isSafeInteger(Number(key)) ? Number(key) : key;
+  if (typeof key !== "object" || types.isDate(key)) return key;
+  if (Array.isArray(key)) {
+    const parts = Array.from(key, canonicalKey);
+    const isSame =
+      key.constructor === Array && !("index" in key) && parts.every((part, at) => Object.is(part, key[at]));
+    return isSame ? key : parts;
+  }
+  const fields = Object.entries(key!).sort(([a], [b]) => (a < b ? -1 : 1));
+  return Object.fromEntries(fields.map(([name, part]) => [name, canonicalKey(part)]));
 }
 
 /** False if the key or a part of it is missing, so that it matches nothing. Throws if it cannot be a key at all. */

@@ -17,6 +17,12 @@ export function fillInLine(origins: Float64Array, first: number, count: number):
   for (let index = 0, origin = first; index < count; index++, origin += NEXT_LINE) origins[index] = origin;
 }
 
+export function areInLine(origins: Float64Array, count: number): boolean {
+  let origin = origins[0];
+  for (let index = 1; index < count; index++) if (origins[index] !== (origin += NEXT_LINE)) return false;
+  return true;
+}
+
 export function partitionIndexOf(origin: number): number {
   return origin % MAX_PARTITIONS;
 }

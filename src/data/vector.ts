@@ -1,4 +1,5 @@
 import type { TimeReader } from "../time/parse-time.js";
+import type { TimeColumn } from "../time/time-column.js";
 import { type ByteWriter, viewOf } from "../util/byte-writer.js";
 import { textOfValue, toJson } from "../util/json.js";
 
@@ -16,6 +17,8 @@ export abstract class Vector {
   from = 0;
   to = 0;
   isNumber = false;
+  /** Set where the format has read the field's times already, for all rows at once. */
+  times: TimeColumn | undefined = undefined;
 
   /** As the row's record has it. Undefined if the row lacks the field. */
   abstract value(row: number): unknown;
@@ -44,7 +47,8 @@ export abstract class Vector {
 
   /** The row's time, as `TimeReader.read` gives one. Throws BadRecord. */
   time(row: number, reader: TimeReader): number {
-    const ms = this.span(row) ? reader.readCommonForms(this.view, this.from, this.to) : NaN;
+    let ms = this.times ? reader.readColumn(this.times, row) : NaN;
+    if (Number.isNaN(ms) && this.span(row)) ms = reader.readCommonForms(this.view, this.from, this.to);
     if (!Number.isNaN(ms)) return ms;
     const value = this.value(row);
     if (typeof value === "number" || typeof value === "bigint") return reader.readNumber(this.text(row)!);

@@ -1,6 +1,7 @@
-import type { Rejected, SourceBatch } from "../contracts/source.js";
+import type { ReadContext, Rejected, SourceBatch } from "../contracts/source.js";
 import type { Chunk } from "../data/chunk.js";
 import { printable, WatersmeetError } from "../util/errors.js";
+import type { Scan, ScanSettings } from "./text/row-scan.js";
 
 /** The most bytes in one line, CSV row or JSON record. */
 export const LONGEST_RECORD = 16 * 2 ** 20;
@@ -20,15 +21,21 @@ export class Decoded<T> {
   skims = false;
   /** True once an earlier run has shown that the named fields exist, so that a stretch without one stops nothing. */
   trustsFields = false;
+  /** Set once all that is left to read are rows. Other threads can then scan them for `ByteReader.push`. */
+  scanSettings: ScanSettings | undefined;
   private batches: SourceBatch<T>[] = [];
   private rejected: Rejected[] = [];
 
   constructor(
     /** What messages call the input. */
     readonly name: string,
-    /** Sees the header and each chunk before the job does. */
-    readonly preview: (chunk: Chunk) => void = () => {},
+    readonly use: Pick<ReadContext, "preview" | "timeField" | "key"> = {},
   ) {}
+
+  /** Shows the job the header, and each chunk before it comes. */
+  preview(chunk: Chunk): void {
+    this.use.preview?.(chunk);
+  }
 
   add(batch: SourceBatch<T>): void {
     this.batches.push(batch);
@@ -63,14 +70,15 @@ export class Decoded<T> {
 
 /** Takes a document's UTF-8 in pieces that may be cut anywhere. It may keep and change them. */
 export interface ByteReader {
-  push(bytes: Buffer): void;
+  /** `scanned` is the scan of bytes that are whole lines of valid UTF-8. It is used if they do start with a row. */
+  push(bytes: Buffer, scanned?: Scan): void;
   end(): void;
 }
 
 /** Takes one or more whole lines of valid UTF-8, the last ending in a line feed, and counts them in `decoded.line`. */
 export interface LineReader {
   /** `numbers` gives each line's place in the input, where the lines are not the input's own. */
-  lines(bytes: Buffer, numbers?: readonly number[]): void;
+  lines(bytes: Buffer, numbers?: readonly number[], scanned?: Scan): void;
   end(): void;
 }
 
@@ -84,8 +92,8 @@ export function chosenByStart(choose: (start: string, complete: boolean) => Byte
     if (reader) for (const piece of pieces.splice(0)) reader.push(piece);
   };
   return {
-    push(bytes: Buffer): void {
-      if (reader) return reader.push(bytes);
+    push(bytes: Buffer, scanned?: Scan): void {
+      if (reader) return reader.push(bytes, scanned);
       pieces.push(bytes);
       start += bytes.toString("latin1");
       settle(start.length > 2 ** 20);

@@ -1,10 +1,11 @@
 // Reads input that comes as messages, in which each value is one row. A chunk needs its rows as lines of one buffer.
+import { BadInput } from "../util/errors.js";
 import { CsvFormat } from "./csv/csv-chunk.js";
 import { type CsvHeader, headerOf, missingColumns, unknownField } from "./csv/csv-header.js";
 import { quoteCell } from "./csv/csv-quoting.js";
 import { CsvRows } from "./csv/csv-rows.js";
+import { CsvScanner } from "./csv/csv-scanner.js";
 import { LINE_FEED, RETURN, SPACE, TAB } from "./decoder.js";
-import { BadInput } from "../util/errors.js";
 import type { TextReaders } from "./text-readers.js";
 
 const [OPEN_BRACE, CLOSE_BRACE] = Buffer.from("{}");
@@ -56,8 +57,8 @@ function csvValues({ rows: named, settings, decoded }: TextReaders, added: reado
   if (missing) throw unknownField(decoded.name, "column", missing, columns);
 
   const format = new CsvFormat(header, options);
-  const rows = new CsvRows(format, Buffer.alloc(0), decoded);
-  const { scanner } = format;
+  const rows = new CsvRows(format, "", decoded);
+  const scanner = new CsvScanner(dialect);
   const written = (cell: string): string => (options.quotes ? quoteCell(cell, separator) : cell);
   return {
     add(value, cells, pieces): void {
@@ -65,7 +66,7 @@ function csvValues({ rows: named, settings, decoded }: TextReaders, added: reado
       if (!scanner.scan(line, 0) || !scanner.isValid || scanner.next < line.length) {
         throw new BadInput("The message is not one row of CSV.");
       }
-      if (scanner.isBlank(line)) throw new BadInput("The message is empty.");
+      if (scanner.isBlank) throw new BadInput("The message is empty.");
       if (scanner.count !== columns.length) {
         throw new BadInput(`The row does not have ${columns.length} cells, as the columns ask.`);
       }

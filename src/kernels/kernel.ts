@@ -1,5 +1,6 @@
 // Loads the WebAssembly modules that are compiled from the AssemblyScript in kernels/, beside src/.
 import { readFileSync } from "node:fs";
+import { bufferOf } from "../util/byte-writer.js";
 import { packageFile } from "../util/package-files.js";
 
 /** The part of WebAssembly that is used here. TypeScript declares it only for browsers. */
@@ -28,6 +29,9 @@ export class Kernel<Functions> {
   floats!: Float64Array;
   /** The next free address. Setting it back frees all that was allocated since. */
   top: number;
+  /** Where `clear` sets it back to. */
+  private bottom: number;
+  private readonly constants = new Map<ArrayBufferView, number>();
   private readonly memory: CommonExports["memory"];
 
   constructor(name: string) {
@@ -37,7 +41,7 @@ export class Kernel<Functions> {
     const exports = new WebAssembly.Instance(modules.get(name)!).exports as CommonExports & Functions;
     this.run = exports;
     this.memory = exports.memory;
-    this.top = exports.firstFreeAddress();
+    this.top = this.bottom = exports.firstFreeAddress();
     this.makeViews();
   }
 
@@ -49,11 +53,42 @@ export class Kernel<Functions> {
     return address;
   }
 
-  /** Copies the bytes into a new allocation. */
-  copyIn(bytes: Uint8Array): number {
-    const address = this.allocate(bytes.length);
-    this.bytes.set(bytes, address);
+  /** Frees all but the constants. */
+  clear(): void {
+    this.top = this.bottom;
+  }
+
+  /** Copies the array into a new allocation. */
+  copyIn(array: ArrayBufferView): number {
+    const address = this.allocate(array.byteLength);
+    this.bytes.set(array instanceof Uint8Array ? array : bufferOf(array), address);
     return address;
+  }
+
+  /** Copies some of the bytes into a new allocation, and ends them with a line feed. */
+  copyInLine(bytes: Buffer, from: number, to: number): number {
+    const address = this.allocate(to - from + 1);
+    this.bytes[address + bytes.copy(this.bytes, address, from, to)] = 10;
+    return address;
+  }
+
+  /** The address of a table that never changes. The first call copies it, and keeps all that is allocated by then. */
+  constant(table: ArrayBufferView): number {
+    let address = this.constants.get(table);
+    if (address === undefined) {
+      this.constants.set(table, (address = this.copyIn(table)));
+      this.bottom = this.top;
+    }
+    return address;
+  }
+
+  /** A view, which holds until the next `allocate`. */
+  intsAt(address: number, length: number): Int32Array {
+    return this.ints.subarray(address / 4, address / 4 + length);
+  }
+
+  copyOutInts(address: number, length: number): Int32Array {
+    return this.intsAt(address, length).slice();
   }
 
   /** It doubles, since each growth costs a system call and pages that are never touched cost no memory. */

@@ -1,4 +1,5 @@
 // What a step reads from a record. All but a closure is plain data, which the engine evaluates without making objects.
+import type { KeyFields } from "../data/key-words.js";
 import type { TimeOptions } from "../time/parse-time.js";
 
 export type RecordFunction<Out = unknown> = (record: unknown) => Out;
@@ -25,6 +26,12 @@ export function fieldsOf(expr: KeyExpr | TimeExpr): readonly string[] | undefine
     case "parseTime":
       return expr.fields;
   }
+}
+
+/** Undefined for a closure. */
+export function keyFieldsOf(expr: KeyExpr): KeyFields | undefined {
+  if (expr.kind === "closure") return undefined;
+  return { parts: expr.kind === "tuple" ? expr.parts : [expr], isComposite: expr.kind === "tuple" };
 }
 
 export function isClosure(expr: KeyExpr | TimeExpr): expr is Closure {

@@ -1,9 +1,10 @@
 // Which fields of a source's records the job uses, so that the source can check, index or read just those.
 import type { ReadContext } from "../contracts/source.js";
 import { ALL_FIELDS, type Projection, sideIndexOf } from "../data/projection.js";
-import { fieldsOf } from "../plan/expr.js";
+import { fieldsOf, keyFieldsOf } from "../plan/expr.js";
 import type { PlanNode, SourceNode } from "../plan/nodes.js";
 import type { Plan } from "../plan/plan.js";
+import { isIndexJoin } from "./strategies.js";
 
 /** What a step does with the records of one of its inputs. */
 interface Use {
@@ -76,4 +77,22 @@ export function columnsUsed(plan: Plan, source: SourceNode): Pick<ReadContext, "
   // In streaming mode a record may come late, and must then reach the dead letters or the late records whole.
   const needsWhole = plan.mode === "streaming" || selected.includes(ALL_FIELDS) || uses.some((use) => use.needsWhole);
   return { fields, selected, columns: needsWhole ? undefined : [...fields, ...selected] };
+}
+
+/** What a format may read along with the rows, since the very next steps will ask for it. */
+export function readWithRows(plan: Plan, source: SourceNode): Pick<ReadContext, "timeField" | "key"> {
+  const onlyStepAfter = (node: PlanNode): PlanNode | undefined => {
+    const steps = [...plan.steps.keys()].flatMap((step) =>
+      step.inputs.flatMap((input) => (input === node ? step : [])),
+    );
+    return steps.length === 1 ? steps[0] : undefined;
+  };
+  const stamps = onlyStepAfter(source);
+  if (stamps?.kind !== "timestamps") return {};
+  const [timeField, timeOfDay] = fieldsOf(stamps.timestamp) ?? [];
+  const join = onlyStepAfter(stamps);
+  return {
+    timeField: timeOfDay === undefined ? timeField : undefined,
+    key: join && isIndexJoin(plan, join) ? keyFieldsOf(join.keys[join.inputs.indexOf(stamps)]) : undefined,
+  };
 }

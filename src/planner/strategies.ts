@@ -9,7 +9,6 @@ import {
   type SourceNode,
 } from "../plan/nodes.js";
 import type { Plan } from "../plan/plan.js";
-import { TimeRule } from "../plan/time-rule.js";
 
 /**
  * "streaming" takes records as they arrive. "sorted" runs the same operator behind a sort by time. "index" is the batch
@@ -42,13 +41,4 @@ export function sourcesInReadOrder(plan: Plan): SourceNode[] {
   };
   const sinks = [...plan.steps.keys()].filter(({ kind }) => kind === "sink" || kind === "forEach");
   return [...new Set(sinks.flatMap(visit))];
-}
-
-/** Whether batch mode keeps all of a source's records until its input has ended, and does not let them pass. */
-export function isHeldWhole(plan: Plan, source: SourceNode): boolean {
-  return [...plan.steps.keys()].filter(isKeyed).some((node) => {
-    const passes = isIndexJoin(plan, node) && !new TimeRule(node).holdsLeft;
-    const held = strategyOf(plan, node) === "streaming" ? [] : node.inputs.slice(passes ? 1 : 0);
-    return held.some((input) => input.kind === "timestamps" && input.inputs[0] === source);
-  });
 }

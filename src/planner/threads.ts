@@ -1,16 +1,13 @@
 // How many threads a job takes.
 import { availableParallelism } from "node:os";
 import type { PartitionSize } from "../contracts/source.js";
-import { type PlanNode, type SourceNode, stepsBefore } from "../plan/nodes.js";
+import { isKeyed, type PlanNode, type SourceNode, stepsBefore } from "../plan/nodes.js";
 import type { Plan } from "../plan/plan.js";
 import { quoted } from "../util/errors.js";
 import { followsIndexJoin, isIndexJoin } from "./strategies.js";
 
-/** Each further thread adds about as much processor time as one thread needs to join this much input. */
-const BYTES_PER_THREAD = 128 * 2 ** 20;
-const MOST_CHOSEN = 8;
-/** Moving rows between threads doubles a join's processor time, so fewer threads than this gain nothing. */
-const LEAST_CHOSEN = 4;
+/** The job's own thread cannot keep more helpers than this busy. */
+const MOST_HELPERS = 3;
 
 /** Whether a step gives at most one record for each that it takes, in the same order. */
 const IS_ONE_TO_ONE: Readonly<Record<PlanNode["kind"], boolean>> = {
@@ -68,16 +65,17 @@ export async function allowedThreads(plan: Plan, requested: number, notify: (not
   return 1;
 }
 
-/** For a job that other threads can rebuild, and that names no number. It must give the same bytes on any number. */
-export async function automaticThreads(plan: Plan, cores = availableParallelism()): Promise<number> {
-  const nodes = [...plan.steps.keys()];
-  if (cores < LEAST_CHOSEN || !nodes.every((node) => node.kind !== "sink" || followsIndexJoin(plan, node))) return 1;
-  let bytes = 0;
-  for (const node of nodes) {
-    const sizes = node.kind === "source" ? await sizesOf(node) : [];
-    if (!sizes) return 1;
-    for (const size of sizes) bytes += size.bytes;
-  }
-  const threads = Math.min(cores, MOST_CHOSEN, Math.floor(bytes / BYTES_PER_THREAD));
-  return threads >= LEAST_CHOSEN && !(await stepThatNeedsOneThread(plan)) ? threads : 1;
+/**
+ * Whether the job's threads should each run all of its steps. For batch joins of files with no function of the user's,
+ * that would copy each row between threads to no gain, so there the other threads only help to read.
+ */
+export function needsSubtasks(plan: Plan, hasFunctions: boolean): boolean {
+  const needsThem = (node: PlanNode): boolean =>
+    node.kind === "source" ? node.source.location?.kind !== "file" : isKeyed(node) && !isIndexJoin(plan, node);
+  return hasFunctions || plan.mode === "streaming" || [...plan.steps.keys()].some(needsThem);
+}
+
+/** For a job that runs on one thread. Streaming reads in small pieces, which would not repay a helper. */
+export function helperThreads(plan: Plan, parallelism = Math.min(availableParallelism(), MOST_HELPERS + 1)): number {
+  return plan.mode === "batch" ? parallelism - 1 : 0;
 }

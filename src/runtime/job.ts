@@ -34,9 +34,11 @@ export interface Workers {
   stop(): Promise<void>;
 }
 
-export interface JobSettings extends SubtaskSettings, Pick<SubtaskHost, "notify" | "rowFormatOf"> {
+export interface JobSettings extends SubtaskSettings, Pick<SubtaskHost, "notify" | "rowFormatOf" | "helperThreads"> {
   readonly deadLetters: DeadLetterSink;
   readonly checkpoints: CheckpointSettings | undefined;
+  /** As the user gave it. */
+  readonly parallelism: number | undefined;
   readonly workers: Workers | undefined;
   readonly clock: Clock;
 }
@@ -60,7 +62,7 @@ export class Job {
 
   constructor(
     private readonly plan: Plan,
-    private readonly settings: JobSettings,
+    readonly settings: JobSettings,
   ) {
     const { clock, notify, rowFormatOf, workers, onError, followClockAfterMs, tempDir } = settings;
     const { signal } = this.controller;
@@ -77,6 +79,7 @@ export class Job {
     this.subtask = new Subtask(plan, this.subtaskSettings, {
       thread: 0,
       ports,
+      helperThreads: settings.helperThreads,
       clock,
       signal,
       rowFormatOf,

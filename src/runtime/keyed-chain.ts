@@ -1,4 +1,4 @@
-import { type Batch, LEFT, RIGHT } from "../data/batch.js";
+import type { Batch } from "../data/batch.js";
 import { GridAggregate } from "../operators/aggregate/grid-aggregate.js";
 import { SessionAggregate } from "../operators/aggregate/session-aggregate.js";
 import { AsofJoin } from "../operators/join/asof-join.js";
@@ -81,10 +81,9 @@ export function keyedChain(
   const preview = (batch: Batch): void => keyBy.preview(batch, isShared);
   let step: KeyedOperator;
   if (isJoin(node) && strategy === "index") {
-    const heldSides = new TimeRule(node).holdsLeft ? [LEFT, RIGHT] : [RIGHT];
-    const merge = new InputOrder({ heldSides, mergesThreads: isShared, preview }, memory);
-    const newInputMerge = (): Merge => new InputOrder({ heldSides: [], mergesThreads: false }, memory);
-    step = new BatchJoin(node, scope, merge.held);
+    const merge = new InputOrder({ mergesThreads: isShared, preview }, memory);
+    const newInputMerge = (): Merge => new InputOrder({ mergesThreads: false }, memory);
+    step = new BatchJoin(node, scope);
     return { node, operators: [merge, keyBy, step], merge, keyBy, step, usesEventTime, newInputMerge };
   }
   step = new KeyedStep(scope, logicOf(node, scope), node.kind === "process", isJoin(node), feedsSession(plan, node));

@@ -5,8 +5,7 @@ import type { SourceLedger } from "../data/ledger.js";
 import { partitionIndexOf } from "../data/origin.js";
 import type { SourceNode } from "../plan/nodes.js";
 import type { Plan } from "../plan/plan.js";
-import { columnsUsed } from "../planner/columns.js";
-import { isHeldWhole } from "../planner/strategies.js";
+import { columnsUsed, readWithRows } from "../planner/columns.js";
 import { inStep, quoted, WatersmeetError } from "../util/errors.js";
 import type { InputPreviews } from "./input-previews.js";
 import type { Assignment } from "./partitions.js";
@@ -19,8 +18,7 @@ const READ_AT_ONCE = 2;
 interface SourceState {
   readonly node: SourceNode;
   readonly ledger: SourceLedger;
-  readonly used: ReturnType<typeof columnsUsed>;
-  readonly isHeld: boolean;
+  readonly used: ReturnType<typeof columnsUsed> & ReturnType<typeof readWithRows>;
   readonly own: SplitReader[];
   /** How many of them have been asked for records. */
   started: number;
@@ -45,7 +43,7 @@ export class Sources {
     private readonly scheduler: Scheduler,
     private readonly signal: AbortSignal,
     private readonly previews: InputPreviews,
-    private readonly common: Pick<ReadContext, "notify" | "memoryLimitBytes">,
+    private readonly common: Pick<ReadContext, "notify" | "helperThreads">,
   ) {
     for (const [node, { name }] of plan.steps) {
       if (node.kind !== "source") continue;
@@ -53,8 +51,7 @@ export class Sources {
       this.sources.set(name, {
         node,
         ledger,
-        used: columnsUsed(plan, node),
-        isHeld: isHeldWhole(plan, node),
+        used: { ...columnsUsed(plan, node), ...readWithRows(plan, node) },
         own: [],
         started: 0,
       });
@@ -128,14 +125,14 @@ export class Sources {
   }
 
   private async add({ source, id, threads, saved }: Assignment, addedLater = false): Promise<void> {
-    const { node, ledger, used, isHeld, own } = this.sources.get(source)!;
+    const { node, ledger, used, own } = this.sources.get(source)!;
     const reader = new SplitReader(node.source, id, this.all.length, ledger, this.scheduler, saved);
     this.all.push(reader);
     if (!threads.includes(this.thread)) return;
     own.push(reader);
     this.added.push(reader);
     const share = { number: threads.indexOf(this.thread), of: threads.length };
-    const { notify, memoryLimitBytes } = this.common;
+
     const preview = (chunk: Chunk): void => this.previews.see(node, reader.number, chunk);
     const context = {
       ...used,
@@ -145,9 +142,6 @@ export class Sources {
       checkpoints: this.checkpoints,
       share,
     };
-    await reader.open(
-      { ...context, notify, memoryLimitBytes: isHeld ? memoryLimitBytes : undefined, addedLater },
-      () => (this.fellBehind = true),
-    );
+    await reader.open({ ...context, ...this.common, addedLater }, () => (this.fellBehind = true));
   }
 }

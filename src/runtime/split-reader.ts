@@ -184,7 +184,13 @@ export class SplitReader implements Partition {
     const taken = chunk
       ? rowsOfChunk(chunk, from, to)
       : { values: to - from === size ? records : records.slice(from, to) };
-    return batchOf({ substream: this.substream, watermarkMs, idle: false }, { ...taken, origins });
+    const keys = answer.value instanceof ChunkBatch ? answer.value.keys : undefined;
+    const keyed = keys && {
+      keyWords: keys.words,
+      keyOffsets: keys.offsets.subarray(from),
+      hashes: keys.hashes.subarray(from),
+    };
+    return batchOf({ substream: this.substream, watermarkMs, idle: false }, { ...taken, ...keyed, origins });
   }
 
   positionOf(origin: number): SourcePosition {

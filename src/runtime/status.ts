@@ -60,7 +60,7 @@ export function awaitedInputs({ node, merge, step, usesEventTime }: KeyedChain):
 function stepStatus(chain: KeyedChain): StepStatus {
   const { scope, logic } = chain.step;
   const watermark = scope.watermarkMs === END_OF_TIME ? Infinity : scope.watermarkMs;
-  const held = { ...logic.held(), keys: scope.keys.countLive() };
+  const held = { keys: scope.keys.countLive(), ...logic.held() };
   return { name: scope.context.name, watermark, held, waitingFor: awaitedInputs(chain) };
 }
 

@@ -43,6 +43,8 @@ export interface SubtaskHost {
   readonly thread: number;
   /** By thread. Empty if there is only this one. */
   readonly ports: readonly (MessagePort | undefined)[];
+  /** How many threads may help its sources to read. */
+  readonly helperThreads?: number;
   readonly clock: Clock;
   readonly signal: AbortSignal;
   readonly rowFormatOf: (spec: unknown) => RowFormat;
@@ -101,11 +103,11 @@ export class Subtask {
     const scheduler = (this.scheduler = new Scheduler(clock, signal));
     this.transport = ports.length > 0 ? new Transport(thread, ports, codec, scheduler.wake) : undefined;
     this.memory = new Memory(codec, settings.memoryLimitBytes, settings.tempDir);
-    const memoryLimitBytes = this.transport ? undefined : settings.memoryLimitBytes;
+
     this.previews = new InputPreviews(plan, this.transport);
     this.sources = new Sources(plan, thread, scheduler, signal, this.previews, {
       notify: host.notify,
-      memoryLimitBytes,
+      helperThreads: host.helperThreads,
     });
     this.router = new DeadLetterRouter(host.writeDeadLetters, this.sources, settings.onError);
     this.follower = new ClockFollower(settings.followClockAfterMs, clock, scheduler.quietMs, this.transport);

@@ -1,4 +1,4 @@
-import { type Batch, BATCH_SIZE, keyAt } from "../data/batch.js";
+import { type Batch, BATCH_SIZE } from "../data/batch.js";
 import { keyOfWords, wordCount, wordsEqual } from "../data/key-words.js";
 import { keysEqual } from "../data/keys.js";
 import { gather, keepLoads } from "../data/prefetch.js";
@@ -8,7 +8,7 @@ import { inPieces } from "../util/in-pieces.js";
 /** Sets `live[id]` to 1 for each key that has state, and returns how many entries it had to look at. */
 export type MarkKeys = (live: Uint8Array) => number;
 
-type Keys = Pick<Batch, "keys" | "hashes" | "keyWords">;
+type Keys = Pick<Batch, "keys" | "hashes" | "keyWords" | "keyOffsets">;
 
 // From this length on, V8 keeps a part of a string as a view that holds the whole text in memory.
 const SHORTEST_VIEW = 13;
@@ -39,9 +39,6 @@ export class KeyTable {
   /** Open addressing. An entry has an id in its low bits, and above it the hash's bits that did not choose the bucket. */
   private table = new Int32Array(1);
   private readonly free = new IntList();
-  /** The last batch, if its new keys were not added. */
-  private passing: Keys | undefined;
-
   constructor(
     private readonly mark: MarkKeys,
     /** Marks keys that have no state, but must keep their ids for now. */
@@ -49,12 +46,8 @@ export class KeyTable {
   ) {}
 
   keyOf(id: number): unknown {
-    if (id >= this.capacity) return keyAt(this.passing!, id - this.capacity);
     const key = this.keys[id];
-    if (key !== undefined) return key;
-    const made = keyOfWords(this.words.items, this.wordOffsets[id]);
-    // A batch join has all its keys at once, and so many strings would slow the garbage collector.
-    return this.passing ? made : this.setKey(id, made);
+    return key === undefined ? this.setKey(id, keyOfWords(this.words.items, this.wordOffsets[id])) : key;
   }
 
   /** The keys of the first `length` ids. */
@@ -81,16 +74,12 @@ export class KeyTable {
     return this.find(key, hash) || this.add(key, hash);
   }
 
-  /**
-   * Fills `ids`. A null key gets a new id each time, and so meets nothing. Unless it `adds`, a new key gets an id from
-   * `capacity` on, which holds only as long as the batch does.
-   */
-  lookUp(batch: Keys, adds = true): void {
-    const { keys, hashes, keyWords } = batch;
-    if (adds && this.isShortOf(keys.length)) Array.from(this.sweep());
+  /** Fills `ids`. A null key gets a new id each time, and so meets nothing. */
+  lookUp({ keys, hashes, keyWords, keyOffsets }: Keys): void {
+    if (this.isShortOf(keys.length)) Array.from(this.sweep());
     const { ids, keys: known } = this;
     const { length } = keys;
-    this.passing = adds ? undefined : batch;
+
     this.guessIds(hashes, length);
     if (length > 0 && keys[0] === undefined) this.prefetchWords(length);
     else this.prefetchKeys(length);
@@ -98,11 +87,10 @@ export class KeyTable {
       const key = keys[index];
       const hash = hashes[index];
       let id = ids[index];
-      if (key === undefined) id = this.findWords(keyWords, keyWords[index], hash, id);
+      if (key === undefined) id = this.findWords(keyWords, keyOffsets[index], hash, id);
       else if (id === NONE || known[id] !== key) id = this.find(key, hash);
       if (id !== NONE) ids[index] = id;
-      else if (!adds) ids[index] = this.capacity + index;
-      else this.keepWords((ids[index] = this.add(key, hash)), keyWords, key === undefined ? keyWords[index] : NONE);
+      else this.keepWords((ids[index] = this.add(key, hash)), keyWords, key === undefined ? keyOffsets[index] : NONE);
     }
   }
 
@@ -111,19 +99,16 @@ export class KeyTable {
     return this.free.length + this.hashes.length - this.capacity < ids;
   }
 
-  /**
-   * Frees the ids that have no state. Until it has ended, no key may be looked up or read. `growth` is how many times as
-   * many keys are expected as are alive now.
-   */
-  *sweep(growth = 2): Generator<void> {
+  /** Frees the ids that have no state. Until it has ended, no key may be looked up or read. */
+  *sweep(): Generator<void> {
     const marks = new Uint8Array(this.capacity);
     const work = this.mark(marks);
     this.markKept?.(marks);
     const live = new IntList();
     yield* inPieces(marks.length, (from, to) => listLive(marks, from, to, live));
     // Leave free ids in proportion to the live ones, which keeps sweeping amortised O(1) for each new key.
-    const oldWords = this.startAfresh(Math.ceil(growth * live.length + work / 8) + 2 * BATCH_SIZE);
-    if (growth > 2) this.words.reserve(Math.ceil(growth * this.spareWords.length));
+    const oldWords = this.startAfresh(Math.ceil(2 * live.length + work / 8) + 2 * BATCH_SIZE);
+
     yield* inPieces(live.length, (from, to) => this.keep(live.items, from, to, oldWords));
     yield* inPieces(marks.length, (from, to) => this.release(marks, marks.length - to, marks.length - from));
   }

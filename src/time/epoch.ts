@@ -1,3 +1,4 @@
+import { EARLIEST_EPOCH_MS, LATEST_EPOCH_MS } from "../kernels/text-layout.js";
 import { BadInput } from "../util/errors.js";
 import { type ExactTime, exactTimeOfNanos } from "./exact-time.js";
 
@@ -11,13 +12,8 @@ const MS_PER_UNIT = TIME_UNITS.map((unit) => 10 ** (SHIFTS[unit] - SHIFTS.ms));
 /** The range of Date, on either side of 1970. */
 export const MAX_TIME_MS = 8.64e15;
 
-// A number shows its unit if that puts it in these years. They are far less than a factor of 1,000 apart,
-// and they leave out dates written as digits, such as 20210326 or 20210326120900.
-const EARLIEST_MS = Date.UTC(1980, 0);
-const LATEST_MS = Date.UTC(2200, 0);
-
 export function showsUnit(ms: number): boolean {
-  return ms >= EARLIEST_MS && ms < LATEST_MS;
+  return ms >= EARLIEST_EPOCH_MS && ms < LATEST_EPOCH_MS;
 }
 
 /** The unit that the size of an epoch number shows, if any. */

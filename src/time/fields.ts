@@ -1,6 +1,6 @@
-import { DAY_MS } from "./duration.js";
 import { BadInput } from "../util/errors.js";
 import { epochDayOf } from "./calendar.js";
+import { DAY_MS } from "./duration.js";
 import { fixedOffsetMs } from "./zone.js";
 
 /** The parts of a written time, as a regular expression's named groups give them. */
@@ -34,16 +34,29 @@ export function localMs(
   return epochDay * DAY_MS + ((hour * 60 + minute) * 60 + second) * 1000;
 }
 
+/** `half` is the letter of AM or PM, if there is one. */
+export function hourOfDay(hour: number, half: string | undefined): number {
+  if (!half) return hour;
+  if (hour < 1 || hour > 12) throw new BadInput("With AM or PM, the hour must be from 1 to 12.");
+  return (hour % 12) + (half === "p" || half === "P" ? 12 : 0);
+}
+
+/** Two digits mean this century, as in java.time. */
+export function fullYear(year: number, digits: number): number {
+  return digits === 2 ? 2000 + year : year;
+}
+
 export function localMsOf(fields: TimeFields): number {
   const { year = "", month = "", day, minute = 0, second = 0, fraction = "", half } = fields;
-  let hour = Number(fields.hour ?? 0);
-  if (half) {
-    if (hour < 1 || hour > 12) throw new BadInput("With AM or PM, the hour must be from 1 to 12.");
-    hour = (hour % 12) + (/^p/i.test(half) ? 12 : 0);
-  }
-  // Two digits mean this century, as in java.time.
-  const fullYear = Number(year) + (year.length === 2 ? 2000 : 0);
-  const wholeMs = localMs(fullYear, monthNumber(month), Number(day), hour, Number(minute), Number(second));
+  const hour = hourOfDay(Number(fields.hour ?? 0), half);
+  const wholeMs = localMs(
+    fullYear(Number(year), year.length),
+    monthNumber(month),
+    Number(day),
+    hour,
+    Number(minute),
+    Number(second),
+  );
   return wholeMs + Number(fraction.slice(0, 3).padEnd(3, "0"));
 }
 

@@ -1,5 +1,4 @@
 // The ways of writing a time that need no pattern, because they can be read in one way only.
-import type { TimeFields } from "./fields.js";
 
 const WEEKDAY = String.raw`(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?`;
 const MONTH_NAME = String.raw`(?<month>[a-z]{3,9})\.?`;
@@ -20,19 +19,21 @@ const FORMS = [
   String.raw`\[?${WEEKDAY}(?<day>\d\d?)[ /-]${MONTH_NAME}[ /-](?<year>\d{4})(?:(?::|,? +)${CLOCK}${ZONE})?\]?`,
   String.raw`${WEEKDAY}${MONTH_NAME} (?<day>\d\d?),? (?<year>\d{4})(?:,? +${CLOCK}${ZONE})?`,
   String.raw`${WEEKDAY}${MONTH_NAME} +(?<day>\d\d?) ${CLOCK}${ZONE} (?<year>\d{4})`,
-].map((form) => new RegExp(`^${form}$`, "i"));
+].map((form) => new RegExp(`^${form}$`, "di"));
 
 // RFC 2822 defines these names, so in its form alone they have one meaning.
 const RFC_2822 = /^(?:[a-z]{3}, )?\d\d? [a-z]{3} \d{4} [\d:]+ [ecmp][sd]t$/i;
 const HOURS_WEST: Readonly<Record<string, number>> = { E: 5, C: 6, M: 7, P: 8 };
 
-export function fieldsOfKnownForm(text: string): TimeFields | undefined {
+/** The match's groups are TimeFields. */
+export function matchOfKnownForm(text: string): RegExpExecArray | undefined {
   for (const form of FORMS) {
-    const fields: TimeFields | undefined = form.exec(text)?.groups;
-    if (!fields) continue;
-    if (!RFC_2822.test(text)) return fields;
-    const [region, season] = fields.zone!.toUpperCase();
-    return { ...fields, zone: `-${HOURS_WEST[region] - (season === "D" ? 1 : 0)}` };
+    const match = form.exec(text);
+    if (!match) continue;
+    if (!RFC_2822.test(text)) return match;
+    const [region, season] = match.groups!.zone.toUpperCase();
+    match.groups!.zone = `-${HOURS_WEST[region] - (season === "D" ? 1 : 0)}`;
+    return match;
   }
   return undefined;
 }

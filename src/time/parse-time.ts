@@ -1,12 +1,15 @@
 import { types } from "node:util";
+import { textKernel } from "../kernels/text-kernel.js";
+import { EPOCH_SECONDS, LOCAL_TIME, UNREAD_TIME, ZONED_TIME } from "../kernels/text-layout.js";
 import { checkChoice, checkOptions } from "../util/arguments.js";
 import { BadInput, UsageError } from "../util/errors.js";
 import { epochTime, MAX_TIME_MS, showsUnit, TIME_UNITS, type TimeUnit, unitShownBy } from "./epoch.js";
 import { type ExactTime, exactTimeOfNanos, fractionalMs } from "./exact-time.js";
 import { localMsOf, nanosOf, type TimeFields, writtenOffsetMs } from "./fields.js";
-import { fieldsOfKnownForm } from "./forms.js";
-import { IsoReader, mayBeIso } from "./iso-reader.js";
+import { matchOfKnownForm } from "./forms.js";
 import { compilePattern } from "./pattern.js";
+import { TimeTemplates } from "./templates.js";
+import type { TimeColumn } from "./time-column.js";
 import { type Zone, zoneNamed } from "./zone.js";
 
 export interface TimeOptions {
@@ -23,14 +26,12 @@ const LONGEST_TIME = 100;
 const ASK_FOR_FORMAT =
   "Give --time-format, or for one side --left-time-format or --right-time-format (in parseTime, the format option), such as";
 
-const POINT = ".".charCodeAt(0);
-// In whatever unit an epoch number of our time is, its first 13 digits are milliseconds and the next 6 nanoseconds.
-const MS_DIGITS = 13;
-const ALL_DIGITS = 19;
-const POWERS_OF_TEN = [1, 10, 100, 1000, 10_000, 100_000, 1_000_000];
+/** A longer text is in none of the forms that the kernel reads. */
+const LONGEST_COMMON_TIME = 40;
+/** An input whose small times leap by this factor has not counted up to there. A date as digits, such as 20250101, does. */
+const LEAP = 20;
 
-/** The longest that `readCommonForms` reads. */
-const scratch = new DataView(new ArrayBuffer(35));
+const scratch = new DataView(new ArrayBuffer(LONGEST_COMMON_TIME));
 
 /** Reads times under one set of options. Each read gives whole milliseconds and sets `nanos`. Its errors hold none of the text, so they may go to a log. */
 export class TimeReader {
@@ -43,12 +44,15 @@ export class TimeReader {
    * as a test does. They stay milliseconds when they have the size of epoch seconds, as those of January 1970 do.
    */
   startsSmall: boolean | undefined;
+  /** How the first number with the size of epoch seconds was read, if small ones came before it. It may be wrong. */
+  guessedUnit: TimeUnit | undefined;
   private readonly takesSmallNumbers: boolean;
   private largestSmall = 0;
-  private readonly iso = new IsoReader();
+
   private readonly zone: Zone | undefined;
   private readonly unit: TimeUnit | undefined;
-  private readonly pattern: ((text: string) => TimeFields | undefined) | undefined;
+  private readonly pattern: RegExp | undefined;
+  private readonly templates = new TimeTemplates();
 
   constructor(options: TimeOptions) {
     const { format, zone } = checkOptions(options, OPTIONS, "parseTime()");
@@ -92,12 +96,11 @@ export class TimeReader {
     if (this.startsSmall === undefined && number > 0) this.startsSmall = unit === undefined;
     if (unit !== undefined && !(unit === "s" && this.startsSmall)) return unit;
     // Milliseconds that count up from zero do not leap to the seconds of this century, so the small ones were strays.
-    if (number > 1000 * this.largestSmall && number >= 1e9 && number < 2.2e9) {
-      this.startsSmall = false;
-      return "s";
-    }
-    if (number > this.largestSmall) this.largestSmall = number;
-    return "ms";
+    const leaps = number > LEAP * this.largestSmall && number >= 1e9 && number < 2.2e9;
+    if (leaps) this.startsSmall = false;
+    else this.largestSmall = Math.max(this.largestSmall, number);
+    if (unit === "s") this.guessedUnit ??= leaps ? "s" : "ms";
+    return leaps ? "s" : "ms";
   }
 
   /** Tells of a time, in milliseconds, that an earlier run has read. */
@@ -116,15 +119,47 @@ export class TimeReader {
     return micros === 1000 ? ms + 1 : ms;
   }
 
-  /** Reads ISO 8601 with seconds, and epoch numbers of our time, with no regular expression. NaN for the rest. */
+  /** Reads a time that is in a common form, or is shaped like an earlier one, with no string made. NaN for the rest. */
   readCommonForms(bytes: DataView, from: number, to: number): number {
-    const { iso } = this;
+    if (to - from > LONGEST_COMMON_TIME) return NaN;
+    const template = this.templates.find(bytes, from, to);
+    if (template) {
+      this.nanos = template.nanos;
+      return this.instantOf(template.readingMs, template.offsetMs);
+    }
     if (this.pattern) return NaN;
-    if (!mayBeIso(bytes, from, to)) return this.readEpoch(bytes, from, to);
-    if (!iso.read(bytes, from, to)) return NaN;
-    this.lastHadZone = iso.hadOffset;
-    this.nanos = iso.nanos;
-    return iso.hadOffset || !this.zone ? iso.ms : this.instantOf(iso.ms, undefined);
+    const kernel = textKernel();
+    const at = kernel.allocate(12 + LONGEST_COMMON_TIME);
+    const text = kernel.bytes;
+    for (let offset = 0; offset < to - from; offset++) text[at + 12 + offset] = bytes.getUint8(from + offset);
+    const form = kernel.run.parseTime(at + 12, to - from, at, at + 8);
+    return this.readParsed(form, kernel.floats[at / 8], kernel.ints[at / 4 + 2]);
+  }
+
+  /** NaN where the column does not have the row's time, under these options. */
+  readColumn({ ms, nanos, forms, allForms }: TimeColumn, row: number): number {
+    return this.readParsed(forms ? forms[row] : allForms, ms[row], nanos ? nanos[row] : 0);
+  }
+
+  /** Whether each time in the column is what `readColumn` would give. */
+  takesAsItIs({ allForms }: TimeColumn): boolean {
+    if (this.zone && (allForms & LOCAL_TIME) !== 0) return false;
+    for (let form = 1; form <= allForms; form *= 2) if ((allForms & form) !== 0 && !this.takes(form)) return false;
+    return true;
+  }
+
+  private takes(form: number): boolean {
+    if (this.pattern || form === UNREAD_TIME) return false;
+    if (form < EPOCH_SECONDS) return true;
+    if (this.startsSmall || (this.unit && form !== EPOCH_SECONDS << TIME_UNITS.indexOf(this.unit))) return false;
+    this.startsSmall = false;
+    return true;
+  }
+
+  private readParsed(form: number, ms: number, nanos: number): number {
+    if (!this.takes(form)) return NaN;
+    this.nanos = nanos;
+    return form < EPOCH_SECONDS ? this.instantOf(ms, form === ZONED_TIME ? 0 : undefined) : ms;
   }
 
   private keep({ ms, nanos }: ExactTime): number {
@@ -140,37 +175,19 @@ export class TimeReader {
     return this.readCommonForms(scratch, 0, length);
   }
 
-  private readEpoch(bytes: DataView, from: number, to: number): number {
-    let wholeDigits = -1;
-    let digits = 0;
-    let ms = 0;
-    let nanos = 0;
-    for (let at = from; at < to; at++) {
-      const digit = bytes.getUint8(at) - 48;
-      if (digit < 0 || digit > 9) {
-        if (digit !== POINT - 48 || wholeDigits >= 0) return NaN;
-        wholeDigits = digits;
-      } else if (++digits <= MS_DIGITS) ms = ms * 10 + digit;
-      else nanos = nanos * 10 + digit;
-    }
-    if (wholeDigits < 0) wholeDigits = digits;
-    if (wholeDigits < 10 || wholeDigits % 3 !== 1 || digits > ALL_DIGITS || this.startsSmall) return NaN;
-    if (digits < MS_DIGITS) ms *= POWERS_OF_TEN[MS_DIGITS - digits];
-    if (!showsUnit(ms) || (this.unit && this.unit !== TIME_UNITS[(wholeDigits - 10) / 3])) return NaN;
-    this.startsSmall = false;
-    this.nanos = nanos === 0 ? 0 : nanos * POWERS_OF_TEN[ALL_DIGITS - digits];
-    return ms;
-  }
-
   private readAnyForm(text: string): number {
     if (text === "") throw new BadInput("The time is missing.");
     if (text.length > LONGEST_TIME) throw new BadInput("The time is too long to be one.");
     const epoch = this.pattern ? undefined : epochTime(text, this.unit);
     if (epoch) return this.keep(epoch);
-    const fields = (this.pattern ?? fieldsOfKnownForm)(text);
-    if (fields) {
+    const match = this.pattern ? this.pattern.exec(text) : matchOfKnownForm(text);
+    if (match) {
+      const fields: TimeFields = match.groups!;
+      const readingMs = localMsOf(fields);
+      const offsetMs = fields.zone ? writtenOffsetMs(fields.zone) : undefined;
+      this.templates.learn(match, offsetMs);
       this.nanos = nanosOf(fields);
-      return this.instantOf(localMsOf(fields), fields.zone ? writtenOffsetMs(fields.zone) : undefined);
+      return this.instantOf(readingMs, offsetMs);
     }
     if (this.pattern) throw new BadInput("The time does not fit the given format.");
     if (/^\d\d?([-/.])\d\d?\1\d\d/.test(text)) {
@@ -189,6 +206,8 @@ export class TimeReader {
     this.lastHadZone = offsetMs !== undefined;
     if (offsetMs !== undefined) return readingMs - offsetMs;
     if (!this.zone) return readingMs;
+    const steadyMs = this.zone.steadyOffsetAround(readingMs);
+    if (!Number.isNaN(steadyMs)) return readingMs - steadyMs;
     const instants = this.zone.instantsOf(readingMs);
     if (instants.length === 1) return instants[0];
     const fault = instants.length === 0 ? "skip" : "repeat";

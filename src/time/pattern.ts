@@ -1,6 +1,5 @@
 // Compiles the patterns of Java's DateTimeFormatter, which Flink users know.
 import { quoted, UsageError } from "../util/errors.js";
-import type { TimeFields } from "./fields.js";
 
 const OFFSET = String.raw`(?<zone>Z|(?:GMT|UTC)?[+-]\d\d?(?::?\d\d)?|[A-Z]{2,5})`;
 
@@ -69,7 +68,8 @@ function faultOf(letters: string): string | undefined {
   return doubled && `it has ${doubled} twice. MM is the month, mm the minute, ss the second and SSS its fraction`;
 }
 
-export function compilePattern(pattern: string): (text: string) => TimeFields | undefined {
+/** The expression's groups are TimeFields. */
+export function compilePattern(pattern: string): RegExp {
   const refuse = (fault: string): UsageError =>
     new UsageError(`The time format ${quoted(pattern)} cannot be used: ${fault}.`);
   const tokens: string[] = pattern.match(/'(?:[^']|'')*'|([a-zA-Z])\1*|[^]/g) ?? [];
@@ -87,8 +87,7 @@ export function compilePattern(pattern: string): (text: string) => TimeFields | 
   const fault = faultOf(tokens.flatMap((token) => (isLetters(token) ? token[0] : [])).join(""));
   if (fault) throw refuse(fault);
   try {
-    const expression = new RegExp(`^${parts.join("")}$`, "i");
-    return (text) => expression.exec(text)?.groups;
+    return new RegExp(`^${parts.join("")}$`, "di");
   } catch {
     throw refuse("its square brackets do not pair up");
   }

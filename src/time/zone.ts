@@ -1,5 +1,5 @@
-import { DAY_MS } from "./duration.js";
 import { quoted, UsageError } from "../util/errors.js";
+import { DAY_MS } from "./duration.js";
 
 const LATEST_MS = 8.64e15;
 const MOST_CACHED_DAYS = 50_000;
@@ -19,6 +19,9 @@ export class Zone {
   // Intl takes microseconds for each look-up, and nearly every day has one offset throughout.
   private readonly offsetsByDay = new Map<number, number>();
 
+  private lastDay = NaN;
+  private lastSteadyMs = NaN;
+
   constructor(
     readonly name: string,
     private readonly lookUp: (instantMs: number) => number,
@@ -28,6 +31,18 @@ export class Zone {
     const day = Math.floor(instantMs / DAY_MS);
     const offsetMs = this.offsetOnDay(day);
     return offsetMs === this.offsetOnDay(day + 1) ? offsetMs : this.lookUp(instantMs);
+  }
+
+  /** The offset at a local time, if the clocks do not change within a day or so of it. Otherwise NaN. */
+  steadyOffsetAround(localMs: number): number {
+    const day = Math.floor(localMs / DAY_MS);
+    if (day !== this.lastDay) {
+      const offsetMs = this.offsetOnDay(day - 1);
+      const isSteady = [0, 1, 2].every((days) => this.offsetOnDay(day + days) === offsetMs);
+      this.lastSteadyMs = isSteady ? offsetMs : NaN;
+      this.lastDay = day;
+    }
+    return this.lastSteadyMs;
   }
 
   /** When the clocks show a local time: never if they skip it, and twice if they repeat it. */

@@ -68,8 +68,9 @@ export class ByteWriter {
     return this.length;
   }
 
-  closeSized(start: number): void {
-    this.view.setInt32(start - 4, this.length - start, true);
+  /** `flags` are added to the length. */
+  closeSized(start: number, flags = 0): void {
+    this.view.setInt32(start - 4, flags + this.length - start, true);
   }
 
   sized(bytes: Uint8Array): void {

@@ -34,7 +34,7 @@ test.each(["csv", "tsv"])(
       return `{"id":${id},"time":1709546400000,${members}}\n`;
     });
     const line = `in.jsonl in.jsonl --key id --time time --between 0..0 --out out.${format} --ledger ledger.json`;
-    const finds = vi.spyOn(JsonShape.prototype, "findLeaves");
+    const finds = vi.spyOn(JsonShape.prototype, "fits");
     const byShape = await join(line, { "in.jsonl": lines.join("") });
     expect(finds.mock.results.filter(({ value }) => value).length).toBeGreaterThan(3000);
     finds.mockReturnValue(false);

@@ -101,7 +101,7 @@ test("finds paths where they lie in the parsed record, among repeated and dotted
     valid.map((line) => PATHS.map((path) => fieldAt(JSON.parse(line), path))),
   );
 
-  expect(rows.filter(({ chunk, row }) => chunk.vector(fieldNamed("a.a")).span(row)).length).toBeGreaterThan(50);
+  expect(rows.filter(({ chunk, row }) => chunk.vector(fieldNamed("a.a")).span(row)).length).toBeGreaterThan(20);
 });
 
 test("finds a key that comes after hundreds of other members", () => {

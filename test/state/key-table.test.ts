@@ -22,6 +22,7 @@ test.each<[string, (number: number) => unknown, (key: unknown) => number]>([
       keys,
       hashes: Int32Array.from(keys, (key) => (key === null ? 0 : hashOf(key))),
       keyWords: new Int32Array(),
+      keyOffsets: new Int32Array(),
     });
     const idsByNumber = new Map([...held].map(([id, number]) => [number, id]));
     const wrong = numbers.filter((number, index) => {

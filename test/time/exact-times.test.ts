@@ -41,9 +41,9 @@ test("every form of a time keeps its nanoseconds, on the fast path and off it", 
 });
 
 /** The whole milliseconds that the records get, and the reasons for those that are set aside. */
-async function timesOf(times: unknown[], timestamp: any) {
+async function timesOf(times: unknown[], timestamp: any, onNotice = (_: string): unknown => 0) {
   const letters: DeadLetter[] = [];
-  const env = new Environment({ mode: "streaming", deadLetters: (letter) => letters.push(letter) });
+  const env = new Environment({ mode: "streaming", onNotice, deadLetters: (letter) => letters.push(letter) });
   const stamped = env
     .fromData(times.map((time) => ({ key: 1, time })))
     .assignTimestampsAndWatermarks({ timestamp, outOfOrderness: 0 })
@@ -75,11 +75,23 @@ describe("a number", () => {
     },
   );
 
-  test("of epoch seconds is not taken for milliseconds after a stray small one", async () => {
-    const times = [1, AT / 1000, AT / 1000 + 1];
+  test.each([1, 20_250_101])("of epoch seconds is not taken for milliseconds after a stray %i", async (stray) => {
+    const times = [stray, AT / 1000, AT / 1000 + 1];
     const refused = expect.stringContaining("not milliseconds");
-    expect(await timesOf(times, "time")).toEqual([1, AT, AT + 1000]);
-    expect(await timesOf(times, byFunction)).toEqual([1, refused, refused]);
+    expect(await timesOf(times, "time")).toEqual([stray, AT, AT + 1000]);
+    expect(await timesOf(times, byFunction)).toEqual([stray, refused, refused]);
+  });
+
+  test.each([
+    [[1000, WEEK, WEEK + 1], "for milliseconds"],
+    [[300_000_000, AT / 1000], "for milliseconds"],
+    [[1, AT / 1000], "for seconds"],
+    [[AT / 1000, 1, AT / 1000], undefined],
+    [[0, 1000, AT], undefined],
+  ])("whose unit was a guess is never taken in silence: %j", async (times, taken) => {
+    const notices: string[] = [];
+    await timesOf(times, "time", (notice) => notices.push(notice));
+    expect(notices).toEqual(taken ? [expect.stringContaining(taken)] : []);
   });
 
   test.each([

@@ -3,6 +3,7 @@ import { crc32 } from "node:zlib";
 import type { ReadContext, SourceBatch } from "../../contracts/source.js";
 import type { ByteReader, Decoded } from "../../formats/decoder.js";
 import { printable, WatersmeetError } from "../../util/errors.js";
+import type { Piece } from "./scan-piece.js";
 
 /** Threads that share a document take turns at stripes of this size. */
 export const STRIPE_BYTES = 2 ** 20;
@@ -19,7 +20,9 @@ export interface EndForNow {
   check?: () => void;
 }
 
-export type PartsContext = Partial<Pick<ReadContext, "position" | "checkpoints" | "mode" | "share" | "preview">> & {
+export type PartsContext = Partial<
+  Pick<ReadContext, "position" | "checkpoints" | "mode" | "share" | "preview" | "timeField" | "key" | "helperThreads">
+> & {
   readonly endForNow?: EndForNow;
 };
 
@@ -35,7 +38,7 @@ export function changedSinceCheckpoint(file: string): WatersmeetError {
  * begins, and it then only skims. That also proves that a file is still the one that the checkpoint was taken of.
  */
 export async function* readParts<T>(
-  chunks: AsyncIterable<Buffer>,
+  pieces: AsyncIterable<Piece>,
   reader: ByteReader,
   decoded: Decoded<T>,
   { position, checkpoints = "off", mode, endForNow = {}, share = { number: 0, of: 1 } }: PartsContext,
@@ -50,7 +53,7 @@ export async function* readParts<T>(
     if (bytes < resumed.bytes) throw changed();
   };
   if (givesPositions) yield { records: [], position: resumed };
-  for await (const chunk of chunks) {
+  for await (const { bytes: chunk, scanned } of pieces) {
     for (let rest = chunk; rest.length > 0;) {
       const toStripe = share.of > 1 ? STRIPE_BYTES - (bytes % STRIPE_BYTES) : Infinity;
       const piece = rest.subarray(0, bytes < resumed.bytes ? resumed.bytes - bytes : toStripe);
@@ -61,7 +64,7 @@ export async function* readParts<T>(
       if (bytes === resumed.bytes ? checksum !== resumed.checksum : resumed.ended && bytes > resumed.bytes)
         throw changed();
       try {
-        reader.push(piece);
+        reader.push(piece, piece.length === chunk.length ? scanned : undefined);
       } catch (error) {
         // These bytes were read without a fault before.
         throw bytes <= resumed.bytes ? changed() : error;

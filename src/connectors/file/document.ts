@@ -8,6 +8,8 @@ import { askForEncoding, strictDecoder } from "../../formats/text/encoding.js";
 import { printable, WatersmeetError } from "../../util/errors.js";
 import { cannot } from "../../util/system-errors.js";
 import { type PartsContext, readParts } from "./document-parts.js";
+import type { Piece } from "./scan-piece.js";
+import { isWorthHelpers, scannedPieces } from "./scanned-pieces.js";
 
 export const CHUNK_BYTES = 64 * 1024;
 
@@ -15,6 +17,11 @@ const UTF_8_MARK = Buffer.from("\ufeff");
 
 /** The first bytes that are looked at. They hold any byte order mark or file signature. */
 const START_BYTES = 16;
+
+/** An input's bytes. Those of a regular file name it while it is open, so that other threads can read it too. */
+export interface InputBytes extends AsyncIterable<Buffer> {
+  file?: { readonly fd: number; readonly size: number };
+}
 
 export interface DocumentFormat<T> {
   readonly encoding: string | undefined;
@@ -33,38 +40,51 @@ export async function peek<T>(
     if (isEnough(start)) break;
   }
   async function* whole(): AsyncGenerator<T> {
-    yield* start.splice(0);
-    yield* { [Symbol.asyncIterator]: () => iterator };
+    try {
+      yield* start.splice(0);
+      yield* { [Symbol.asyncIterator]: () => ({ next: () => iterator.next() }) };
+    } finally {
+      await iterator.return?.();
+    }
   }
   return { start: [...start], whole: whole() };
 }
 
-export async function unzipped(bytes: AsyncIterable<Buffer>): Promise<{ start: Buffer; whole: AsyncIterable<Buffer> }> {
+export async function unzipped(
+  bytes: AsyncIterable<Buffer>,
+): Promise<{ start: Buffer; whole: AsyncIterable<Buffer>; isUnzipped: boolean }> {
   const peeked = await peek(
     bytes,
     (chunks) => Buffer.concat(chunks).length >= START_BYTES || chunks.at(-1)!.includes(10),
   );
   const start = Buffer.concat(peeked.start);
-  if (!isGzip(start)) return { start, whole: peeked.whole };
+  if (!isGzip(start)) return { start, whole: peeked.whole, isUnzipped: false };
   // A failure reaches the reader of the last stream, so the callback has nothing to do.
-  return unzipped(pipeline(peeked.whole, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}));
+  const text = pipeline(peeked.whole, createGunzip({ chunkSize: CHUNK_BYTES }), () => {});
+  return { ...(await unzipped(text)), isUnzipped: true };
 }
 
 /** UTF-8 is passed on unchecked, for its reader can name the line. */
 async function* utf8Of(
-  name: string,
-  bytes: AsyncIterable<Buffer>,
+  bytes: InputBytes,
   encoding: string | undefined,
-): AsyncGenerator<Buffer> {
-  const { start, whole } = await unzipped(bytes);
+  decoded: Decoded<unknown>,
+  helperThreads: number,
+): AsyncGenerator<Piece> {
+  const { start, whole, isUnzipped } = await unzipped(bytes);
+  const { name } = decoded;
   const decoder = strictDecoder(encoding, start);
   const binary = decoder.encoding.startsWith("utf-16") ? undefined : describeBinary(start);
   if (binary) throw new WatersmeetError(`${printable(name)} is ${binary}`);
   if (decoder.encoding === "utf-8") {
-    let markBytes = start.subarray(0, UTF_8_MARK.length).equals(UTF_8_MARK) ? UTF_8_MARK.length : 0;
+    const markBytes = start.subarray(0, UTF_8_MARK.length).equals(UTF_8_MARK) ? UTF_8_MARK.length : 0;
+    let offset = 0;
     for await (const chunk of whole) {
-      yield chunk.subarray(markBytes);
-      markBytes = Math.max(0, markBytes - chunk.length);
+      yield { bytes: chunk.subarray(Math.max(0, markBytes - offset)) };
+      offset += chunk.length;
+      const { file } = bytes;
+      if (isUnzipped || !file || !decoded.scanSettings || !isWorthHelpers(file.size - offset, helperThreads)) continue;
+      return yield* scannedPieces(file.fd, offset, decoded.scanSettings, helperThreads);
     }
     return;
   }
@@ -75,19 +95,24 @@ async function* utf8Of(
       throw new WatersmeetError(`${printable(name)} ${askForEncoding(decoder.encoding)}`);
     }
   };
-  for await (const chunk of whole) yield decode(chunk);
-  yield decode();
+  for await (const chunk of whole) yield { bytes: decode(chunk) };
+  yield { bytes: decode() };
 }
 
 export async function* readDocument<T>(
   name: string,
-  bytes: AsyncIterable<Buffer>,
+  bytes: InputBytes,
   format: DocumentFormat<T>,
   context: PartsContext = {},
 ): AsyncGenerator<SourceBatch<T>> {
-  const decoded = new Decoded<T>(name, context.preview);
+  const decoded = new Decoded<T>(name, context);
   try {
-    yield* readParts(utf8Of(name, bytes, format.encoding), format.reader(decoded), decoded, context);
+    yield* readParts(
+      utf8Of(bytes, format.encoding, decoded, context.helperThreads ?? 0),
+      format.reader(decoded),
+      decoded,
+      context,
+    );
   } catch (error) {
     throw cannot(`read ${name}`, error);
   }

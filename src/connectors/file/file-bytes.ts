@@ -1,45 +1,64 @@
 // Reads a file in chunks of the size that suits the job.
-import { createReadStream, openSync } from "node:fs";
-import { constants, readFile, stat } from "node:fs/promises";
+import { openSync } from "node:fs";
+import { constants, type FileHandle, open, stat } from "node:fs/promises";
 import { Socket } from "node:net";
-import { buffer } from "node:stream/consumers";
-import { BATCH_SIZE } from "../../data/batch.js";
 import type { ReadContext } from "../../contracts/source.js";
-import { CHUNK_BYTES } from "./document.js";
+import { BATCH_SIZE } from "../../data/batch.js";
+import { ownCopyOf } from "../../util/byte-writer.js";
 import { STRIPE_BYTES } from "./document-parts.js";
+import { CHUNK_BYTES, type InputBytes } from "./document.js";
 
-const MOST_AT_ONCE = 2 ** 30;
-
-async function chunkBytesOf(path: string, size: number, { mode, partition }: Partial<ReadContext>): Promise<number> {
-  if (size <= STRIPE_BYTES) return CHUNK_BYTES;
+/** For a file that is read in more than one go. */
+function chunkBytesOf(first: Buffer, { mode, partition }: Partial<ReadContext>): number {
   // Batch mode keeps every row, so there a held row cannot keep a large chunk in memory for itself alone.
   if (mode === "batch") return STRIPE_BYTES;
   // A folder's files are all open at once.
   if (partition !== "") return CHUNK_BYTES;
   // A chunk holds two batches of lines like the first. Long lines would otherwise travel in small batches.
-  const start = await buffer(createReadStream(path, { end: CHUNK_BYTES - 1 }));
-  const lines = start.toString("latin1").split("\n").length;
+  const lines = first.toString("latin1").split("\n").length;
   return Math.min(STRIPE_BYTES, Math.ceil((2 * BATCH_SIZE) / lines) * CHUNK_BYTES);
 }
 
-export async function* bytesOfFile(path: string, context: Partial<ReadContext> = {}): AsyncGenerator<Buffer> {
+async function readChunk(handle: FileHandle, length: number): Promise<Buffer> {
+  const { buffer, bytesRead } = await handle.read(Buffer.allocUnsafeSlow(length), 0, length, null);
+  // A short read would otherwise keep the whole buffer in memory.
+  return bytesRead < length ? ownCopyOf(buffer.subarray(0, bytesRead)) : buffer;
+}
+
+async function* chunksOf(path: string, context: Partial<ReadContext>, input: InputBytes): AsyncGenerator<Buffer> {
   const { signal } = context;
   const status = await stat(path);
   // A plain read of a silent named pipe blocks a thread that nothing can stop, and the process could not exit.
-  yield* status.isFIFO()
-    ? new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false, signal })
-    : createReadStream(path, { highWaterMark: await chunkBytesOf(path, status.size, context), signal });
+  if (status.isFIFO())
+    return yield* new Socket({
+      fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK),
+      writable: false,
+      signal,
+    });
+  const handle = await open(path);
+  // A job that is stopped does not ask its readers for more, and so may never reach their end.
+  const close = (): void => void handle.close().catch(() => {});
+  signal?.addEventListener("abort", close);
+  try {
+    if (status.isFile()) input.file = { fd: handle.fd, size: status.size };
+    let chunk = await readChunk(handle, CHUNK_BYTES);
+    const length = status.size > STRIPE_BYTES ? chunkBytesOf(chunk, context) : CHUNK_BYTES;
+    while (chunk.length > 0) {
+      signal?.throwIfAborted();
+      const next = readChunk(handle, length);
+      // A failure is thrown where the chunk is awaited.
+      next.catch(() => {});
+      yield chunk;
+      chunk = await next;
+    }
+  } finally {
+    signal?.removeEventListener("abort", close);
+    close();
+  }
 }
 
-/**
- * For a file whose bytes the job will hold as its rows. It is read at once if that leaves room to spare, unless it is one
- * of many. V8 collects after every 30 MB of new buffers, which made a join of large files a tenth slower.
- */
-export async function* bytesOfHeldFile(path: string, context: ReadContext): AsyncGenerator<Buffer> {
-  const { partition, memoryLimitBytes = 0, signal } = context;
-  const { size } = await stat(path);
-  const fits = size > STRIPE_BYTES && size <= Math.min(memoryLimitBytes / 4, MOST_AT_ONCE);
-  if (!fits || partition !== "") return yield* bytesOfFile(path, context);
-  const whole = await readFile(path, { signal });
-  for (let at = 0; at < whole.length; at += STRIPE_BYTES) yield whole.subarray(at, at + STRIPE_BYTES);
+/** It reads one chunk ahead. */
+export function bytesOfFile(path: string, context: Partial<ReadContext> = {}): InputBytes {
+  const input: InputBytes = { [Symbol.asyncIterator]: () => chunksOf(path, context, input) };
+  return input;
 }

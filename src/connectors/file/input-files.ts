@@ -8,8 +8,8 @@ import { RECORDS_TO_SEARCH } from "../../formats/json/json-reader.js";
 import { printable, UsageError, WatersmeetError } from "../../util/errors.js";
 import { tryTo } from "../../util/system-errors.js";
 import { STRIPE_BYTES } from "./document-parts.js";
-import { peek, unzipped } from "./document.js";
-import { bytesOfFile, bytesOfHeldFile } from "./file-bytes.js";
+import { type InputBytes, peek, unzipped } from "./document.js";
+import { bytesOfFile } from "./file-bytes.js";
 import { fingerprintOf } from "./file-fingerprint.js";
 import { followFile } from "./follow.js";
 
@@ -76,11 +76,7 @@ async function isJsonArray(file: string): Promise<boolean> {
   return /^[\s\0\xef\xbb\xbf\xfe\xff]*\[/.test(start.toString("latin1"));
 }
 
-export type FileReader<T> = (
-  file: string,
-  bytes: AsyncIterable<Buffer>,
-  context: ReadContext,
-) => AsyncIterable<SourceBatch<T>>;
+export type FileReader<T> = (file: string, bytes: InputBytes, context: ReadContext) => AsyncIterable<SourceBatch<T>>;
 
 async function previewStart(file: string, read: FileReader<unknown>, context: ReadContext): Promise<void> {
   const batches = read(file, bytesOfFile(file, { signal: context.signal }), {
@@ -92,12 +88,10 @@ async function previewStart(file: string, read: FileReader<unknown>, context: Re
 
 export interface FileUse {
   readonly follows?: boolean;
-  /** The encoding of a text file, where it is not UTF-8. */
-  readonly encoding?: string;
 }
 
 /** A source over a file or named pipe, or over a folder or glob with a partition for each file. */
-export function fileSource<T>(path: string, read: FileReader<T>, { follows, encoding }: FileUse = {}): Source<T> {
+export function fileSource<T>(path: string, read: FileReader<T>, { follows }: FileUse = {}): Source<T> {
   const isFromPipe = isPipe(path);
   let first: string | undefined;
   /** Headers are looked at one after another, since a folder may hold more files than can be open at once. */
@@ -127,9 +121,7 @@ export function fileSource<T>(path: string, read: FileReader<T>, { follows, enco
       if (context.mode === "batch" && context.partition !== first && context.selected?.includes(ALL_FIELDS)) {
         await (lookingAtHeader = lookingAtHeader.then(() => previewStart(file, read, context)));
       }
-      // A job that names a key or a time holds the rows, and those of plain CSV and JSON Lines are the file's own bytes.
-      const holdsBytes = context.fields.length > 0 && !encoding && /\.(?:csv|tsv|jsonl|ndjson)$/i.test(file);
-      const batches = read(file, (holdsBytes ? bytesOfHeldFile : bytesOfFile)(file, context), context);
+      const batches = read(file, bytesOfFile(file, context), context);
       // Reading the first rows now finds a wrong column before any output is touched.
       return context.partition === first || context.position ? (await peek(batches, showsFields)).whole : batches;
     },

@@ -3,14 +3,14 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { ReadContext, Source } from "../../contracts/source.js";
 import type { ByteReader, Decoded } from "../../formats/decoder.js";
 import { jsonDocument } from "../../formats/json/json-document.js";
+import { checkSeparator, type CsvFormatOptions, extensionOf, TextReaders } from "../../formats/text-readers.js";
 import { checkEncoding } from "../../formats/text/encoding.js";
 import { byLine, plainLines } from "../../formats/text/lines.js";
 import { checkOptions } from "../../util/arguments.js";
+import { described } from "../described.js";
 import { validated } from "../validated.js";
 import { readDocument } from "./document.js";
 import { type FileReader, fileSource, pathOf } from "./input-files.js";
-import { checkSeparator, type CsvFormatOptions, extensionOf, TextReaders } from "../../formats/text-readers.js";
-import { described } from "../described.js";
 
 export interface TextOptions {
   /** Such as "gbk" or "windows-1252". UTF-8 by default. A byte order mark wins over it. */
@@ -42,7 +42,7 @@ function documentSource<T>(
   const encoding = checkEncoding(options.encoding);
   const read: FileReader<T> = (file, bytes, context) =>
     readDocument(file, bytes, { encoding, reader: (decoded) => reader(decoded, context) }, context);
-  const source = fileSource(pathOf(path), read, { follows: options.follow, encoding });
+  const source = fileSource(pathOf(path), read, { follows: options.follow });
   return { ...source, bounded: options.bounded ?? source.bounded };
 }
 

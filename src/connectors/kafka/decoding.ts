@@ -1,8 +1,8 @@
 // From messages to records.
 import { isUtf8 } from "node:buffer";
-import { BadInput, messageOf } from "../../util/errors.js";
 import type { Rejected, SourceBatch } from "../../contracts/source.js";
-import { DEEPEST_NESTING } from "../../formats/json/json-scanner.js";
+import { DEEPEST_NESTING } from "../../kernels/text-layout.js";
+import { BadInput, messageOf } from "../../util/errors.js";
 import { parseJsonExactly } from "../../util/json.js";
 import type { Messages } from "./messages.js";
 import type { KafkaSourceOptions } from "./types.js";

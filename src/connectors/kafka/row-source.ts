@@ -42,7 +42,7 @@ function utf8Maker(encoding = "utf-8"): (value: Buffer) => Buffer {
 function rowReader(topic: string, settings: RowSettings, context: ReadContext): MessageReader<unknown> {
   const named = [...context.fields, ...(context.selected ?? [])];
   const added = Object.keys(MESSAGE_FIELDS).filter((name) => named.includes(name));
-  const decoded = new Decoded<unknown>(`kafka:${topic}`, context.preview);
+  const decoded = new Decoded<unknown>(`kafka:${topic}`, context);
   const format = valueReader(new TextReaders({ ...settings, isLive: true }, decoded, context), added);
   const utf8Of = utf8Maker(settings.encoding);
 

@@ -82,7 +82,7 @@ export function socketSource<T>(
     name,
     anyThread: true,
     async read(context: ReadContext): Promise<AsyncIterable<SourceBatch<T>>> {
-      const decoded = new Decoded<T>(name, context.preview);
+      const decoded = new Decoded<T>(name, context);
       const lines = decodingLines(reader(decoded, context), encoding, decoded);
       return readLines(await connected(name, host, port, context.signal), lines, decoded);
     },

@@ -1,9 +1,10 @@
 // Flink compares keys as bytes, so keys that are equal by value must have the same ones. Savepoints hold them.
 import { createHash, randomBytes } from "node:crypto";
 import { types } from "node:util";
-import { isPlainObject } from "../../util/plain-data.js";
-import { ByteWriter } from "../../util/byte-writer.js";
+import { canonicalKey } from "../../data/keys.js";
 import { writeValue } from "../../storage/values.js";
+import { ByteWriter } from "../../util/byte-writer.js";
+import { isPlainObject } from "../../util/plain-data.js";
 
 /** Item.java says why a key has these bounds. */
 const SHORTEST = 2;
@@ -16,21 +17,6 @@ const NONCE = randomBytes(8);
 let uniqueKeys = 0;
 const scratch = new ByteWriter();
 
-/** One spelling for all that is equal. It is the key itself if that is spelt so already. */
-function canonical(key: unknown): unknown {
-  if (typeof key === "number") return key + 0; // -0 equals 0.
-  if (typeof key === "bigint") return Number.isSafeInteger(Number(key)) ? Number(key) : key;
-  if (typeof key !== "object" || types.isDate(key)) return key;
-  if (Array.isArray(key)) {
-    const parts = Array.from(key, canonical);
-    const isSame =
-      key.constructor === Array && !("index" in key) && parts.every((part, at) => Object.is(part, key[at]));
-    return isSame ? key : parts;
-  }
-  const fields = Object.entries(key!).sort(([a], [b]) => (a < b ? -1 : 1));
-  return Object.fromEntries(fields.map(([name, part]) => [name, canonical(part)]));
-}
-
 /**
  * Writes a byte for the length, and the key. A null key gets bytes that no other has.
  * Returns false if reading them as a value would not give the key as the user's function did.
@@ -38,7 +24,7 @@ function canonical(key: unknown): unknown {
 export function writeKey(key: unknown, out: ByteWriter): boolean {
   const start = out.length;
   out.byte(0);
-  const spelt = typeof key === "string" || key === null ? key : canonical(key);
+  const spelt = typeof key === "string" || key === null ? key : canonicalKey(key);
   let isExact = key !== null && spelt === key;
   if (key === null) {
     out.byte(UNIQUE);

@@ -2,27 +2,19 @@ import type { Cells } from "../../data/chunk.js";
 import { STRING_TYPE } from "../../data/data-type.js";
 import type { Schema } from "../../data/schema.js";
 import { needsJsonEscapes, type Vector } from "../../data/vector.js";
+import { NO_SPAN } from "../../kernels/text-layout.js";
 import { type ByteWriter, Snippet } from "../../util/byte-writer.js";
 import { QUOTE } from "../decoder.js";
-import { NO_SPAN, type RowOptions, spanOf, TextChunk, TextFormat, TextVector } from "../text/text-chunk.js";
+import { type RowOptions, spanOf, TextChunk, TextFormat, TextVector } from "../text/text-chunk.js";
 import { columnOf, type CsvHeader } from "./csv-header.js";
 import { CsvScanner } from "./csv-scanner.js";
 
 const [OPEN_BRACE, CLOSE_BRACE, COMMA] = Buffer.from("{},");
 
-/** The span of a cell of the row that was scanned last. A cell with doubled quotes has none. */
-export function spanOfCell({ bounds, quote }: CsvScanner, bytes: Buffer, rowStart: number, column: number): number {
-  const from = bounds[column * 2];
-  const to = bounds[column * 2 + 1];
-  if (bytes[from] !== quote) return spanOf(from - rowStart, to - rowStart);
-  for (let at = from + 1; at < to - 1; at++) if (bytes[at] === QUOTE) return NO_SPAN;
-  return spanOf(from + 1 - rowStart, to - 1 - rowStart);
-}
-
 export class CsvFormat extends TextFormat {
   readonly emptyIsMissing = true;
   readonly schema: Schema;
-  readonly scanner: CsvScanner;
+
   /** For each indexed field, its column. */
   readonly columns: readonly number[];
   /** The names that a record has: the header's, with each key and time field spelt as the job spells it. */
@@ -33,8 +25,8 @@ export class CsvFormat extends TextFormat {
   /** For each column, its name as the start of a JSON member. */
   readonly memberStarts: readonly Snippet[];
   private readonly columnsByName = new Map<string, number>();
-  /** Apart from the reader's, so that it keeps its row while several of its cells are asked for. */
-  private readonly rowScanner: CsvScanner;
+
+  private readonly scanner: CsvScanner;
 
   constructor(
     readonly header: CsvHeader,
@@ -42,8 +34,8 @@ export class CsvFormat extends TextFormat {
   ) {
     super({ options, header });
     this.schema = { columns: header.names.map((name) => ({ name, type: STRING_TYPE })), isOpen: false };
+
     this.scanner = new CsvScanner(header.dialect);
-    this.rowScanner = new CsvScanner(header.dialect);
     this.columns = this.indexed.map((name) => columnOf(header.names, name));
     this.names = header.names.map((name, column) => options.fields[this.columns.indexOf(column)] ?? name);
     this.differsFromRecords =
@@ -64,8 +56,8 @@ export class CsvFormat extends TextFormat {
 
   /** The scanner holds the row until the next call. */
   scanned(chunk: CsvChunk, row: number): CsvScanner {
-    if (this.isNewRow(chunk, row)) this.rowScanner.scan(chunk.bytes, chunk.start(row));
-    return this.rowScanner;
+    if (this.isNewRow(chunk, row)) this.scanner.scan(chunk.bytes, chunk.start(row), chunk.end(row));
+    return this.scanner;
   }
 }
 
@@ -91,21 +83,22 @@ export class CsvChunk extends TextChunk<CsvFormat> {
 
   findSpan(row: number, name: string): number {
     const column = this.format.columnNamed(name);
-    return column < 0 ? NO_SPAN : spanOfCell(this.format.scanned(this, row), this.bytes, this.start(row), column);
+    const scanner = this.format.scanned(this, row);
+    if (column < 0 || scanner.hasDoubledQuotes(column)) return NO_SPAN;
+    return spanOf(scanner.from(column) - this.start(row), scanner.to(column) - this.start(row));
   }
 
   override writeJson(row: number, out: ByteWriter): void {
     const { bytes, view } = this;
     const { header, memberStarts, nullLength } = this.format;
     const scanner = this.format.scanned(this, row);
-    const { bounds, quote } = scanner;
+
     let cells: string[] | undefined;
     out.byte(OPEN_BRACE);
     const firstAt = out.length;
     for (let column = 0; column < scanner.count; column++) {
-      const quotes = bytes[bounds[column * 2]] === quote ? 1 : 0;
-      const from = bounds[column * 2] + quotes;
-      const to = bounds[column * 2 + 1] - quotes;
+      const from = scanner.from(column);
+      const to = scanner.to(column);
       if (from === to && header.unnamed[column]) continue;
       if (out.length > firstAt) out.byte(COMMA);
       out.snippet(memberStarts[column]);

@@ -1,5 +1,6 @@
 import { type Decoded, LINE_FEED, type LineReader, LONGEST_RECORD } from "../decoder.js";
 import { eachLine } from "../text/lines.js";
+import type { Scan } from "../text/row-scan.js";
 import type { RowOptions } from "../text/text-chunk.js";
 import { CsvFormat } from "./csv-chunk.js";
 import { type CsvHeader, declaredSeparator, dialectsOf, headerOf, missingColumns, unknownField } from "./csv-header.js";
@@ -52,13 +53,13 @@ export class CsvReader implements LineReader {
     return this.rows !== undefined;
   }
 
-  lines(bytes: Buffer): void {
+  lines(bytes: Buffer, _numbers?: readonly number[], scanned?: Scan): void {
     if (this.settings.lineIsRow) return this.readLines(bytes);
     let rest = bytes;
     // Scanning an open row again for every piece would take quadratic time.
     if (this.openLength === 0 || !staysQuoted(bytes)) {
       const all = this.openLength > 0 ? Buffer.concat([...this.open, bytes]) : bytes;
-      rest = all.subarray(this.read(all));
+      rest = all.subarray(scanned && all === bytes ? this.rows!.read(bytes, 0, scanned) : this.read(all));
       this.open = [];
       this.openLength = 0;
     }
@@ -108,17 +109,17 @@ export class CsvReader implements LineReader {
     const isSettled = inOneLine.some((reading) => reading!.header.names.length > 1 && this.isHeader(reading!));
     const readings = isSettled ? inOneLine : all;
     const whole = readings.filter((reading) => reading !== undefined);
-    const blank = whole.find(({ scanner }) => scanner.isBlank(bytes));
+    const blank = whole.find(({ scanner }) => scanner.isBlank);
     const fitting = whole.find(({ scanner }) => scanner.isValid && scanner.count === columns?.length);
     if (!blank && fitting) {
-      this.start(headerOf(columns!, fitting.header.dialect), Buffer.alloc(0));
+      this.start(headerOf(columns!, fitting.header.dialect), "");
       return start;
     }
     if (!blank && whole.length < readings.length) return -1;
     const best = blank ?? whole.toSorted(byFitness)[0];
-    const text = bytes.subarray(start, best.scanner.end);
-    if (!blank && !columns && this.isHeader(best)) this.start(best.header, Buffer.from(text));
-    else if (!blank) this.passOver(best, text.toString());
+    const text = bytes.toString("utf8", start, best.scanner.end);
+    if (!blank && !columns && this.isHeader(best)) this.start(best.header, text);
+    else if (!blank) this.passOver(best, text);
     this.decoded.line += best.scanner.lines;
     return best.scanner.next;
   }
@@ -152,7 +153,7 @@ export class CsvReader implements LineReader {
     if (lineIsRow || decoded.line > MOST_TITLE_LINES) throw this.noHeader();
   }
 
-  private start(header: CsvHeader, written: Buffer): void {
+  private start(header: CsvHeader, written: string): void {
     this.rows = new CsvRows(new CsvFormat(header, this.settings.rows), written, this.decoded);
   }
 

@@ -4,7 +4,7 @@ import { IntList } from "../../util/growable.js";
 import { compactJson, textOfValue } from "../../util/json.js";
 import { BACKSLASH, QUOTE } from "../decoder.js";
 import type { JsonChunk } from "../json/json-chunk.js";
-import { JsonShape } from "../json/json-shape.js";
+import { JsonShape, listLeaves } from "../json/json-shape.js";
 import type { CsvStyle } from "./csv-quoting.js";
 
 const [OPEN_BRACKET, LETTER_N] = Buffer.from("[n");
@@ -38,8 +38,9 @@ export class FlattenedJson {
 
   /** `columns` has the column of each of the row's leaves. */
   learn(chunk: JsonChunk, row: number, columns: readonly number[]): void {
-    const shape = JsonShape.of(chunk, row, columns.length);
-    if (!shape) return;
+    // A name that comes twice has one column for two leaves.
+    if (listLeaves(chunk, row, this.bounds) !== columns.length) return;
+    const shape = new JsonShape(chunk, row, this.bounds, columns.length);
     const leaves = new Int32Array(columns.reduce((most, column) => Math.max(most, column + 1), 0)).fill(-1);
     for (const [leaf, column] of columns.entries()) leaves[column] = leaf;
     if (this.known.unshift({ shape, leaves }) > MOST_SHAPES) this.known.pop();
@@ -48,12 +49,12 @@ export class FlattenedJson {
   /** False if the row of this result has no known shape. */
   find(chunk: JsonChunk, row: number, result: number): boolean {
     const { bounds } = this;
+    const leaves = listLeaves(chunk, row, bounds);
     for (const known of this.known) {
-      bounds.reserve(2 * known.shape.leaves);
-      if (!known.shape.findLeaves(chunk, row, bounds.items, bounds.length)) continue;
+      if (!known.shape.fits(chunk, row, bounds, leaves)) continue;
       this.found[result] = known;
       this.starts[result] = bounds.length;
-      bounds.length += 2 * known.shape.leaves;
+      bounds.length += 2 * leaves;
       return true;
     }
     return false;

@@ -1,19 +1,16 @@
 import { OPEN_SCHEMA } from "../../data/schema.js";
 import type { Vector } from "../../data/vector.js";
-import type { ByteWriter } from "../../util/byte-writer.js";
+import { ENTRY_SPANS } from "../../kernels/text-layout.js";
+import { ByteWriter } from "../../util/byte-writer.js";
 import { compactJson, parseJsonExactly, valueTextAt } from "../../util/json.js";
 import { fieldAt } from "../../util/plain-data.js";
-import { QUOTE } from "../decoder.js";
+import { LINE_FEED, QUOTE } from "../decoder.js";
+import { scanRows } from "../text/row-scan.js";
 import { type RowOptions, TextChunk, TextFormat, TextVector } from "../text/text-chunk.js";
-import { JsonScanner } from "./json-scanner.js";
 
 export class JsonFormat extends TextFormat {
   readonly schema = OPEN_SCHEMA;
   readonly emptyIsMissing = false;
-  /** The paths beyond the index that have been asked for, with their numbers. One scan of a row finds them all. */
-  private readonly paths = new Map<string, number>();
-  private scanner: JsonScanner | undefined;
-
   constructor(options: RowOptions) {
     super({ options });
   }
@@ -21,17 +18,12 @@ export class JsonFormat extends TextFormat {
   chunkOf(bytes: Buffer, index: Int32Array): JsonChunk {
     return new JsonChunk(this, bytes, index);
   }
-
-  spanOfPath(chunk: JsonChunk, row: number, path: string): number {
-    const { paths } = this;
-    const isNewPath = !paths.has(path);
-    if (isNewPath) this.scanner = new JsonScanner([...paths.set(path, paths.size).keys()]);
-    if (this.isNewRow(chunk, row) || isNewPath) this.scanner!.scan(chunk.bytes, chunk.start(row));
-    return this.scanner!.spans[paths.get(path)!];
-  }
 }
 
 export class JsonChunk extends TextChunk<JsonFormat> {
+  /** By the name of a field beyond the index, its span in each row. */
+  private otherSpans: Map<string, Int32Array> | undefined;
+
   record(row: number): unknown {
     return parseJsonExactly(this.line(row));
   }
@@ -40,8 +32,10 @@ export class JsonChunk extends TextChunk<JsonFormat> {
     return this.bytes.toString("utf8", this.start(row), this.end(row));
   }
 
+  /** One scan finds the field in all rows. */
   findSpan(row: number, name: string): number {
-    return this.format.spanOfPath(this, row, name);
+    const spans = (this.otherSpans ??= new Map()).get(name) ?? this.otherSpans.set(name, this.scanFor(name)).get(name)!;
+    return spans[row];
   }
 
   override json(row: number): string {
@@ -55,6 +49,17 @@ export class JsonChunk extends TextChunk<JsonFormat> {
 
   protected override newVector(name: string): Vector {
     return new JsonVector(this, name);
+  }
+
+  private scanFor(name: string): Int32Array {
+    const lines = new ByteWriter();
+    for (let row = 0; row < this.size; row++) {
+      this.copyRow(row, lines);
+      lines.byte(LINE_FEED);
+    }
+    const settings = { csv: undefined, fields: [name], nullLength: -1, timeField: undefined, key: undefined };
+    const [{ index }] = scanRows(lines.take(), 0, settings).chunks;
+    return Int32Array.from({ length: this.size }, (_, row) => index[row * (ENTRY_SPANS + 1) + ENTRY_SPANS]);
   }
 }
 

@@ -1,7 +1,15 @@
 import { isUtf8 } from "node:buffer";
-import { type ByteReader, chosenByStart, type Decoded, LINE_FEED, type LineReader } from "../decoder.js";
-import { LONGEST_RECORD, RETURN } from "../decoder.js";
+import {
+  type ByteReader,
+  chosenByStart,
+  type Decoded,
+  LINE_FEED,
+  type LineReader,
+  LONGEST_RECORD,
+  RETURN,
+} from "../decoder.js";
 import { askForEncoding } from "./encoding.js";
+import type { Scan } from "./row-scan.js";
 
 /** Cuts bytes at line feeds. Only a line that runs over two pieces is copied. */
 export class WholeLines implements ByteReader {
@@ -13,7 +21,8 @@ export class WholeLines implements ByteReader {
     private readonly decoded: Decoded<unknown>,
   ) {}
 
-  push(bytes: Buffer): void {
+  push(bytes: Buffer, scanned?: Scan): void {
+    if (scanned && this.restLength === 0) return this.reader.lines(bytes, undefined, scanned);
     const end = bytes.lastIndexOf(LINE_FEED) + 1;
     const start = this.restLength > 0 ? bytes.indexOf(LINE_FEED) + 1 : 0;
     if (start > 0) {
@@ -43,8 +52,8 @@ export function* eachLine(bytes: Buffer): Generator<Buffer> {
 /** Stops at the first line that is not UTF-8, for then the rest may be wrong without showing it. */
 export function onlyUtf8(reader: LineReader, decoded: Decoded<unknown>): LineReader {
   return {
-    lines(bytes: Buffer, numbers?: readonly number[]): void {
-      if (isUtf8(bytes)) return reader.lines(bytes, numbers);
+    lines(bytes: Buffer, numbers?: readonly number[], scanned?: Scan): void {
+      if (scanned || isUtf8(bytes)) return reader.lines(bytes, numbers, scanned);
       const at = [...eachLine(bytes)].findIndex((line) => !isUtf8(line));
       throw decoded.fault(askForEncoding("utf-8"), numbers?.[at] ?? decoded.line + at);
     },

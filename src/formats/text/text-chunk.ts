@@ -2,6 +2,7 @@
 import { Chunk, type RowFormat } from "../../data/chunk.js";
 import type { Schema } from "../../data/schema.js";
 import { Vector } from "../../data/vector.js";
+import { ENTRY_LENGTH, ENTRY_SPANS, ENTRY_START, NO_SPAN, SPAN_BITS } from "../../kernels/text-layout.js";
 import { ByteCursor, textAt } from "../../util/byte-cursor.js";
 import { type ByteWriter, viewOf } from "../../util/byte-writer.js";
 import { LINE_FEED } from "../decoder.js";
@@ -18,26 +19,17 @@ export interface RowOptions {
   readonly quotes?: boolean;
 }
 
-// A row's entry in the index: its start, its length with a flag in the lowest bit, and then a span for each named field.
-// Checkpoints store these entries and a format's `spec`, so a change to either needs a new format version.
-const START = 0;
-const LENGTH = 1;
-const SPANS = 2;
-
-/** The span of a field that must be found and decoded the slow way. */
-export const NO_SPAN = 0;
-
 /** Packs the bounds of a value that can be read as it stands, counted from the start of its row. */
 export function spanOf(from: number, to: number): number {
-  return to < 2 ** 15 ? (from << 15) | to : NO_SPAN;
+  return to < 1 << SPAN_BITS ? (from << SPAN_BITS) | to : NO_SPAN;
 }
 
-export const spanStart = (span: number): number => span >> 15;
-export const spanEnd = (span: number): number => span & 0x7fff;
+const spanStart = (span: number): number => span >> SPAN_BITS;
+const spanEnd = (span: number): number => span & ((1 << SPAN_BITS) - 1);
 
 const CACHE_LINE = 64;
 
-/** What all the rows of one input share. */
+/** What all the rows of one input share. Checkpoints store its `spec`, so a change to that needs a new format version. */
 export abstract class TextFormat implements RowFormat {
   abstract readonly schema: Schema;
   /** True where a missing value cannot be told from empty text. */
@@ -55,7 +47,7 @@ export abstract class TextFormat implements RowFormat {
   constructor(readonly spec: { readonly options: RowOptions; readonly header?: unknown }) {
     const { fields, selected = [], nullText } = (this.options = spec.options);
     this.indexed = [...fields, ...selected];
-    this.stride = SPANS + this.indexed.length;
+    this.stride = ENTRY_SPANS + this.indexed.length;
     this.nullLength = nullText === undefined ? -1 : Buffer.byteLength(nullText);
   }
 
@@ -68,8 +60,8 @@ export abstract class TextFormat implements RowFormat {
     const index = new Int32Array(starts.length * stride);
     for (let row = 0; row < starts.length; row++) {
       cursor.at = starts[row];
-      for (let part = LENGTH; part < stride; part++) index[row * stride + part] = cursor.int32();
-      index[row * stride + START] = cursor.at;
+      for (let part = ENTRY_LENGTH; part < stride; part++) index[row * stride + part] = cursor.int32();
+      index[row * stride + ENTRY_START] = cursor.at;
     }
     return this.chunkOf(bytes, index);
   }
@@ -112,7 +104,7 @@ export abstract class TextChunk<Format extends TextFormat = TextFormat> extends 
   abstract findSpan(row: number, name: string): number;
 
   start(row: number): number {
-    return this.index[row * this.stride + START];
+    return this.index[row * this.stride + ENTRY_START];
   }
 
   /** Where the row's text ends, which is before its line break. */
@@ -121,12 +113,12 @@ export abstract class TextChunk<Format extends TextFormat = TextFormat> extends 
   }
 
   byteLength(row: number): number {
-    return this.index[row * this.stride + LENGTH] >> 1;
+    return this.index[row * this.stride + ENTRY_LENGTH] >> 1;
   }
 
   /** Whether the row's bytes can go as they are to an output of their own format. */
   isPlain(row: number): boolean {
-    return (this.index[row * this.stride + LENGTH] & 1) === 1;
+    return (this.index[row * this.stride + ENTRY_LENGTH] & 1) === 1;
   }
 
   copyRow(row: number, out: ByteWriter): void {
@@ -135,7 +127,7 @@ export abstract class TextChunk<Format extends TextFormat = TextFormat> extends 
 
   override store(row: number, out: ByteWriter): void {
     const { stride } = this;
-    for (let part = LENGTH; part < stride; part++) out.int32(this.index[row * stride + part]);
+    for (let part = ENTRY_LENGTH; part < stride; part++) out.int32(this.index[row * stride + part]);
     this.copyRow(row, out);
     out.byte(LINE_FEED);
   }
@@ -173,14 +165,14 @@ export abstract class TextVector<Rows extends TextChunk> extends Vector {
     this.stride = chunk.stride;
     this.nullText = format.options.nullText;
     this.nullLength = format.nullLength;
-    this.spanAt = number < 0 ? -1 : SPANS + number;
+    this.spanAt = number < 0 ? -1 : ENTRY_SPANS + number;
   }
 
   /** A value as long as the null text may be that, so it has no span. */
   override span(row: number): boolean {
     const entry = row * this.stride;
     const span = this.spanAt < 0 ? this.chunk.findSpan(row, this.name) : this.index[entry + this.spanAt];
-    const start = this.index[entry + START];
+    const start = this.index[entry + ENTRY_START];
     this.from = start + spanStart(span);
     this.to = start + spanEnd(span);
     return span !== NO_SPAN && this.to - this.from !== this.nullLength;

@@ -14,7 +14,7 @@ export class JobLog {
     private readonly watch: JobWatch,
     private readonly write: (entry: LogEntry) => void,
   ) {
-    const fields = { mode: watch.plan.mode, parallelism: watch.job.subtask.transport?.threads ?? 1 };
+    const fields = { mode: watch.plan.mode, parallelism: watch.job.settings.parallelism ?? 1 };
     write(logEntry("info", "started", "The job has started.", fields));
   }
 

@@ -5,7 +5,8 @@ import { isClosure, type KeyExpr } from "../../plan/expr.js";
 import { BlockBuilder } from "../../storage/block-builder.js";
 import { ChannelWriter, messagesOf } from "../../transport/channel-writer.js";
 import type { Envelope, Transport } from "../../transport/transport.js";
-import { KeyReader, newKeyWords } from "../keyed/key-reader.js";
+import { KeyReader } from "../keyed/key-reader.js";
+import { KeyWordsBuilder } from "../keyed/key-words-builder.js";
 import type { Merge } from "../merge.js";
 import type { Emission, Exchange, StepContext } from "../operator.js";
 import { noteOf, RemoteSubstream } from "./remote-substream.js";
@@ -35,8 +36,7 @@ export class KeyExchange implements Exchange {
   private readonly counts: Int32Array;
   private readonly columns = newColumns();
   private readonly ownRows: BlockBuilder;
-  private readonly keyWords = newKeyWords();
-  private readonly hashes = new Int32Array(BATCH_SIZE);
+  private readonly copied = new KeyWordsBuilder();
   private hasFirstKey = false;
 
   constructor(
@@ -104,13 +104,15 @@ export class KeyExchange implements Exchange {
 
   private route(batch: Batch): void {
     const { values, rows, origins } = batch;
-    const { counts, indexes, keyWords, hashes } = this;
+    const { counts, indexes, copied } = this;
+    const { offsets, hashes } = copied;
     const { threads } = this.transport;
     counts.fill(0);
-    if (this.hasFirstKey) this.keys.copyWords(batch, 0, values.length, keyWords, hashes, BATCH_SIZE);
+    copied.clear();
+    if (this.hasFirstKey) this.keys.copyWords(batch, undefined, copied);
     for (let index = 0; index < values.length; index++) {
       const thread =
-        keyWords[index] !== 0
+        offsets[index] !== 0
           ? threadOf(hashes[index], threads)
           : this.threadFor(values[index], rows[index], origins[index]);
       indexes[thread][counts[thread]++] = index;

@@ -1,14 +1,6 @@
-import {
-  type Batch,
-  BATCH_SIZE,
-  batchOf,
-  type Message,
-  newColumns,
-  recordAt,
-  SIDE_NAMES,
-  without,
-} from "../../data/batch.js";
+import { type Batch, batchOf, type Message, newColumns, recordAt, SIDE_NAMES, without } from "../../data/batch.js";
 import { NO_ROW, recordOf } from "../../data/chunk.js";
+import type { KeyWords } from "../../data/key-words.js";
 import { hashKey, hashText, haveSameType, isCompleteKey, typeNameOf } from "../../data/keys.js";
 import { compareOrigins, LAST_ORIGIN } from "../../data/origin.js";
 import { prefetchKeys, prefetchRows } from "../../data/prefetch.js";
@@ -16,7 +8,8 @@ import { isClosure, type KeyExpr } from "../../plan/expr.js";
 import { BadInput, printable, quoted, UsageError } from "../../util/errors.js";
 import { findNonPlain } from "../../util/plain-data.js";
 import type { Emission, Operator, StepContext } from "../operator.js";
-import { KeyReader, newKeyWords } from "./key-reader.js";
+import { KeyReader } from "./key-reader.js";
+import { KeyWordsBuilder } from "./key-words-builder.js";
 
 /** Stands in for the key of a record whose key function threw. */
 class Thrown {
@@ -36,7 +29,7 @@ export class KeyBy implements Operator {
   private readonly firstKeys: unknown[] = [undefined, undefined];
   private readonly firstOrigins = [LAST_ORIGIN, LAST_ORIGIN];
   private readonly uncheckedSides: Set<number>;
-  private readonly keyWords = newKeyWords();
+  private readonly copied = new KeyWordsBuilder();
   private mustCompare = false;
 
   constructor(
@@ -96,13 +89,16 @@ export class KeyBy implements Operator {
   }
 
   private addKeys(batch: Batch): Batch {
-    const { firstKeys, columns, keyWords } = this;
-    const { hashes } = columns;
+    const { firstKeys, columns } = this;
     const { values, sides } = batch;
+    const { words: keyWords, offsets: keyOffsets, hashes } = this.wordsOf(batch);
+    const keys = new Array<unknown>(values.length);
+    const keyed = batchOf(batch, { ...batch, keys, keyWords, keyOffsets, hashes });
+    if (!keyOffsets.subarray(0, values.length).includes(0)) return keyed;
     const dropped: number[] = [];
-    const keys = this.keysOf(batch);
+    this.readKeys(batch, keyOffsets, keys);
     for (let index = 0; index < values.length; index++) {
-      if (keyWords[index] !== 0) continue;
+      if (keyOffsets[index] !== 0) continue;
       const key = keys[index];
       try {
         if (typeof key === "string" && key.length > 0 && typeof firstKeys[sides[index]] === "string") {
@@ -115,24 +111,30 @@ export class KeyBy implements Operator {
         dropped.push(index);
       }
     }
-    return without(batchOf(batch, { ...batch, keys, hashes, keyWords }), dropped, columns);
+    return without(keyed, dropped, columns);
   }
 
-  private keysOf(batch: Batch): unknown[] {
-    const { values, rows, chunk, sides } = batch;
-    const { readers, keyWords } = this;
-    const keys = new Array<unknown>(values.length);
-    keyWords.fill(0, 0, values.length);
-    if (this.takesChunks && !chunk) prefetchRows(values, rows);
-    for (let start = 0, end = 0, at = BATCH_SIZE; this.holdsRecords && start < values.length; start = end) {
-      const side = sides[start];
-      while (end < values.length && sides[end] === side) end++;
-      // Only a join can take keys in words, and only once a first key has shown that they are text.
-      if (this.takesChunks && isText(this.firstKeys[side]))
-        at = readers[side].copyWords(batch, start, end, keyWords, this.columns.hashes, at);
+  /** Only a join can take keys in words, and only once a first key has shown that they are text. */
+  private wordsOf(batch: Batch): KeyWords {
+    const { copied, firstKeys } = this;
+    const { values, rows, chunk, sides, keyWords, keyOffsets, hashes } = batch;
+    if (keyWords.length > 0 && isText(firstKeys[sides[0]])) {
+      copied.hashes.set(hashes.subarray(0, values.length));
+      return { words: keyWords, offsets: keyOffsets, hashes: copied.hashes };
     }
+    copied.clear();
+    if (this.takesChunks && !chunk) prefetchRows(values, rows);
+    for (const [side, reader] of this.readers.entries()) {
+      if (this.holdsRecords && this.takesChunks && isText(firstKeys[side])) reader.copyWords(batch, side, copied);
+    }
+    return copied;
+  }
+
+  /** Reads the keys that are not in words. */
+  private readKeys({ values, rows, sides }: Batch, keyOffsets: Int32Array, keys: unknown[]): void {
+    const { readers } = this;
     for (let index = 0; index < values.length; index++) {
-      if (keyWords[index] !== 0) continue;
+      if (keyOffsets[index] !== 0) continue;
       try {
         keys[index] = readers[sides[index]].read(values[index], rows[index]);
       } catch (error) {
@@ -140,7 +142,6 @@ export class KeyBy implements Operator {
       }
     }
     prefetchKeys(keys);
-    return keys;
   }
 
   /** False for a key that matches nothing. */

@@ -1,11 +1,13 @@
-import { BATCH_SIZE } from "../../data/batch.js";
-import { type Chunk, NO_ROW, type Rows } from "../../data/chunk.js";
-import { COMPOSITE, copyAsWords, MOST_KEY_WORDS, wordCount } from "../../data/key-words.js";
-import { hashOfLength, mixWord } from "../../data/keys.js";
+import { type Batch, BATCH_SIZE } from "../../data/batch.js";
+import { type Chunk, NO_ROW } from "../../data/chunk.js";
+import { copyKeys } from "../../data/key-words.js";
 import { type Field, fieldNamed } from "../../data/schema.js";
-import type { FieldExpr, KeyExpr } from "../../plan/expr.js";
+import { textKernel } from "../../kernels/text-kernel.js";
+import { type FieldExpr, type KeyExpr, keyFieldsOf } from "../../plan/expr.js";
+import { ByteWriter } from "../../util/byte-writer.js";
 import { textOfValue, toJson } from "../../util/json.js";
 import { fieldAt } from "../../util/plain-data.js";
+import type { KeyWordsBuilder } from "./key-words-builder.js";
 
 type Read = (value: unknown, row: number) => unknown;
 
@@ -37,82 +39,48 @@ function readerOf(expr: KeyExpr): Read {
   }
 }
 
-/** Copies one field of a key as words. */
-class FieldWords {
-  private readonly field: Field;
-  private readonly asText: boolean;
-
-  constructor({ name, asText }: FieldExpr) {
-    this.field = fieldNamed(name);
-    this.asText = asText;
-  }
-
-  /** Gives its hash, or undefined unless it is short ASCII text whose words end by `end`. */
-  copy(chunk: Chunk, row: number, words: Int32Array, at: number, end: number): number | undefined {
-    const vector = chunk.vector(this.field);
-    if (!vector.span(row) || (vector.isNumber && !this.asText)) return undefined;
-    const { from, to } = vector;
-    // Words are read whole, and so up to three bytes past the key.
-    const fits = to > from && to + 3 <= vector.bytes.length && to - from <= 4 * (end - at - 1);
-    return fits ? copyAsWords(vector.view, from, to - from, words, at) : undefined;
-  }
-}
-
-/** Room for `Batch.keyWords`: an offset for each record, and then the words. */
-export const newKeyWords = (): Int32Array => new Int32Array(BATCH_SIZE * (1 + MOST_KEY_WORDS));
-
 /** Evaluates a key expression. A closure must be given objects, and never the rows of a chunk. */
 export class KeyReader {
   readonly read: Read;
-  private readonly fields: readonly FieldWords[];
+  private readonly parts: readonly { field: Field; asText: boolean }[];
   private readonly isComposite: boolean;
+  private readonly text = new ByteWriter();
+  /** For each part of each key, where in `text` it starts and how long it is. */
+  private readonly spans: Int32Array;
 
   constructor(expr: KeyExpr) {
+    const { parts = [], isComposite = false } = keyFieldsOf(expr) ?? {};
     this.read = readerOf(expr);
-    this.isComposite = expr.kind === "tuple";
-    this.fields = (expr.kind === "closure" ? [] : expr.kind === "tuple" ? expr.parts : [expr]).map(
-      (part) => new FieldWords(part),
-    );
+    this.isComposite = isComposite;
+    this.parts = parts.map(({ name, asText }) => ({ field: fieldNamed(name), asText }));
+    this.spans = new Int32Array(2 * parts.length * BATCH_SIZE);
   }
 
   /**
-   * Writes the keys of the records from one index up to another as data/key-words.ts has them, so that no string is made,
-   * and their hashes. It passes over any key that is not short ASCII text. Returns the end of the words.
+   * Adds to `into` the words of one side's records, or of all, so that no string is made for a key that is text in a chunk.
+   * It leaves any other key's offset 0.
    */
-  copyWords(
-    { values, rows }: Rows,
-    start: number,
-    end: number,
-    words: Int32Array,
-    hashes: Int32Array,
-    at: number,
-  ): number {
-    const { fields, isComposite } = this;
-    for (let index = start; index < end && fields.length > 0; index++) {
-      words[index] = 0;
-      if (rows[index] === NO_ROW) continue;
-      const chunk = values[index] as Chunk;
-      const hash = isComposite
-        ? this.copyParts(chunk, rows[index], words, at)
-        : fields[0].copy(chunk, rows[index], words, at, at + MOST_KEY_WORDS);
-      if (hash === undefined) continue;
-      hashes[index] = hash;
-      words[index] = at;
-      at += wordCount(words, at);
+  copyWords({ values, rows, sides }: Batch, side: number | undefined, into: KeyWordsBuilder): void {
+    const { parts, text, spans } = this;
+    const indexes: number[] = [];
+    for (let index = 0; index < values.length; index++) {
+      if (rows[index] !== NO_ROW && (side === undefined || sides[index] === side)) indexes.push(index);
     }
-    return at;
-  }
-
-  private copyParts(chunk: Chunk, row: number, words: Int32Array, at: number): number | undefined {
-    let hash = hashOfLength(this.fields.length);
-    let next = at + 1;
-    for (const field of this.fields) {
-      const part = field.copy(chunk, row, words, next, at + MOST_KEY_WORDS);
-      if (part === undefined) return undefined;
-      hash = mixWord(hash, part);
-      next += wordCount(words, next);
+    if (parts.length === 0 || indexes.length === 0) return;
+    let at = 0;
+    for (const index of indexes) {
+      for (const { field, asText } of parts) {
+        const vector = (values[index] as Chunk).vector(field);
+        const from = (spans[at++] = text.length);
+        if (vector.span(rows[index]) && (asText || !vector.isNumber)) text.copy(vector.view, vector.from, vector.to);
+        spans[at++] = text.length - from;
+      }
     }
-    words[at] = COMPOSITE + 4 * (next - at - 1);
-    return hash;
+    const kernel = textKernel();
+    const bytes = text.length;
+    const textAt = kernel.copyIn(text.take());
+    for (let span = 0; span < at; span += 2) spans[span] += textAt;
+    const spansAt = kernel.copyIn(spans.subarray(0, at));
+    into.add(copyKeys(kernel, spansAt, indexes.length, parts.length, this.isComposite, bytes), indexes);
   }
 }

@@ -41,7 +41,8 @@ export interface KeyedLogic {
   releaseOverdue?(): void;
   /** The watermark that would release the next waiting result, or Infinity. For reports: it may be slow. */
   waitingForMs(): number;
-  held(): Omit<HeldState, "keys">;
+  /** It need not count the keys that are in `scope.keys`. */
+  held(): Omit<HeldState, "keys"> & Partial<HeldState>;
   /** See MarkKeys. */
   markKeys(live: Uint8Array): number;
 }

@@ -8,14 +8,12 @@ import {
   RIGHT,
   SIDE_COLUMNS,
 } from "../../data/batch.js";
-import { meanRecordBytes, type Memory } from "../../storage/memory.js";
+import type { Memory } from "../../storage/memory.js";
 import { Merge, type MergeInput } from "../merge.js";
 import { BatchQueue } from "./batch-queue.js";
 import { mergedBatches, PositionMerge } from "./position-merge.js";
 
 export interface InputOrderSettings {
-  /** The sides that must have ended before anything is given. They are given first, the right one before the left. */
-  readonly heldSides: readonly number[];
   /** True where each input is another thread's share of the same records, and the shares must be merged by origin. */
   readonly mergesThreads: boolean;
   /** Sees each batch as it arrives, so that a mistake is not found only after all input has been read. */
@@ -23,13 +21,11 @@ export interface InputOrderSettings {
 }
 
 /**
- * The merge in front of a batch join. It gives each side in the order of its input, which is partition after partition,
+ * The merge in front of a batch join. It gives the right side and then the left, each partition after partition,
  * however the reads interleave. A batch whose turn has come passes straight through, and any other waits in a queue.
  */
 export class InputOrder extends Merge {
   readonly runsLong = true;
-  /** Of the held sides. Both are final once a record has been given. */
-  readonly held = { records: 0, bytes: 0 };
   private readonly queues = new Map<MergeInput, BatchQueue>();
   private readonly budget = { bytes: 0 };
   private readonly merges: (PositionMerge | undefined)[] = [];
@@ -46,7 +42,7 @@ export class InputOrder extends Merge {
   }
 
   protected override *merge(message: Message, input: MergeInput): Generator<Batch> {
-    const { heldSides, mergesThreads, preview } = this.settings;
+    const { mergesThreads, preview } = this.settings;
     if (this.opened < this.inputs.length) this.addInputs();
     const queue = this.queues.get(input)!;
     if (message.kind === "batch") {
@@ -54,13 +50,10 @@ export class InputOrder extends Merge {
       if (length === 0) return;
       const batch = batchOf(this.progress(), { ...message, sides: SIDE_COLUMNS[input.side] });
       preview?.(batch);
-      if (heldSides.includes(input.side)) {
-        this.held.records += length;
-        this.held.bytes += length * meanRecordBytes(batch, false);
-      } else if (!mergesThreads && input === this.turns[0]) return yield batch;
+      if (!mergesThreads && input === this.turns[0]) return yield batch;
       queue.push(batch);
     } else queue.isClosed = input.closed = true;
-    if (this.inputs.some(({ side, closed }) => !closed && heldSides.includes(side))) return;
+
     yield* mergesThreads ? this.mergeThreads() : this.takeTurns();
   }
 
@@ -87,7 +80,9 @@ export class InputOrder extends Merge {
   private *mergeThreads(): Generator<Batch> {
     for (const side of [RIGHT, LEFT]) {
       const queues = [...this.queues].flatMap(([input, queue]) => (input.side === side ? [queue] : []));
-      yield* mergedBatches((this.merges[side] ??= new PositionMerge(queues)), this.builder, this.progress());
+      const merge = (this.merges[side] ??= new PositionMerge(queues));
+      yield* mergedBatches(merge, this.builder, this.progress());
+      if (!merge.isDone) return;
     }
   }
 }

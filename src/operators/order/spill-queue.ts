@@ -34,12 +34,12 @@ export class SpillQueue {
   ) {}
 
   add(batch: Batch, index: number, position: number): void {
-    const { values, rows, times, origins, keys, keyWords, hashes } = batch;
+    const { values, rows, times, origins, keys, keyWords, keyOffsets, hashes } = batch;
     const key = keys.length > 0 ? keys[index] : null;
     if (key === undefined) {
-      const at = keyWords[index];
+      const at = keyOffsets[index];
       const count = wordCount(keyWords, at);
-      this.out.byte(count);
+      this.out.int32(count);
       for (let word = 0; word < count; word++) this.out.int32(keyWords[at + word]);
       this.unwrittenWords += count;
     } else this.writeKey(key);
@@ -63,7 +63,7 @@ export class SpillQueue {
 
   /** A key starts with the number of its words, which is 0 for one that is a value. */
   private writeKey(key: unknown): void {
-    this.out.byte(0);
+    this.out.int32(0);
     writeValue(key, this.out, "key");
   }
 
@@ -102,14 +102,14 @@ export class SpillQueue {
     const cursor = new ByteCursor(extent.read());
     extent.release(1);
     const [positions, times, origins] = [0, 1, 2].map(() => new Float64Array(records));
-    const [nanos, hashes, starts] = [0, 1, 2].map(() => new Int32Array(records));
+    const [nanos, keyOffsets, hashes, starts] = [0, 1, 2, 3].map(() => new Int32Array(records));
     const keys = new Array<unknown>(records);
-    const keyWords = new Int32Array(records + words);
+    const keyWords = new Int32Array(1 + words);
     let anyNanos = 0;
-    for (let index = 0, at = records; index < records; index++) {
-      const count = cursor.byte();
+    for (let index = 0, at = 1; index < records; index++) {
+      const count = cursor.int32();
       if (count === 0) keys[index] = readValue(cursor);
-      else keyWords[index] = at;
+      else keyOffsets[index] = at;
       for (const end = at + count; at < end; at++) keyWords[at] = cursor.int32();
       hashes[index] = cursor.int32();
       positions[index] = cursor.float64();
@@ -126,6 +126,7 @@ export class SpillQueue {
       sides: SIDE_COLUMNS[this.side],
       keys,
       keyWords,
+      keyOffsets,
       hashes,
     };
     return { batch: batchOf(NO_PROGRESS, { ...this.memory.codec.read(cursor.bytes, starts), ...columns }), positions };

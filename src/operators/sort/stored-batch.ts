@@ -9,7 +9,7 @@ import {
   SIDE_COLUMNS,
 } from "../../data/batch.js";
 import type { Chunk } from "../../data/chunk.js";
-import { NEXT_LINE } from "../../data/origin.js";
+import { areInLine, NEXT_LINE } from "../../data/origin.js";
 import { rangeOf, type TimedItems } from "./time-sort.js";
 
 /** Records that wait for their time to come. They need be in memory only from then on. */
@@ -30,12 +30,6 @@ function offsetsOf(numbers: Float64Array, base: number, unit: number, offsets: O
     if (offsets[index] !== offset) return numbers.slice(0, length).map((number) => (number - base) / unit);
   }
   return offsets;
-}
-
-function areInLine(origins: Float64Array, length: number): boolean {
-  let origin = origins[0];
-  for (let index = 1; index < length; index++) if (origins[index] !== (origin += NEXT_LINE)) return false;
-  return true;
 }
 
 /** A copy of a batch, for keeping. The usual batch of a file costs two or four bytes for each row, and no more. */

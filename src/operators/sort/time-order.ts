@@ -2,7 +2,7 @@ import { BATCH_SIZE, type Columns, nanosAt } from "../../data/batch.js";
 import { compareOrigins } from "../../data/origin.js";
 import { addressOf, batchOfAddress, indexOfAddress } from "./addresses.js";
 import type { StoredBatch, Waiting } from "./stored-batch.js";
-import { sortUpTo, TimedItems } from "./time-sort.js";
+import { copyItems, sortUpTo, TimedItems } from "./time-sort.js";
 
 /** The fewest batches that enter in a round. Spilled ones stay in memory until their records have left. */
 const LEAST_PER_ROUND = 16;
@@ -70,7 +70,7 @@ export class TimeOrder {
     const needed = handles.reduce((sum, handle) => sum + this.active[handle]!.length, length);
     const isShort = needed > this.entered.items.length;
     if (isShort) this.entered = new TimedItems(Math.ceil(numbers.length > 0 ? needed * 1.25 : needed));
-    this.entered.copy(this.sorted, this.due, this.length, 0);
+    copyItems(this.sorted, this.due, this.length, this.entered, 0);
     if (isShort) this.sorted = new TimedItems(this.entered.items.length);
     for (const handle of handles) length = this.active[handle]!.listIn(this.entered, length, addressOf(handle, 0));
     // Ties can be put in order only when all of them have entered.

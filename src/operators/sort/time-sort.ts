@@ -11,12 +11,12 @@ export class TimedItems {
     this.times = new Float64Array(capacity);
     this.items = new Int32Array(capacity);
   }
+}
 
-  /** Takes a stretch of another list, and puts it at `at`. */
-  copy(source: TimedItems, from: number, to: number, at: number): void {
-    this.times.set(source.times.subarray(from, to), at);
-    this.items.set(source.items.subarray(from, to), at);
-  }
+/** Puts a stretch of one list into another, from `at` on. */
+export function copyItems(source: TimedItems, from: number, to: number, target: TimedItems, at: number): void {
+  target.times.set(source.times.subarray(from, to), at);
+  target.items.set(source.items.subarray(from, to), at);
 }
 
 /**
@@ -35,9 +35,9 @@ export function sortUpTo(limitMs: number, source: TimedItems, length: number, ta
 export function sortRange(list: TimedItems, from: number, to: number): void {
   if (to - from <= FEW) return insertInOrder(list, from, to);
   const [range, sorted] = [new TimedItems(to - from), new TimedItems(to - from)];
-  range.copy(list, from, to, 0);
+  copyItems(list, from, to, range, 0);
   sortUpTo(Infinity, range, to - from, sorted);
-  list.copy(sorted, 0, to - from, from);
+  copyItems(sorted, 0, to - from, list, from);
 }
 
 function sortBuckets(list: TimedItems, start: number, ends: Int32Array, spare: TimedItems): void {
@@ -47,7 +47,7 @@ function sortBuckets(list: TimedItems, start: number, ends: Int32Array, spare: T
     else {
       const grid = new Grid(list.times.subarray(from, to), Infinity);
       const innerEnds = distribute(list, from, to, grid, spare);
-      list.copy(spare, from, to, from);
+      copyItems(spare, from, to, list, from);
       if (!grid.isExact) sortBuckets(list, from, innerEnds, spare);
     }
   }

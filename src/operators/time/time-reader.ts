@@ -1,3 +1,4 @@
+import type { Batch } from "../../data/batch.js";
 import { type Chunk, NO_ROW } from "../../data/chunk.js";
 import { type Field, fieldNamed } from "../../data/schema.js";
 import type { RecordFunction, TimeExpr } from "../../plan/expr.js";
@@ -39,6 +40,24 @@ export class RecordTimeReader {
     if (row !== NO_ROW) return (value as Chunk).vector(field).time(row, parser);
     const time = fieldAt(value, field.name);
     return typeof time === "number" || typeof time === "bigint" ? parser.readNumber(time) : parser.read(time);
+  }
+
+  /** The times of a batch's rows, if its chunk has them ready. The chunk keeps them no longer than its rows need. */
+  takeColumn({ chunk, rows, values }: Batch): Pick<Batch, "times" | "nanos"> | undefined {
+    const vector = this.field && chunk?.vector(this.field);
+    const column = vector?.times;
+    if (!column || !this.parser.takesAsItIs(column)) return undefined;
+    if (rows[0] + values.length === chunk!.size) vector.times = undefined;
+    return { times: column.ms.subarray(rows[0]), nanos: column.nanos?.subarray(rows[0]) };
+  }
+
+  /** A notice, if numbers were read in a unit that their sizes left in doubt. */
+  get doubt(): string | undefined {
+    const unit = this.parser.guessedUnit;
+    return (
+      unit &&
+      `The times of the step ${quoted(this.step)} start small, and then have the size of epoch seconds. Those are taken for ${unit === "s" ? "seconds" : "milliseconds"}. To settle it, give timestamp: { field, unit }.`
+    );
   }
 
   /**

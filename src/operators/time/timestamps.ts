@@ -33,6 +33,7 @@ export class Timestamps implements Operator {
   private readonly reader: RecordTimeReader;
   private readonly lagMs: number;
   private remoteSubstreams = 0;
+  private hasToldDoubt = false;
   private restored = new Map<string, number>();
 
   constructor(
@@ -125,7 +126,7 @@ export class Timestamps implements Operator {
     const { values, rows } = batch;
     const { times } = columns;
     const dropped: number[] = [];
-    this.context.zones.see(this.node, batch);
+
     for (let index = 0; index < values.length; index++) {
       try {
         times[index] = reader.read(values[index], rows[index]);
@@ -140,9 +141,9 @@ export class Timestamps implements Operator {
   }
 
   /** Gives the watermark after the batch. */
-  private writeWatermarks({ values: { length }, origins }: Batch, beforeMs: number): number {
+  private writeWatermarks({ values: { length }, origins }: Batch, times: Float64Array, beforeMs: number): number {
     const { lagMs, context } = this;
-    const { times, watermarks } = this.columns;
+    const { watermarks } = this.columns;
     const latestBelievedMs = context.clock.nowMs() + this.node.maxClockSkewMs;
     let watermarkMs = +beforeMs;
     for (let index = 0; index < length; index++) {
@@ -157,9 +158,15 @@ export class Timestamps implements Operator {
   private stamp(batch: Batch, state: StampedSubstream): Batch {
     const { lagMs, context } = this;
     const { values } = batch;
-    const dropped = this.readTimes(batch);
-    const { times, nanos, watermarks } = this.columns;
-    const watermarkMs = this.writeWatermarks(batch, state.watermarkMs);
+    context.zones.see(this.node, batch);
+    const ready = this.reader.takeColumn(batch);
+    const dropped = ready ? [] : this.readTimes(batch);
+    const { times, nanos } = ready ?? this.columns;
+    const { watermarks } = this.columns;
+    const watermarkMs = this.writeWatermarks(batch, times, state.watermarkMs);
+    const doubt = this.hasToldDoubt ? undefined : this.reader.doubt;
+    if (doubt) context.notify(doubt);
+    this.hasToldDoubt ||= doubt !== undefined;
     if (values.length > 0) {
       state.lastRecordAtMs = context.quietMs();
       this.follower.sawRecords(watermarkMs > state.watermarkMs ? watermarkMs + lagMs : -Infinity);

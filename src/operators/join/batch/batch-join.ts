@@ -1,28 +1,28 @@
 import { type Batch, BATCH_SIZE, batchOf, END_OF_TIME, LEFT, type Message, RIGHT } from "../../../data/batch.js";
 import { Substream } from "../../../data/substream.js";
+import { type JoinKernel, newJoinKernel } from "../../../kernels/join-kernel.js";
 import type { JoinNode } from "../../../plan/nodes.js";
 import { TimeRule } from "../../../plan/time-rule.js";
 import type { SlotGroups } from "../../../state/slot-groups.js";
 import { grown } from "../../../util/growable.js";
 import type { KeyedOperator, KeyedScope, StepState } from "../../keyed/scope.js";
 import type { Emission } from "../../operator.js";
-import type { InputOrder } from "../../order/input-order.js";
 import { SpillQueue } from "../../order/spill-queue.js";
 import { JoinOutput } from "../join-output.js";
 import { Matches } from "../matches.js";
-import { BatchRecords, INDEX_BYTES } from "./batch-records.js";
+import { BatchRecords } from "./batch-records.js";
 import { IndexJoin } from "./index-join.js";
+import { KeyedRecords } from "./keyed-records.js";
 import { SpilledResults } from "./spilled-results.js";
 
-const MOST_PARTITIONS = 512;
-/** Fewer records than this are not worth a partition of their own, however low the memory limit. */
-const LEAST_PER_PARTITION = 16;
+/** The size of the input is not known when it first exceeds the limit, so this many must do for any. */
+const PARTITIONS = 256;
 const MOST_BLOCK_BYTES = 128 * 1024;
 const LEAST_BLOCK_BYTES = 8 * 1024;
 
 /**
- * A join of inputs that end, behind an InputOrder. If the held side fits in memory, IndexJoin takes the batches as they
- * come. If not, this is a Grace hash join: both sides go to disk in partitions by key, each partition is joined alone,
+ * A join of inputs that end, behind an InputOrder. IndexJoin takes the batches as they come, for as long as the held side
+ * fits in memory. After that this is a Grace hash join: both sides go to disk in partitions by key, each partition is joined alone,
  * and the results are merged back into the order of the input.
  *
  * The results that have a left record leave on one substream, and the unmatched right records on a second.
@@ -37,37 +37,43 @@ export class BatchJoin implements KeyedOperator {
   private readonly records: BatchRecords;
   private readonly matches: Matches<BatchRecords>;
   private readonly output: JoinOutput;
-  private inMemory: IndexJoin | undefined;
+  /** Of all the input, or of the partition that is being joined. */
+  private join: IndexJoin;
+  private heldRecords = 0;
+  private hasToldSize = false;
   /** By partition, and then by side. */
   private partitions: SpillQueue[][] | undefined;
   /** Where the matches go while partitions are joined. */
   private spilled: SpilledResults | undefined;
   /** By slot, while partitions are joined. */
   private positions = new Float64Array(0);
-  private blockBytes = MOST_BLOCK_BYTES;
+  private readonly blockBytes: number;
 
   constructor(
     private readonly node: JoinNode,
     readonly scope: KeyedScope,
-    private readonly heldInput: InputOrder["held"],
   ) {
     const records = (this.records = new BatchRecords(scope.ledgers, scope.context.memory));
     this.rule = new TimeRule(node);
     this.output = new JoinOutput(node.output, scope.context);
     this.matches = new Matches(node, records, scope, {
-      run: (groups, ...rest) => (this.spilled ? this.spill(groups) : this.output.run(groups, ...rest)),
+      run: (groups, held, _keys, substream) =>
+        this.spilled ? this.spill(groups) : this.output.run(groups, held, this.join.input, substream),
       finish: (progress) => this.output.finish(progress),
       end: () => this.output.end(),
     });
     this.matches.substream = this.substream;
+    this.join = this.newJoin(newJoinKernel());
+    // The blocks in transit, one for each partition, take an eighth of the budget.
+    const blockBytes = scope.context.memory.budgetBytes / (8 * PARTITIONS);
+    this.blockBytes = Math.max(LEAST_BLOCK_BYTES, Math.min(MOST_BLOCK_BYTES, blockBytes));
     this.logic = {
       output: this.matches,
       // A batch job takes no checkpoints.
       state: { size: 0, logged: 0, save: () => [], restore: () => Promise.resolve() },
       waitingForMs: () => Infinity,
-      held: () => ({ records: records.end - 1, timers: 0 }),
-      // Every key has records until all go at once.
-      markKeys: (live) => live.fill(records.end > 1 ? 1 : 0, 1).length,
+      held: () => ({ records: records.end - 1, keys: records.end > 1 ? this.join.input.keys.size : 0, timers: 0 }),
+      markKeys: () => 0,
     };
     scope.side.substream = new Substream([this.substream]);
   }
@@ -78,9 +84,8 @@ export class BatchJoin implements KeyedOperator {
       this.substream.upstream.push(message.substream);
       for (const substream of [this.substream, this.unmatchedRights]) yield { kind: "open", substream };
     } else {
-      yield* this.partitions
-        ? this.joinPartitions(this.partitions)
-        : this.endInMemory(this.inMemory ?? this.newJoin(0));
+      this.tellSize();
+      yield* this.partitions ? this.joinPartitions(this.partitions) : this.endInMemory(this.join);
       this.scope.watermarkMs = END_OF_TIME;
       this.matches.end();
     }
@@ -97,37 +102,52 @@ export class BatchJoin implements KeyedOperator {
     const { length } = batch.values;
     if (length === 0) return;
     const ledger = this.scope.ledgers[batch.sides[0]];
-    if (!this.inMemory && !this.partitions) this.chooseStrategy();
     this.scope.watcher?.arriving(batch);
-    const firstPosition = ledger.received;
-    ledger.received += length;
-    const { partitions, inMemory } = this;
-    if (inMemory) return yield* this.flushing(inMemory.join(batch));
-    for (let index = 0; index < length; index++) {
-      const position = firstPosition + index;
-      // Missing keys match nothing, so they can be spread evenly. Hashes are stirred, since threads chose by them too.
-      const spread = batch.keys[index] === null ? position : Math.imul(batch.hashes[index], 0x2c1b3c6d) >>> 12;
-      partitions![spread % partitions!.length][batch.sides[0]].add(batch, index, position);
+    if (!this.join.holds(batch)) this.tellSize();
+    else {
+      this.heldRecords += length;
+      if (!this.partitions && !this.join.input.hasRoomFor(batch)) yield* this.startPartitions();
     }
+    ledger.received += length;
+    if (this.partitions) this.partition(batch, ledger.received - length);
+    else yield* this.flushing(this.join.join(batch));
   }
 
-  private newJoin(held: number): IndexJoin {
-    return new IndexJoin(this.rule, this.matches, this.scope, held);
+  private tellSize(): void {
+    if (!this.hasToldSize) this.scope.watcher?.expect?.(this.heldRecords);
+    this.hasToldSize = true;
   }
 
-  private chooseStrategy(): void {
+  private newJoin(kernel: JoinKernel): IndexJoin {
+    return new IndexJoin(this.rule, this.matches, new KeyedRecords(this.records, kernel, this.rule));
+  }
+
+  /** Moves what is held to disk. */
+  private *startPartitions(): Generator<Emission> {
     const { memory } = this.scope.context;
-    const { records, bytes } = this.heldInput;
-    this.scope.watcher?.expect?.(records);
-    const neededBytes = bytes + records * INDEX_BYTES;
-    if (neededBytes <= memory.budgetBytes) return void (this.inMemory = this.newJoin(records));
-    // Half the budget for each leaves room for partitions that are larger than the mean, and for the blocks in transit.
-    const wanted = Math.min((2 * neededBytes) / memory.budgetBytes, records / LEAST_PER_PARTITION, MOST_PARTITIONS);
-    const length = Math.ceil(wanted);
-    this.blockBytes = Math.max(LEAST_BLOCK_BYTES, Math.min(MOST_BLOCK_BYTES, memory.budgetBytes / (8 * length)));
-    this.partitions = Array.from({ length }, () =>
+    const positions = [0, 0];
+    this.partitions = Array.from({ length: PARTITIONS }, () =>
       [LEFT, RIGHT].map((side) => new SpillQueue(memory, side, this.blockBytes)),
     );
+    for (const block of this.records.blocks) {
+      this.partition(this.join.input.batchOf(block), positions[block.side]);
+      positions[block.side] += block.lists.length;
+      yield this.pause();
+    }
+    this.records.forgetFrom(1);
+    // A kernel's memory never shrinks, so the partitions get a new one.
+    this.join = this.newJoin(newJoinKernel());
+  }
+
+  /** A record's position is its place in its side's input. */
+  private partition(batch: Batch, firstPosition: number): void {
+    const { keys, hashes, sides } = batch;
+    for (let index = 0; index < keys.length; index++) {
+      const position = firstPosition + index;
+      // Missing keys match nothing, so they can be spread evenly. Hashes are stirred, since threads chose by them too.
+      const spread = keys[index] === null ? position : Math.imul(hashes[index], 0x2c1b3c6d) >>> 12;
+      this.partitions![spread % PARTITIONS][sides[0]].add(batch, index, position);
+    }
   }
 
   private *endInMemory(join: IndexJoin): Generator<Emission> {
@@ -142,8 +162,8 @@ export class BatchJoin implements KeyedOperator {
     const [withLeft, rightsAlone] = [0, 1].map(() => new SpilledResults(this.scope.context.memory, this.blockBytes));
     for (const queue of partitions.flat()) queue.flush();
     for (let queues; (queues = partitions.pop());) {
-      const join = this.newJoin(queues[RIGHT].size + (this.rule.holdsLeft ? queues[LEFT].size : 0));
-      yield* this.flushing(this.scope.keys.sweep());
+      if (queues.every(({ size }) => size === 0)) continue;
+      const join = (this.join = this.newJoin(this.join.input.kernel));
       (this.spilled = withLeft).startRun();
       for (const queue of queues.toReversed()) {
         for (let next; (next = queue.shift()); yield this.pause()) {
@@ -166,7 +186,7 @@ export class BatchJoin implements KeyedOperator {
 
   private spill(groups: SlotGroups): Batch[] {
     // Only a function of the user's is given the keys.
-    const keys = this.node.output.kind === "closure" ? this.scope.keys : undefined;
+    const keys = this.node.output.kind === "closure" ? this.join.input : undefined;
     this.spilled!.add(groups, this.records, keys, this.positions);
     return [];
   }

@@ -7,20 +7,12 @@ import { BlockBuilder } from "../../../storage/block-builder.js";
 import { meanRecordBytes, type Memory } from "../../../storage/memory.js";
 import { readSpilled, SpilledChunk } from "../../../storage/spilled-chunk.js";
 import { grown, NONE } from "../../../util/growable.js";
-import { StoredBatch } from "../../sort/stored-batch.js";
 import type { MatchedRecords } from "../matches.js";
+import { Block } from "./block.js";
 
-/** What a held record costs beside itself: its time, its entry in the index and its share of a key. */
-export const INDEX_BYTES = 100;
 const PAGE_BITS = 6;
 
-/** A batch, whose records have the slots from `first` on. */
-export interface Block {
-  readonly batch: StoredBatch;
-  readonly first: number;
-  readonly end: number;
-  next: Block | undefined;
-}
+const bytesOf = (batch: Batch): number => batch.values.length * meanRecordBytes(batch, false);
 
 /**
  * The records of a batch join, and their entries in the ledger. They stay in their batches, and their slots are their
@@ -47,35 +39,43 @@ export class BatchRecords implements MatchedRecords {
     this.builder = new BlockBuilder(memory.codec);
   }
 
+  hasRoomFor(batch: Batch, indexBytes: number): boolean {
+    return indexBytes + this.bytesInMemory + bytesOf(batch) <= this.memory.budgetBytes;
+  }
+
   /** Takes a batch of one side. One that `stays` goes to disk if it must, as with more records of one key than fit. */
-  add(given: Batch, stays: boolean): Block {
-    const batch = new StoredBatch(stays ? this.withinLimit(given) : given);
-    const block = { batch, first: this.end, end: (this.end += batch.length), next: undefined };
+  add(batch: Batch, lists: Int32Array, stays: boolean, indexBytes: number): Block {
+    const block = new Block(stays ? this.withinLimit(batch, indexBytes) : batch, this.end, lists, stays);
+    this.end = block.end;
     if (this.blocks.length > 0) this.blocks.at(-1)!.next = block;
     this.blocks.push(block);
     while (this.pages.length << PAGE_BITS < block.end) this.pages.push(block);
     if (block.end > this.matched.length) this.matched = grown(this.matched, block.end);
     this.matched.fill(0, block.first, block.end);
-    if (given.sides[0] === RIGHT) this.firstLeft = block.end;
+    if (block.side === RIGHT) this.firstLeft = block.end;
     this.hasNanos ||= batch.nanos !== undefined;
-    this.ledgers[given.sides[0]].held += batch.length;
+    this.ledgers[block.side].held += lists.length;
     return block;
   }
 
   /** Lets go of the records from a block's first slot on. No result that names them may be waiting to leave. */
   releaseFrom(first: number): void {
-    const { blocks } = this;
     this.watcher?.released(
       new Int32Array(this.end - first).map((_, at) => first + at),
       this.end - first,
     );
+    for (const ledger of this.ledgers.slice(0, first === 1 ? 2 : 1)) ledger.unmatched += ledger.held;
+    this.forgetFrom(first);
+  }
+
+  /** The same for records that will come again, and so are neither matched nor unmatched yet. */
+  forgetFrom(first: number): void {
+    const { blocks } = this;
     while (blocks.length > 0 && blocks.at(-1)!.first >= first) blocks.pop();
+    if (blocks.length > 0) blocks.at(-1)!.next = undefined;
     this.pages.length = first === 1 ? 0 : ((first - 1) >> PAGE_BITS) + 1;
     this.end = first;
-    for (const ledger of this.ledgers.slice(0, first === 1 ? 2 : 1)) {
-      ledger.unmatched += ledger.held;
-      ledger.held = 0;
-    }
+    for (const ledger of this.ledgers.slice(0, first === 1 ? 2 : 1)) ledger.held = 0;
     if (first > 1) return;
     this.firstLeft = 1;
     for (const { extent, size } of this.spilled.splice(0)) extent.release(size);
@@ -88,20 +88,20 @@ export class BatchRecords implements MatchedRecords {
 
   timeOf(slot: number): number {
     if (slot === NONE) return -Infinity;
-    const { batch, first } = this.blockOf(slot);
-    return batch.timeAt(slot - first);
+    const { times, first } = this.blockOf(slot);
+    return times[slot - first];
   }
 
   nanosIn(slot: number): number {
     if (slot === NONE || !this.hasNanos) return 0;
-    const { batch, first } = this.blockOf(slot);
-    return nanosAt(batch, slot - first);
+    const block = this.blockOf(slot);
+    return nanosAt(block, slot - block.first);
   }
 
   originOf(slot: number): number {
     if (slot === NONE) return 0;
-    const { batch, first } = this.blockOf(slot);
-    return batch.originAt(slot - first);
+    const block = this.blockOf(slot);
+    return block.originAt(slot - block.first);
   }
 
   recordsIn(slots: Int32Array, length: number): unknown[] {
@@ -115,9 +115,15 @@ export class BatchRecords implements MatchedRecords {
     const rows = new Int16Array(length);
     for (let at = 0; at < length; at++) {
       const slot = slots[at];
-      const { batch, first } = this.blockOf(slot);
-      values[at] = slot === NONE ? null : batch.valueAt(slot - first);
-      rows[at] = slot === NONE ? NO_ROW : batch.rowAt(slot - first);
+      if (slot === NONE) {
+        values[at] = null;
+        rows[at] = NO_ROW;
+        continue;
+      }
+      const block = this.blockOf(slot);
+      const index = slot - block.first;
+      values[at] = block.chunk ?? block.values![index];
+      rows[at] = block.chunk ? block.firstRow + index : block.rows![index];
     }
     if (readsDisk && this.spilled.length > 0) readSpilled(values, rows);
     return { values, rows };
@@ -135,17 +141,16 @@ export class BatchRecords implements MatchedRecords {
     ledger.matched += newly;
   }
 
-  private blockOf(slot: number): Block {
+  blockOf(slot: number): Block {
     let block = this.pages[slot >> PAGE_BITS];
     while (slot >= block.end) block = block.next!;
     return block;
   }
 
-  private withinLimit(batch: Batch): Batch {
+  private withinLimit(batch: Batch, indexBytes: number): Batch {
     const { builder, memory } = this;
     const { length } = batch.values;
-    const bytes = length * meanRecordBytes(batch, false);
-    const indexBytes = (this.end + length) * INDEX_BYTES;
+    const bytes = bytesOf(batch);
     const allowance = memory.allowance(this, indexBytes + this.bytesInMemory);
     if (this.bytesInMemory + bytes <= Math.max(allowance - indexBytes, allowance / 4)) {
       this.bytesInMemory += bytes;

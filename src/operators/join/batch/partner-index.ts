@@ -1,119 +1,116 @@
-import { BATCH_SIZE, RIGHT } from "../../../data/batch.js";
-import { gather, keepLoads } from "../../../data/prefetch.js";
-import { listOf } from "../../../state/held-records.js";
-import { inPieces } from "../../../util/in-pieces.js";
-import { sortRange, TimedItems } from "../../sort/time-sort.js";
-import type { BatchRecords, Block } from "./batch-records.js";
+import { BATCH_SIZE } from "../../../data/batch.js";
+import type { JoinKernel } from "../../../kernels/join-kernel.js";
+import { sortRange } from "../../sort/time-sort.js";
+import type { BatchRecords } from "./batch-records.js";
+import type { Block } from "./block.js";
+import type { KeyLists } from "./key-lists.js";
+
+/** How many lists or blocks are dealt with between two turns of the event loop. */
+const PER_TURN = 64;
+
+/** Where a batch's records look for partners: two numbers for each, of which the first is inclusive and the second not. */
+export interface Bounds {
+  readonly ms: Float64Array;
+  readonly nanos: Int32Array;
+}
 
 /**
  * Held records by key and side, and within those by exact time. Equal times keep their order of arrival. A counting
- * sort puts the records of each list side by side, so a probe is a binary search in neighbouring memory.
+ * sort puts the records of each list side by side, so a probe is a search in neighbouring memory.
  */
 export class PartnerIndex {
-  /** By entry. */
-  readonly slots: Int32Array;
-  readonly times: Float64Array;
-  /** By list, its first entry. The next list's is its end. */
-  private readonly starts: Int32Array;
-  private readonly entries: TimedItems;
+  // The addresses of the columns by entry, and of those for one batch.
+  private readonly at: Readonly<Record<"times" | "slots" | "nanos" | "lists" | "ms" | "rowNanos" | "ranges", number>>;
+  private readonly size: number;
+  private views: { ints: Int32Array; slots: Int32Array; times: Float64Array } | undefined;
 
   constructor(
+    private readonly kernel: JoinKernel,
     private readonly records: BatchRecords,
-    /** By slot. */
-    private readonly lists: Int32Array,
-    keyCapacity: number,
   ) {
-    this.entries = new TimedItems(records.end - 1);
-    this.slots = this.entries.items;
-    this.times = this.entries.times;
-    this.starts = new Int32Array(2 * keyCapacity + 2);
+    const size = (this.size = records.end - 1);
+    const [times, slots] = [kernel.allocate(8 * size), kernel.allocate(4 * size)];
+    const nanos = records.hasNanos ? kernel.allocate(4 * size) : 0;
+    const [lists, ms, rowNanos, ranges] = [4, 16, 8, 8].map((width) => kernel.allocate(width * BATCH_SIZE));
+    this.at = { times, slots, nanos, lists, ms, rowNanos, ranges };
+    kernel.run.useEntries(times, slots, nanos);
+  }
+
+  /** By entry. Like `times`, it holds until the next look-up of keys. */
+  get slots(): Int32Array {
+    return this.columns().slots;
+  }
+
+  get times(): Float64Array {
+    return this.columns().times;
   }
 
   /** It yields where the event loop can be given a turn. */
-  *build(): Generator<void> {
-    const { slots, starts } = this;
-    // Counts go two places ahead. Summing and then scattering each move them back by one.
-    yield* inPieces(slots.length, (from, to) => this.count(from, to));
-    for (let list = 2; list < starts.length; list++) starts[list] += starts[list - 1];
-    for (const [number, block] of this.records.blocks.entries()) {
+  *build({ recordRuns }: KeyLists): Generator<void> {
+    const { run } = this.kernel;
+    let entry = 0;
+    let steps = 0;
+    for (const { start, end } of recordRuns) entry = run.placeLists(start, end, entry);
+    for (const block of this.records.blocks.toReversed()) {
       this.scatter(block);
-      if (number % 8 === 7) yield;
+      if (++steps % PER_TURN === 0) yield;
     }
-    yield* inPieces(starts.length - 2, (from, to) => this.sortLists(from, to));
+    for (const { start, end } of recordRuns) {
+      for (let list = start; (list = run.nextUnsortedList(list, end)) !== 0;) {
+        steps += this.sortList(this.start(list), this.start(list + 1)) / BATCH_SIZE;
+        if (steps >= PER_TURN) yield void (steps = 0);
+      }
+    }
   }
 
-  /** A key that came after the index was built has no entries. */
+  /** A list's first entry. The next list's is its end. */
   start(list: number): number {
-    return list < this.starts.length ? this.starts[list] : this.slots.length;
+    return this.kernel.ints[list];
   }
 
-  /** The list's first entry whose time is at or after this one. `nanos` may be a whole millisecond. */
-  firstFrom(list: number, timeMs: number, nanos: number): number {
-    return this.search(this.start(list), this.start(list + 1), timeMs, nanos);
+  /** The list's first entry whose time is at or after this one. */
+  firstFrom(list: number, timeMs: number): number {
+    return this.kernel.run.firstFrom(this.start(list), this.start(list + 1), timeMs, 0);
   }
 
-  /** The same, among some entries of one list. */
-  search(low: number, high: number, timeMs: number, nanos: number): number {
-    const { times, slots } = this;
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      const ms = times[middle];
-      if (ms < timeMs || (ms === timeMs && this.records.nanosIn(slots[middle]) < nanos)) low = middle + 1;
-      else high = middle;
-    }
-    return low;
+  /**
+   * For each left record of a block, the first and the end of the right entries within the bounds that `fill` gives, or of
+   * the latest of them. They hold until the next call.
+   */
+  rangesOf({ lists }: Block, takesLatest: boolean, fill: (bounds: Bounds) => void): Int32Array {
+    const { kernel, at } = this;
+    const { length } = lists;
+    kernel.ints.set(lists, at.lists / 4);
+    fill({ ms: kernel.floats.subarray(at.ms / 8), nanos: kernel.intsAt(at.rowNanos, 2 * length) });
+    kernel.run.findRanges(length, at.lists, at.ms, at.rowNanos, takesLatest, at.ranges);
+    return kernel.intsAt(at.ranges, 2 * length);
   }
 
-  /** Brings the first right entries of these keys into the cache, many at once. */
-  prefetch(keyIds: Int32Array, length: number): void {
-    const { times, slots, starts } = this;
-    const last = slots.length - 1;
-    for (let at = 0; at < length; at++) firsts[at] = Math.min(listOf(keyIds[at], RIGHT), starts.length - 1);
-    gather(starts, firsts, length);
-    let sum = 0;
-    for (let at = 0; at < length && last >= 0; at++) sum += times[(firsts[at] = Math.min(firsts[at], last))];
-    if (last >= 0) gather(slots, firsts, length);
-    keepLoads(sum);
+  private columns(): NonNullable<PartnerIndex["views"]> {
+    const { kernel, at, size, views } = this;
+    if (views?.ints === kernel.ints) return views;
+    const times = kernel.floats.subarray(at.times / 8, at.times / 8 + size);
+    return (this.views = { ints: kernel.ints, slots: kernel.intsAt(at.slots, size), times });
   }
 
-  private count(from: number, to: number): void {
-    const { starts, lists } = this;
-    for (let slot = from + 1; slot <= to; slot++) starts[lists[slot] + 2]++;
+  private scatter({ first, lists, times, nanos }: Block): void {
+    const { kernel, at } = this;
+    kernel.ints.set(lists, at.lists / 4);
+    kernel.floats.set(times, at.ms / 8);
+    if (nanos) kernel.ints.set(nanos, at.rowNanos / 4);
+    else if (at.nanos !== 0) kernel.intsAt(at.rowNanos, lists.length).fill(0);
+    kernel.run.scatter(lists.length, first, at.lists, at.ms, at.rowNanos);
   }
 
-  private scatter({ batch, first, end }: Block): void {
-    const { starts, slots, times, lists } = this;
-    for (let slot = first; slot < end; slot++) {
-      const entry = starts[lists[slot] + 1]++;
-      slots[entry] = slot;
-      times[entry] = batch.timeAt(slot - first);
-    }
-  }
-
-  private sortLists(from: number, to: number): void {
-    const { starts, times, slots, records } = this;
-    for (let list = from; list < to; list++) {
-      const end = starts[list + 1];
-      let at = starts[list] + 1;
-      while (
-        at < end &&
-        (times[at - 1] - times[at] || records.nanosIn(slots[at - 1]) - records.nanosIn(slots[at])) <= 0
-      )
-        at++;
-      if (at < end) this.sortRange(starts[list], end);
-    }
-  }
-
-  private sortRange(start: number, end: number): void {
-    const { times, slots, records } = this;
-    sortRange(this.entries, start, end);
+  /** Returns the list's length. */
+  private sortList(start: number, end: number): number {
+    const { times, slots, records, kernel, at } = this;
+    sortRange({ times, items: slots }, start, end);
     for (let from = start, to = from + 1; records.hasNanos && from < end; from = to++) {
-      let isInOrder = true;
-      for (; to < end && times[to] === times[from]; to++)
-        isInOrder &&= records.nanosIn(slots[to - 1]) <= records.nanosIn(slots[to]);
-      if (!isInOrder) slots.subarray(from, to).sort((a, b) => records.nanosIn(a) - records.nanosIn(b));
+      while (to < end && times[to] === times[from]) to++;
+      if (to > from + 1) slots.subarray(from, to).sort((a, b) => records.nanosIn(a) - records.nanosIn(b));
+      for (let entry = from; entry < to; entry++) kernel.ints[at.nanos / 4 + entry] = records.nanosIn(slots[entry]);
     }
+    return end - start;
   }
 }
-
-const firsts = new Int32Array(BATCH_SIZE);

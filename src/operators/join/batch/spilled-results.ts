@@ -29,7 +29,12 @@ export class SpilledResults {
   }
 
   /** `positions` has each record's place in its side's input, by slot. */
-  add(groups: SlotGroups, held: BatchRecords, keys: KeyTable | undefined, positions: Float64Array): void {
+  add(
+    groups: SlotGroups,
+    held: BatchRecords,
+    keys: Pick<KeyTable, "keyOf"> | undefined,
+    positions: Float64Array,
+  ): void {
     const run = this.runs.at(-1)!;
     const { slots, bounds, keyIds, windows } = groups;
     const { values, rows } = held.rowsIn(slots, groups.slotCount, false);

@@ -1,7 +1,7 @@
-// WebAssembly indexes the usual rows of a large piece, and the scanner all rows of a small one. Both must agree.
+// However a file is cut into pieces, its rows get the same entries in the index.
 import { parse } from "csv-parse/sync";
-import { expect, test, vi } from "vitest";
-import { CsvScanner } from "../../dist/formats/csv/csv-scanner.js";
+import { expect, test } from "vitest";
+
 import { Decoded } from "../../dist/formats/decoder.js";
 import { Random } from "../engine/support/random.js";
 import { csv, readPieces } from "./pieces.js";
@@ -54,16 +54,11 @@ test.each([
   expect(large).toHaveLength(small.length);
 });
 
-test("reads what csv-parse reads over several tables, and leaves the scanner no usual row", () => {
+test("reads what csv-parse reads over several chunks", () => {
   const random = new Random(1);
   const cell = () => random.pick([...USUAL, '"a,b"']);
   const lines = Array.from({ length: 40_000 }, (_, at) => `r${at},${cell()},${cell()}\r\n`);
   const text = `a,b,c\r\n${lines.join("")}`;
-  const scan = vi.spyOn(CsvScanner.prototype, "scan");
-  const decoded = new Decoded("input");
-  csv()(decoded).push(Buffer.from(text));
-  expect(scan.mock.calls.length).toBeLessThan(50);
-  scan.mockRestore();
   const { records, lines: numbers } = readPieces(csv(), [Buffer.from(text)]);
   expect(JSON.stringify(records) === JSON.stringify(parse(text, { columns: true }))).toBe(true);
   expect(numbers.every((line, at) => line === at + 2)).toBe(true);

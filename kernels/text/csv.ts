@@ -1,0 +1,199 @@
+// Finds the rows and cells of CSV. A quote opens a cell only at its start, and elsewhere is plain text.
+import * as layout from "../../src/kernels/text-layout";
+import { byteAt, haveSameBytes, isDigit, LINE_FEED, MINUS, POINT, QUOTE, RETURN, SPACE, TAB } from "./ascii";
+import { addNote, addRow, isFull, nextSpans, spanOf } from "./rows";
+
+let separator: i32 = 0;
+/** The byte that opens a quoted cell, or -1. */
+let quote: i32 = 0;
+let skipsSpaces = false;
+/** A table with 1 for each byte that a spreadsheet formula may start with. */
+let formulaStarts: usize = 0;
+
+export function setCsvDialect(separatorByte: i32, hasQuotes: bool, trims: bool, formulaStartsAt: usize): void {
+  separator = separatorByte;
+  quote = hasQuotes ? QUOTE : -1;
+  skipsSpaces = trims;
+  formulaStarts = formulaStartsAt;
+}
+
+// The structural index, as simdjson calls it: a bit for each of the 64 bytes from `block` on that may end a cell.
+let block: usize = 0;
+let structurals: u64 = 0;
+
+function structuralsOf16(at: usize): u64 {
+  const bytes = v128.load(at);
+  const ends = v128.or(i8x16.eq(bytes, i8x16.splat(<i8>separator)), i8x16.eq(bytes, i8x16.splat(<i8>LINE_FEED)));
+  const others = v128.or(i8x16.eq(bytes, i8x16.splat(<i8>QUOTE)), i8x16.eq(bytes, i8x16.splat(<i8>RETURN)));
+  return <u32>i8x16.bitmask(v128.or(ends, others));
+}
+
+function indexBlock(at: usize): void {
+  block = at;
+  structurals =
+    structuralsOf16(at) |
+    (structuralsOf16(at + 16) << 16) |
+    (structuralsOf16(at + 32) << 32) |
+    (structuralsOf16(at + 48) << 48);
+}
+
+function nextStructural(at: usize): usize {
+  while (at - block >= 64 || structurals >> (at - block) === 0) {
+    indexBlock(max(at, block + 64));
+    at = block;
+  }
+  return at + <usize>ctz(structurals >> (at - block));
+}
+
+// What `scanRow` has found.
+let cells: i32 = 0;
+let lines: i32 = 0;
+/** Before the line's end. */
+let rowEnd: usize = 0;
+/** False if the row has text after a closing quote. */
+let isValid = true;
+/** False if it must be rewritten to be safe, standard CSV. */
+let isPlain = true;
+
+/** Only empty cells and simple negative numbers stay plain. The writer judges the rest. */
+function checkFormula(from: usize, to: usize): void {
+  let at = from + 1;
+  while (at < to && (isDigit(byteAt(at)) || byteAt(at) === POINT)) at++;
+  if (from < to && (byteAt(from) !== MINUS || at < to)) isPlain = false;
+}
+
+/** Goes on to the end of a cell that has met a quote or a carriage return, or has closed its quotes. */
+function passStray(start: usize, wasQuoted: bool): usize {
+  let at = start;
+  while (byteAt(at) !== separator && byteAt(at) !== LINE_FEED) at++;
+  // Python on Windows often writes two carriage returns.
+  if (byteAt(at) === LINE_FEED) while (at > start && byteAt(at - 1) === RETURN) at--;
+  if (at > start) isPlain = false;
+  if (at > start && wasQuoted) isValid = false;
+  return at;
+}
+
+function passSpaces(at: usize): usize {
+  while (byteAt(at) === SPACE) at++;
+  return at;
+}
+
+/**
+ * Writes the bounds of the first `room` cells, counted from the row's start. Returns the start of the next row, or 0 if
+ * the text ends inside quotes. The text must end in a line feed.
+ */
+function scanRow(start: usize, textEnd: usize, bounds: usize, room: i32): usize {
+  let count = 0;
+  let at = start;
+  let stop = 0;
+  lines = 1;
+  isValid = true;
+  isPlain = !skipsSpaces;
+  do {
+    if (skipsSpaces) at = passSpaces(at);
+    const isQuoted = byteAt(at) === quote;
+    const from = at + <usize>isQuoted;
+    let to = (at = nextStructural(from));
+    let flag = 0;
+    if (isQuoted) {
+      for (; byteAt(to) !== QUOTE || byteAt(to + 1) === QUOTE; to = nextStructural(to + 1)) {
+        if (to + 1 === textEnd) return 0;
+        if (byteAt(to) === LINE_FEED) lines++;
+        if (byteAt(to) !== QUOTE) continue;
+        flag = layout.HAS_DOUBLED_QUOTES;
+        to++;
+      }
+      at = skipsSpaces ? passSpaces(to + 1) : to + 1;
+    }
+    if (byteAt(formulaStarts + byteAt(from)) !== 0) checkFormula(from, to);
+    stop = byteAt(at);
+    if (stop !== separator && stop !== LINE_FEED) {
+      stop = byteAt((at = passStray(at, isQuoted)));
+      if (!isQuoted) to = at;
+    }
+    if (skipsSpaces && !isQuoted) while (to > from && byteAt(to - 1) === SPACE) to--;
+    if (count < room) {
+      store<u32>(bounds + 8 * count, from - start);
+      store<u32>(bounds + 8 * count, to - start + flag, 4);
+    }
+    count++;
+    at++;
+  } while (stop === separator);
+  cells = count;
+  rowEnd = at - 1;
+  while (byteAt(at - 1) === RETURN) at++;
+  return at;
+}
+
+/** Whether the row that was scanned last has nothing but white space in its cells. */
+function isBlank(start: usize): bool {
+  let isInQuotes = false;
+  for (let at = start; at < rowEnd; at++) {
+    const byte = byteAt(at);
+    if (byte === quote && opensOrCloses(start, at, isInQuotes)) isInQuotes = !isInQuotes;
+    else if (byte !== SPACE && byte !== TAB && (byte !== separator || isInQuotes)) return false;
+  }
+  return isValid;
+}
+
+function opensOrCloses(start: usize, at: usize, isInQuotes: bool): bool {
+  return isInQuotes ? byteAt(at + 1) !== QUOTE : at === start || byteAt(at - 1) === separator || skipsSpaces;
+}
+
+/** Concatenated files repeat the header, perhaps after a byte order mark. With one column such a row could be data. */
+function repeatsHeader(start: usize, header: usize, headerLength: usize): bool {
+  const from = (load<u32>(start) & 0xffffff) === 0xbfbbef ? start + 3 : start;
+  return (
+    byteAt(from) === byteAt(header) &&
+    rowEnd - from === headerLength &&
+    cells > 1 &&
+    haveSameBytes(from, header, headerLength)
+  );
+}
+
+function kindOfRow(start: usize, columns: i32, header: usize, headerLength: usize): i32 {
+  const first = byteAt(start);
+  const mayBeBlank = first <= QUOTE || first === separator;
+  if ((mayBeBlank && isBlank(start)) || repeatsHeader(start, header, headerLength)) return layout.SKIPPED_ROW;
+  if (!isValid) return layout.INVALID_ROW;
+  return cells === columns ? layout.GOOD_ROW : layout.WRONG_CELL_COUNT;
+}
+
+/**
+ * Indexes rows until the chunk is full, the text ends or a row's quotes stay open, and returns how far it came.
+ * `fieldColumns` has the column of each named field, and `bounds` is scratch space for the cells of one row.
+ */
+// prettier-ignore
+export function scanCsv(
+  start: usize, end: usize, columns: i32, fieldColumns: usize, fields: i32, header: usize, headerLength: usize, bounds: usize,
+): usize {
+  indexBlock(start);
+  for (let next: usize = 0; start < end && !isFull(); start = next) {
+    next = scanRow(start, end, bounds, columns);
+    if (next === 0) break;
+    const kind = kindOfRow(start, columns, header, headerLength);
+    if (kind !== layout.GOOD_ROW || lines > 1) addNote(kind, start, rowEnd, lines, cells);
+    if (kind !== layout.GOOD_ROW) continue;
+    const spans = nextSpans();
+    for (let field = 0; field < fields; field++) {
+      const cell = bounds + 8 * load<i32>(fieldColumns + 4 * field);
+      // HAS_DOUBLED_QUOTES puts a cell's end beyond the reach of a span.
+      store<i32>(spans + 4 * field, spanOf(load<u32>(cell), load<u32>(cell, 4)));
+    }
+    addRow(start, rowEnd, isPlain);
+  }
+  return start;
+}
+
+/** Describes one row at `out`, with the bounds of up to `room` cells. Returns its length, or 0 if its quotes stay open. */
+export function scanCsvRow(start: usize, end: usize, out: usize, room: i32): usize {
+  indexBlock(start);
+  const next = scanRow(start, end, out + 4 * layout.ROW_BOUNDS, room);
+  if (next === 0) return 0;
+  store<i32>(out, cells, 4 * layout.ROW_CELLS);
+  store<u32>(out, rowEnd - start, 4 * layout.ROW_END);
+  store<i32>(out, lines, 4 * layout.ROW_LINES);
+  store<i32>(out, <i32>isValid, 4 * layout.ROW_IS_VALID);
+  store<i32>(out, <i32>isBlank(start), 4 * layout.ROW_IS_BLANK);
+  return next - start;
+}

@@ -1,0 +1,47 @@
+// Reads and scans one piece of a large text file, on whichever thread has time for it.
+import { isUtf8 } from "node:buffer";
+import { readSync } from "node:fs";
+import { LINE_FEED } from "../../formats/decoder.js";
+import { type Scan, scanRows, type ScanSettings } from "../../formats/text/row-scan.js";
+
+export const PIECE_BYTES = 2 ** 19;
+/** How far past its nominal start a piece looks for the end of a line. */
+const LOOK_AHEAD = 2 ** 13;
+
+/** Some of a document's UTF-8. */
+export interface Piece {
+  readonly bytes: Buffer;
+  /** Its scan as whole rows. That is a guess, since the piece may start inside a quoted cell. */
+  readonly scanned?: Scan;
+}
+
+export interface FilePiece extends Piece {
+  readonly isLast: boolean;
+}
+
+/** Plain data. */
+export interface PieceTask {
+  readonly fd: number;
+  readonly offset: number;
+  readonly isFirst: boolean;
+  readonly settings: ScanSettings;
+}
+
+/** Neighbouring pieces both see these bytes, so they agree on the cut between them without waiting for each other. */
+function cutAfter(bytes: Buffer, nominal: number): number {
+  return nominal + bytes.subarray(nominal, nominal + LOOK_AHEAD).indexOf(LINE_FEED) + 1;
+}
+
+export function scanPiece({ fd, offset, isFirst, settings }: PieceTask): FilePiece {
+  const buffer = Buffer.allocUnsafeSlow(PIECE_BYTES + LOOK_AHEAD);
+  let length = 0;
+  for (let got = -1; got !== 0 && length < buffer.length; length += got) {
+    got = readSync(fd, buffer, length, buffer.length - length, offset + length);
+  }
+  const read = buffer.subarray(0, length);
+  const isLast = length < buffer.length;
+  const from = isFirst ? 0 : cutAfter(read, 0);
+  const bytes = read.subarray(from, isLast ? length : cutAfter(read, PIECE_BYTES));
+  const isWholeLines = from > 0 && bytes.at(-1) === LINE_FEED && isUtf8(bytes);
+  return { bytes, isLast, scanned: isWholeLines ? scanRows(bytes, 0, settings) : undefined };
+}

@@ -1,0 +1,68 @@
+// Deals the pieces of a large text file out to helper threads, and gives them back in order.
+import type { ScanSettings } from "../../formats/text/row-scan.js";
+import { borrowHelpers, type ScanHelper } from "./scan-helpers.js";
+import { type FilePiece, type Piece, PIECE_BYTES, type PieceTask, scanPiece } from "./scan-piece.js";
+
+/** One thread scans less than this in the time that another takes to start. */
+const LEAST_BYTES = 16 * 2 ** 20;
+/** How many pieces a helper may have to do. They keep it busy while the job's thread collects garbage. */
+const MOST_BACKLOG = 8;
+
+export function isWorthHelpers(bytes: number, helperThreads: number): boolean {
+  return helperThreads > 0 && bytes >= LEAST_BYTES;
+}
+
+interface Pending {
+  readonly task: PieceTask;
+  piece?: FilePiece;
+  /** Set while a helper has it. */
+  answered?: Promise<void>;
+}
+
+function assign(pending: Pending, helper: ScanHelper): void {
+  pending.answered = new Promise((resolve) =>
+    helper.scan(pending.task, (piece) => {
+      pending.piece = piece;
+      pending.answered = undefined;
+      resolve();
+    }),
+  );
+}
+
+/** The file from an offset on. This thread scans a later piece itself whenever it would have to wait for the next. */
+export async function* scannedPieces(
+  fd: number,
+  offset: number,
+  settings: ScanSettings,
+  helperThreads: number,
+): AsyncGenerator<Piece> {
+  const { helpers, release } = borrowHelpers(helperThreads);
+  const mostAhead = MOST_BACKLOG * (helpers.length + 1);
+  const queue: Pending[] = [];
+  let begun = 0;
+  const begin = (): Pending => {
+    queue.push({ task: { fd, offset: offset + begun * PIECE_BYTES, isFirst: begun++ === 0, settings } });
+    return queue.at(-1)!;
+  };
+  try {
+    for (;;) {
+      for (const helper of helpers) {
+        helper.poll();
+        while (helper.isReady && helper.backlog < MOST_BACKLOG && queue.length < mostAhead) assign(begin(), helper);
+      }
+      const next = queue.at(0) ?? begin();
+      if (next.answered && queue.length >= mostAhead) await next.answered;
+      else if (!next.piece) {
+        const own = next.answered ? begin() : next;
+        own.piece = scanPiece(own.task);
+      } else {
+        yield queue.shift()!.piece!;
+        if (next.piece.isLast) return;
+      }
+    }
+  } finally {
+    // The file is closed next, and its descriptor may then become another's.
+    await Promise.all(queue.flatMap(({ answered }) => answered ?? []));
+    release();
+  }
+}

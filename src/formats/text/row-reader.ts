@@ -1,0 +1,91 @@
+import { ChunkBatch } from "../../contracts/chunk-batch.js";
+import { fieldNamed } from "../../data/schema.js";
+import * as layout from "../../kernels/text-layout.js";
+import type { Decoded } from "../decoder.js";
+import { type CsvRowSyntax, type Scan, type ScannedRows, scanRows, type ScanSettings } from "./row-scan.js";
+import type { TextChunk, TextFormat } from "./text-chunk.js";
+
+/** A row that is bad, or is good but runs over several lines. */
+export interface NotedRow {
+  /** One of the kinds in kernels/text-layout.ts. */
+  readonly kind: number;
+  readonly bytes: Buffer;
+  readonly line: number;
+  readonly lines: number;
+  readonly cells: number;
+}
+
+/** Turns the scan of whole lines into chunks, line numbers and rejections. */
+export abstract class RowReader<Format extends TextFormat> {
+  private readonly settings: ScanSettings;
+
+  constructor(
+    protected readonly format: Format,
+    protected readonly decoded: Decoded<unknown>,
+    csv?: CsvRowSyntax,
+  ) {
+    const { indexed: fields, nullLength } = format;
+    const { timeField, key } = decoded.use;
+    const parts = key?.parts.map(({ name, asText }) => ({ field: fields.indexOf(name), needsQuotes: !csv && !asText }));
+    this.settings = {
+      csv,
+      fields,
+      nullLength,
+      timeField: fields.includes(timeField!) ? fields.indexOf(timeField!) : undefined,
+      key: parts?.every(({ field }) => field >= 0) ? { parts, isComposite: key!.isComposite } : undefined,
+    };
+  }
+
+  protected abstract judge(row: NotedRow): void;
+
+  /** Sees each chunk first. */
+  protected inspect(_chunk: TextChunk): void {}
+
+  /** Returns where the scan ended. `numbers` gives each line's place in the input, where the lines are not its own. */
+  protected index(bytes: Buffer, from: number, scanned?: Scan, numbers?: readonly number[]): number {
+    const { decoded, format, settings } = this;
+    const { chunks, end } = scanned ?? scanRows(bytes, from, settings);
+    decoded.scanSettings = settings;
+    const firstLine = decoded.line;
+    const placeOf = numbers && ((line: number): number => numbers[line - firstLine]);
+    for (const rows of chunks) {
+      const lines = this.numberRows(bytes, rows, placeOf);
+      if (rows.index.length === 0) continue;
+      const chunk = format.chunkOf(bytes, rows.index);
+      if (rows.times) chunk.vector(fieldNamed(decoded.use.timeField!)).times = rows.times;
+      this.inspect(chunk);
+      decoded.preview(chunk);
+      const batch = new ChunkBatch(chunk, lines, undefined, format.emptyIsMissing);
+      batch.keys = rows.keys;
+      decoded.add(batch);
+    }
+    if (numbers) decoded.line = firstLine;
+    return end;
+  }
+
+  /** Counts the lines and judges the noted rows. Gives each row's line, or only the first where they follow each other. */
+  private numberRows(
+    bytes: Buffer,
+    { index, notes }: ScannedRows,
+    placeOf?: (line: number) => number,
+  ): number[] | number {
+    const { decoded } = this;
+    const rows = index.length / this.format.stride;
+    if (notes.length === 0 && !placeOf) return (decoded.line += rows) - rows;
+    const numbers: number[] = [];
+    for (let note = 0; note < notes.length; note += layout.NOTE_LENGTH) {
+      while (numbers.length < notes[note + layout.NOTE_ROWS_BEFORE]) numbers.push(decoded.line++);
+      const [kind, lines, cells] = [layout.NOTE_KIND, layout.NOTE_LINES, layout.NOTE_CELLS].map(
+        (at) => notes[note + at],
+      );
+      if (kind === layout.GOOD_ROW) numbers.push(decoded.line);
+      if (kind !== layout.SKIPPED_ROW) {
+        const row = bytes.subarray(notes[note + layout.NOTE_START], notes[note + layout.NOTE_END]);
+        this.judge({ kind, bytes: row, line: placeOf ? placeOf(decoded.line) : decoded.line, lines, cells });
+      }
+      decoded.line += lines;
+    }
+    while (numbers.length < rows) numbers.push(decoded.line++);
+    return placeOf ? numbers.map(placeOf) : numbers;
+  }
+}

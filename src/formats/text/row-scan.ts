@@ -1,0 +1,113 @@
+// The one pass over the bytes of CSV or JSON Lines. It takes and gives plain data, so any thread can run it.
+import { MAX_CHUNK_ROWS } from "../../data/chunk.js";
+import { copyKeys, type KeyWords } from "../../data/key-words.js";
+import { type TextKernel, textKernel } from "../../kernels/text-kernel.js";
+import { ENTRY_SPANS, NOTE_LENGTH } from "../../kernels/text-layout.js";
+import { parseTimes, type TimeColumn } from "../../time/time-column.js";
+import { type Dialect, setDialect } from "../csv/csv-scanner.js";
+import { writeJsonPaths } from "../json/json-paths.js";
+
+export interface CsvRowSyntax {
+  readonly dialect: Dialect;
+  readonly columns: number;
+  /** The column of each indexed field. */
+  readonly fieldColumns: readonly number[];
+  /** As it was written, or empty. */
+  readonly header: string;
+}
+
+export interface ScanSettings {
+  /** Undefined for JSON. */
+  readonly csv: CsvRowSyntax | undefined;
+  /** The fields whose spans go into the index. Those below are given by their place here. */
+  readonly fields: readonly string[];
+  /** The length of the null text in bytes, or -1. */
+  readonly nullLength: number;
+  readonly timeField: number | undefined;
+  readonly key: { readonly parts: readonly KeyPart[]; readonly isComposite: boolean } | undefined;
+}
+
+interface KeyPart {
+  readonly field: number;
+  /** True where a JSON number is another key than its text. */
+  readonly needsQuotes: boolean;
+}
+
+/** One chunk's worth of rows. kernels/text-layout.ts describes the index and the notes. */
+export interface ScannedRows {
+  readonly index: Int32Array;
+  readonly notes: Int32Array;
+  readonly times: TimeColumn | undefined;
+  readonly keys: KeyWords | undefined;
+}
+
+export interface Scan {
+  readonly chunks: readonly ScannedRows[];
+  /** The start of a row whose quotes are still open at the end of the bytes, or else their length. */
+  readonly end: number;
+}
+
+/** Indexes rows from an address on, and returns how far it came. */
+type Scanner = (start: number, end: number) => number;
+
+function csvScanner(kernel: TextKernel, { dialect, columns, fieldColumns, header }: CsvRowSyntax): Scanner {
+  setDialect(kernel, dialect);
+  const headerBytes = Buffer.from(header);
+  const [headerAt, columnsAt] = [headerBytes, Int32Array.from(fieldColumns)].map((array) => kernel.copyIn(array));
+  const bounds = kernel.allocate(8 * columns);
+  return (start, end) =>
+    kernel.run.scanCsv(start, end, columns, columnsAt, fieldColumns.length, headerAt, headerBytes.length, bounds);
+}
+
+function jsonScanner(kernel: TextKernel, fields: readonly string[]): Scanner {
+  const members = writeJsonPaths(kernel, fields);
+  const havePaths = fields.some((field) => field.includes("."));
+  return (start, end) => kernel.run.scanJson(start, end, members, fields.length, havePaths);
+}
+
+function timesOf(kernel: TextKernel, { timeField, nullLength }: ScanSettings, rows: number): TimeColumn | undefined {
+  if (timeField === undefined) return undefined;
+  const spans = kernel.allocate(8 * rows);
+  kernel.run.listSpans(timeField, nullLength, false, spans, 8);
+  return parseTimes(kernel, spans, rows);
+}
+
+function keysOf(
+  kernel: TextKernel,
+  { key, nullLength }: ScanSettings,
+  rows: number,
+  bytes: number,
+): KeyWords | undefined {
+  if (key === undefined) return undefined;
+  const { parts, isComposite } = key;
+  const spans = kernel.allocate(8 * parts.length * rows);
+  for (const [at, { field, needsQuotes }] of parts.entries()) {
+    kernel.run.listSpans(field, nullLength, needsQuotes, spans + 8 * at, 8 * parts.length);
+  }
+  const { words, offsets, hashes } = copyKeys(kernel, spans, rows, parts.length, isComposite, parts.length * bytes);
+  return { words: words.slice(), offsets: offsets.slice(), hashes: hashes.slice() };
+}
+
+/** The bytes must end in a line feed. */
+export function scanRows(bytes: Uint8Array, from: number, settings: ScanSettings): Scan {
+  const { csv, fields } = settings;
+  const kernel = textKernel();
+  const scan = csv ? csvScanner(kernel, csv) : jsonScanner(kernel, fields);
+  const text = kernel.copyIn(bytes);
+  const stride = ENTRY_SPANS + fields.length;
+  const mostRows = Math.min(MAX_CHUNK_ROWS, bytes.length);
+  const [entries, notes] = [stride, NOTE_LENGTH].map((ints) => kernel.allocate(4 * ints * mostRows));
+  const chunks: ScannedRows[] = [];
+  for (let start = from, { top } = kernel; ; kernel.top = top) {
+    kernel.run.startChunk(text, entries, fields.length, notes, mostRows);
+    const end = scan(text + start, text + bytes.length) - text;
+    const [rows, noted] = [kernel.run.rowCount(), kernel.run.noteCount()];
+    chunks.push({
+      index: kernel.copyOutInts(entries, rows * stride),
+      notes: kernel.copyOutInts(notes, noted * NOTE_LENGTH),
+      times: timesOf(kernel, settings, rows),
+      keys: keysOf(kernel, settings, rows, end - start),
+    });
+    if ((start = end) === bytes.length || Math.max(rows, noted) < mostRows) return { chunks, end };
+  }
+}

@@ -1,0 +1,34 @@
+import { Kernel } from "./kernel.js";
+
+/** kernels/text says what each does. All that it calls a place in memory is an address. */
+// prettier-ignore
+interface TextFunctions {
+  startChunk(text: number, entries: number, fields: number, notes: number, mostRows: number): void;
+  rowCount(): number;
+  noteCount(): number;
+  setCsvDialect(separator: number, hasQuotes: boolean, skipsSpaces: boolean, formulaStarts: number): void;
+  scanCsv(
+    start: number, end: number, columns: number, fieldColumns: number, fields: number,
+    header: number, headerLength: number, bounds: number,
+  ): number;
+  scanCsvRow(start: number, end: number, out: number, room: number): number;
+  scanJson(start: number, end: number, members: number, fields: number, fieldsHavePaths: boolean): number;
+  listJsonLeaves(start: number, out: number): number;
+  listSpans(field: number, nullLength: number, needsQuotes: boolean, out: number, step: number): void;
+  parseTime(at: number, length: number, ms: number, nanos: number): number;
+  parseTimes(spans: number, rows: number, ms: number, nanos: number, forms: number): number;
+  copyKeys(
+    spans: number, rows: number, parts: number, isComposite: boolean, seed: number,
+    words: number, offsets: number, hashes: number,
+  ): number;
+}
+
+export type TextKernel = Kernel<TextFunctions>;
+
+let kernel: TextKernel | undefined;
+
+/** This thread's instance, with all its memory free. What the last caller left there is gone. */
+export function textKernel(): TextKernel {
+  (kernel ??= new Kernel("text")).clear();
+  return kernel;
+}

@@ -1,0 +1,125 @@
+import { type Batch, BATCH_SIZE } from "../../../data/batch.js";
+import { wordCount } from "../../../data/key-words.js";
+import { canonicalKey } from "../../../data/keys.js";
+import type { JoinKernel } from "../../../kernels/join-kernel.js";
+import { KEY_HASH, KEY_WORDS, LEFT_OUT, NULL_KEY } from "../../../kernels/join-layout.js";
+import { COMPOSITE_KEY, VALUE_KEY } from "../../../kernels/text-layout.js";
+import { writeValue } from "../../../storage/values.js";
+import { ByteWriter } from "../../../util/byte-writer.js";
+
+const FIRST_BUCKETS = 4 * BATCH_SIZE;
+const MOST_LOAD = 0.6;
+/** An old table's memory is not given back, so the table grows fourfold up to this size, and only then twofold. */
+const LARGE_TABLE = 2 ** 22;
+const RECORD_RUN_WORDS = 2 ** 14;
+const LONE_SURROGATE = /\p{Surrogate}/u;
+
+/** Writes any key as words that are equal only for equal keys. Text gets the words that it has in a chunk. */
+function writeKeyWords(key: unknown, out: ByteWriter): void {
+  const start = out.openSized();
+  let kind = 0;
+  if (typeof key === "string" && !LONE_SURROGATE.test(key)) out.text(key);
+  else if (Array.isArray(key)) {
+    kind = COMPOSITE_KEY;
+    for (const part of key) writeKeyWords(part, out);
+  } else {
+    kind = VALUE_KEY;
+    writeValue(canonicalKey(key), out, "key");
+  }
+  out.closeSized(start, kind);
+  while (out.length % 4 !== 0) out.byte(0);
+}
+
+/** The distinct keys of a batch join. Each has a list for each side, which is known by a number: see join-layout.ts. */
+export class KeyLists {
+  /** The stretches of the kernel's words that hold records. The last is still being filled. */
+  private readonly runs: { readonly start: number; end: number }[] = [];
+  private roomEnd = 0;
+  private buckets = 0;
+  private readonly valueKeys = new ByteWriter();
+  // The addresses of a batch's columns.
+  private readonly offsets: number;
+  private readonly hashes: number;
+  private readonly lists: number;
+  private words = 0;
+  private wordCapacity = 0;
+
+  /** It takes over all of the kernel's memory. */
+  constructor(private readonly kernel: JoinKernel) {
+    kernel.clear();
+    kernel.run.startKeys();
+    [this.offsets, this.hashes, this.lists] = [0, 1, 2].map(() => kernel.allocate(4 * BATCH_SIZE));
+    this.makeRoom(0, 0);
+  }
+
+  get size(): number {
+    return this.kernel.run.keyCount();
+  }
+
+  get recordRuns(): readonly Readonly<{ start: number; end: number }>[] {
+    return this.runs;
+  }
+
+  /**
+   * Writes the list of each record of a batch of one side, or NONE where it `isLeftOut`. If it `adds`, the records are
+   * counted in their lists. Otherwise an unknown key gets empty ones.
+   */
+  lookUp(batch: Batch, adds: boolean, lists: Int32Array, isLeftOut?: (timeMs: number) => boolean): void {
+    const { kernel } = this;
+    const { length } = batch.values;
+    const { base, count } = this.copyInKeys(batch);
+    if (adds) this.makeRoom(length, count);
+    const { ints } = kernel;
+    ints.set(batch.hashes.subarray(0, length), this.hashes / 4);
+    for (let index = 0; isLeftOut && index < length; index++) {
+      if (isLeftOut(batch.times[index])) ints[this.offsets / 4 + index] = LEFT_OUT;
+    }
+    kernel.run.lookUp(length, base, this.offsets, this.hashes, batch.sides[0], adds, this.lists);
+    this.runs.at(-1)!.end = kernel.run.recordsEnd();
+    lists.set(kernel.intsAt(this.lists, length));
+  }
+
+  /** The keys of held records, as the columns of a batch. They hold until more are added. */
+  keysOf(lists: Int32Array): Pick<Batch, "keyWords" | "keyOffsets" | "hashes"> {
+    const { ints } = this.kernel;
+    const hashes = lists.map((list) => ints[(list & ~1) + KEY_HASH]);
+    return { keyWords: ints, keyOffsets: lists.map((list) => (list & ~1) + KEY_WORDS), hashes };
+  }
+
+  /** Writes the offsets and the words. Gives the word that the offsets count from, and how many words there are. */
+  private copyInKeys({ keys, keyWords, keyOffsets }: Batch): { base: number; count: number } {
+    const { kernel, valueKeys } = this;
+    // A batch's words ascend with its rows, within an array that may be a whole chunk's.
+    const [first, last] = [keys.findIndex((key) => key === undefined), keys.findLastIndex((key) => key === undefined)];
+    const from = first < 0 ? 1 : keyOffsets[first];
+    const to = first < 0 ? 1 : keyOffsets[last] + wordCount(keyWords, keyOffsets[last]);
+    const offsets = kernel.intsAt(this.offsets, keys.length);
+    offsets.set(keyOffsets.subarray(0, keys.length));
+    for (let index = 0; index < keys.length; index++) {
+      const key = keys[index];
+      if (key === undefined) continue;
+      offsets[index] = key === null ? NULL_KEY : to + valueKeys.length / 4;
+      if (key !== null) writeKeyWords(key, valueKeys);
+    }
+    const count = to - from + valueKeys.length / 4;
+    if (count > this.wordCapacity) this.words = kernel.allocate(4 * (this.wordCapacity = 2 * count));
+    kernel.ints.set(keyWords.subarray(from, to), this.words / 4);
+    kernel.bytes.set(valueKeys.take(), this.words + 4 * (to - from));
+    return { base: this.words / 4 - from, count };
+  }
+
+  private makeRoom(keys: number, words: number): void {
+    const { kernel, buckets } = this;
+    if (this.size + keys >= MOST_LOAD * buckets) {
+      this.buckets = buckets * (buckets < LARGE_TABLE ? 4 : 2) || FIRST_BUCKETS;
+      kernel.run.useTable(kernel.allocate(8 * this.buckets), this.buckets);
+    }
+    const needed = words + keys * (KEY_WORDS + 2);
+    if (this.runs.length > 0 && this.runs.at(-1)!.end + needed <= this.roomEnd) return;
+    const length = RECORD_RUN_WORDS + 8 * needed;
+    const start = kernel.allocate(4 * length) / 4;
+    this.runs.push({ start, end: start });
+    this.roomEnd = start + length;
+    kernel.run.useRecords(start);
+  }
+}

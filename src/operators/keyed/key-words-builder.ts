@@ -1,0 +1,32 @@
+import { BATCH_SIZE } from "../../data/batch.js";
+import type { KeyWords } from "../../data/key-words.js";
+import { IntList } from "../../util/growable.js";
+
+/** Gathers the key words of one batch. */
+export class KeyWordsBuilder {
+  readonly offsets = new Int32Array(BATCH_SIZE);
+  readonly hashes = new Int32Array(BATCH_SIZE);
+  private readonly list = new IntList();
+
+  get words(): Int32Array {
+    return this.list.items;
+  }
+
+  clear(): void {
+    this.offsets.fill(0);
+    this.list.length = 0;
+  }
+
+  /** `indexes` has the place in the batch of each of the added rows. */
+  add({ words, offsets, hashes }: KeyWords, indexes: readonly number[]): void {
+    const { list } = this;
+    const base = list.length;
+    list.reserve(words.length);
+    list.items.set(words, base);
+    list.length += words.length;
+    for (let at = 0; at < indexes.length; at++) {
+      this.offsets[indexes[at]] = offsets[at] && base + offsets[at];
+      this.hashes[indexes[at]] = hashes[at];
+    }
+  }
+}

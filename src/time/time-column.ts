@@ -1,0 +1,25 @@
+import type { TextKernel } from "../kernels/text-kernel.js";
+
+/** The times of a chunk's rows, as far as they can be read without options. */
+export interface TimeColumn {
+  readonly ms: Float64Array;
+  /** Undefined if all are whole milliseconds. */
+  readonly nanos: Int32Array | undefined;
+  /** The forms of all the rows, as the bits in kernels/text-layout.ts. */
+  readonly allForms: number;
+  /** By row. Undefined if all have one form. */
+  readonly forms: Uint8Array | undefined;
+}
+
+/** `spans` is where the kernel has the address and length of each row's time. */
+export function parseTimes(kernel: TextKernel, spans: number, rows: number): TimeColumn {
+  const [ms, nanos, forms] = [8, 4, 1].map((width) => kernel.allocate(width * rows));
+  const found = kernel.run.parseTimes(spans, rows, ms, nanos, forms);
+  const allForms = Math.abs(found);
+  return {
+    ms: kernel.floats.slice(ms / 8, ms / 8 + rows),
+    nanos: found < 0 ? kernel.copyOutInts(nanos, rows) : undefined,
+    allForms,
+    forms: (allForms & (allForms - 1)) === 0 ? undefined : new Uint8Array(kernel.bytes.subarray(forms, forms + rows)),
+  };
+}
