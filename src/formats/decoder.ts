@@ -1,7 +1,7 @@
 import type { ReadContext, Rejected, SourceBatch } from "../contracts/source.js";
 import type { Chunk } from "../data/chunk.js";
 import { printable, WatersmeetError } from "../util/errors.js";
-import type { Scan, ScanSettings } from "./text/row-scan.js";
+import type { Scan, ScanSettings } from "./text/scan.js";
 
 /** The most bytes in one line, CSV row or JSON record. */
 export const LONGEST_RECORD = 16 * 2 ** 20;

@@ -38,7 +38,7 @@ export interface JobSettings extends SubtaskSettings, Pick<SubtaskHost, "notify"
   readonly deadLetters: DeadLetterSink;
   readonly checkpoints: CheckpointSettings | undefined;
   /** As the user gave it. */
-  readonly parallelism: number | undefined;
+  readonly parallelism?: number;
   readonly workers: Workers | undefined;
   readonly clock: Clock;
 }

@@ -41,7 +41,7 @@ test("every form of a time keeps its nanoseconds, on the fast path and off it", 
 });
 
 /** The whole milliseconds that the records get, and the reasons for those that are set aside. */
-async function timesOf(times: unknown[], timestamp: any, onNotice = (_: string): unknown => 0) {
+async function timesOf(times: unknown[], timestamp: any, onNotice: any = () => {}) {
   const letters: DeadLetter[] = [];
   const env = new Environment({ mode: "streaming", onNotice, deadLetters: (letter) => letters.push(letter) });
   const stamped = env

@@ -2,7 +2,8 @@
 import { isUtf8 } from "node:buffer";
 import { readSync } from "node:fs";
 import { LINE_FEED } from "../../formats/decoder.js";
-import { type Scan, scanRows, type ScanSettings } from "../../formats/text/row-scan.js";
+import { scanRows } from "../../formats/text/row-scan.js";
+import type { Scan, ScanSettings } from "../../formats/text/scan.js";
 
 export const PIECE_BYTES = 2 ** 19;
 /** How far past its nominal start a piece looks for the end of a line. */

@@ -1,5 +1,5 @@
 // Deals the pieces of a large text file out to helper threads, and gives them back in order.
-import type { ScanSettings } from "../../formats/text/row-scan.js";
+import type { ScanSettings } from "../../formats/text/scan.js";
 import { borrowHelpers, type ScanHelper } from "./scan-helpers.js";
 import { type FilePiece, type Piece, PIECE_BYTES, type PieceTask, scanPiece } from "./scan-piece.js";
 

@@ -1,5 +1,5 @@
 import { printable, quoted, UsageError } from "../../util/errors.js";
-import type { Dialect } from "./csv-scanner.js";
+import type { Dialect } from "../text/scan.js";
 
 const SEPARATORS = [",", "\t", ";", "|"];
 

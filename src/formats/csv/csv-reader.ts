@@ -1,11 +1,11 @@
 import { type Decoded, LINE_FEED, type LineReader, LONGEST_RECORD } from "../decoder.js";
 import { eachLine } from "../text/lines.js";
-import type { Scan } from "../text/row-scan.js";
+import type { Dialect, Scan } from "../text/scan.js";
 import type { RowOptions } from "../text/text-chunk.js";
 import { CsvFormat } from "./csv-chunk.js";
 import { type CsvHeader, declaredSeparator, dialectsOf, headerOf, missingColumns, unknownField } from "./csv-header.js";
 import { CsvRows } from "./csv-rows.js";
-import { CsvScanner, type Dialect, staysQuoted } from "./csv-scanner.js";
+import { CsvScanner, staysQuoted } from "./csv-scanner.js";
 
 /** How many lines may stand above the header. */
 const MOST_TITLE_LINES = 100;

@@ -1,7 +1,7 @@
 import { GOOD_ROW, INVALID_ROW } from "../../kernels/text-layout.js";
 import { type Decoded, QUOTE } from "../decoder.js";
 import { type NotedRow, RowReader } from "../text/row-reader.js";
-import type { Scan } from "../text/row-scan.js";
+import type { Scan } from "../text/scan.js";
 import type { CsvFormat } from "./csv-chunk.js";
 
 const IF_TEXT = "If quotes are plain text here, give --quotes no (the quotes option).";

@@ -1,16 +1,8 @@
 import { type TextKernel, textKernel } from "../../kernels/text-kernel.js";
 import * as layout from "../../kernels/text-layout.js";
 import { LINE_FEED, QUOTE } from "../decoder.js";
+import type { Dialect } from "../text/scan.js";
 import { MAY_START_FORMULA } from "./csv-quoting.js";
-
-export interface Dialect {
-  /** One ASCII character. */
-  readonly separator: string;
-  /** True for typed files such as `id, time` or `id | time`, where the spaces around a cell are not data. */
-  readonly skipsSpaces: boolean;
-  /** True where a quote is text like any other. */
-  readonly hasNoQuotes?: boolean;
-}
 
 export function setDialect(kernel: TextKernel, { separator, skipsSpaces, hasNoQuotes }: Dialect): void {
   kernel.run.setCsvDialect(separator.charCodeAt(0), !hasNoQuotes, skipsSpaces, kernel.constant(MAY_START_FORMULA));

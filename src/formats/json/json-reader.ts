@@ -3,7 +3,7 @@ import { leavesOf, valueTextAt } from "../../util/json.js";
 import { unknownField } from "../csv/csv-header.js";
 import type { Decoded, LineReader } from "../decoder.js";
 import { type NotedRow, RowReader } from "../text/row-reader.js";
-import type { Scan } from "../text/row-scan.js";
+import type { Scan } from "../text/scan.js";
 import type { RowOptions, TextChunk } from "../text/text-chunk.js";
 import { JsonFormat } from "./json-chunk.js";
 

@@ -9,7 +9,7 @@ import {
   RETURN,
 } from "../decoder.js";
 import { askForEncoding } from "./encoding.js";
-import type { Scan } from "./row-scan.js";
+import type { Scan } from "./scan.js";
 
 /** Cuts bytes at line feeds. Only a line that runs over two pieces is copied. */
 export class WholeLines implements ByteReader {

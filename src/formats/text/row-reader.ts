@@ -2,7 +2,8 @@ import { ChunkBatch } from "../../contracts/chunk-batch.js";
 import { fieldNamed } from "../../data/schema.js";
 import * as layout from "../../kernels/text-layout.js";
 import type { Decoded } from "../decoder.js";
-import { type CsvRowSyntax, type Scan, type ScannedRows, scanRows, type ScanSettings } from "./row-scan.js";
+import { scanRows } from "./row-scan.js";
+import type { CsvRowSyntax, Scan, ScannedRows, ScanSettings } from "./scan.js";
 import type { TextChunk, TextFormat } from "./text-chunk.js";
 
 /** A row that is bad, or is good but runs over several lines. */

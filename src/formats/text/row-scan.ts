@@ -1,51 +1,12 @@
-// The one pass over the bytes of CSV or JSON Lines. It takes and gives plain data, so any thread can run it.
+// The one pass over the bytes of CSV or JSON Lines.
 import { MAX_CHUNK_ROWS } from "../../data/chunk.js";
 import { copyKeys, type KeyWords } from "../../data/key-words.js";
 import { type TextKernel, textKernel } from "../../kernels/text-kernel.js";
 import { ENTRY_SPANS, NOTE_LENGTH } from "../../kernels/text-layout.js";
 import { parseTimes, type TimeColumn } from "../../time/time-column.js";
-import { type Dialect, setDialect } from "../csv/csv-scanner.js";
+import { setDialect } from "../csv/csv-scanner.js";
 import { writeJsonPaths } from "../json/json-paths.js";
-
-export interface CsvRowSyntax {
-  readonly dialect: Dialect;
-  readonly columns: number;
-  /** The column of each indexed field. */
-  readonly fieldColumns: readonly number[];
-  /** As it was written, or empty. */
-  readonly header: string;
-}
-
-export interface ScanSettings {
-  /** Undefined for JSON. */
-  readonly csv: CsvRowSyntax | undefined;
-  /** The fields whose spans go into the index. Those below are given by their place here. */
-  readonly fields: readonly string[];
-  /** The length of the null text in bytes, or -1. */
-  readonly nullLength: number;
-  readonly timeField: number | undefined;
-  readonly key: { readonly parts: readonly KeyPart[]; readonly isComposite: boolean } | undefined;
-}
-
-interface KeyPart {
-  readonly field: number;
-  /** True where a JSON number is another key than its text. */
-  readonly needsQuotes: boolean;
-}
-
-/** One chunk's worth of rows. kernels/text-layout.ts describes the index and the notes. */
-export interface ScannedRows {
-  readonly index: Int32Array;
-  readonly notes: Int32Array;
-  readonly times: TimeColumn | undefined;
-  readonly keys: KeyWords | undefined;
-}
-
-export interface Scan {
-  readonly chunks: readonly ScannedRows[];
-  /** The start of a row whose quotes are still open at the end of the bytes, or else their length. */
-  readonly end: number;
-}
+import type { CsvRowSyntax, Scan, ScannedRows, ScanSettings } from "./scan.js";
 
 /** Indexes rows from an address on, and returns how far it came. */
 type Scanner = (start: number, end: number) => number;
