@@ -1,7 +1,7 @@
 // Compiles each folder of kernels/ into one WebAssembly module in dist/kernels/. Name folders to compile only those.
 import asc from "assemblyscript/asc";
 import binaryen from "assemblyscript/binaryen";
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 
 const FLAGS = ["-O3", "--runtime", "stub", "--noAssert", "--enable", "simd", "--use", "abort="];
 const all = readdirSync("kernels", { withFileTypes: true }).flatMap((entry) => (entry.isDirectory() ? entry.name : []));
@@ -19,6 +19,7 @@ const inlineFreely = {
 
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : all) {
   const files = [`kernels/${name}/index.ts`, "--outFile", `dist/kernels/${name}.wasm`];
+  if (existsSync(`kernels/${name}/asconfig.json`)) files.push("--config", `kernels/${name}/asconfig.json`);
   const { error } = await asc.main([...files, ...FLAGS], { stderr: process.stderr, transforms: [inlineFreely] });
   if (error) throw error;
 }

@@ -1,6 +1,7 @@
 // Gives each distinct key a record, through a hash table with linear probing. Records and keys are known by word indexes.
 import { KEY_HASH, KEY_WORDS, LEFT_OUT, NULL_KEY } from "../../src/kernels/join-layout";
-import { keepLoads, keyWordCount, nextRecord, setWord, word } from "./words";
+import { keepLoads } from "../memory";
+import { keyWordCount, nextRecord, setWord, word } from "./words";
 
 /** So many look-ups wait for memory together. More would push each other's pages out of the TLB. */
 const GROUP = 128;

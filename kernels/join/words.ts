@@ -1,13 +1,6 @@
 import { KEY_WORDS } from "../../src/kernels/join-layout";
 import { KEY_LENGTH_MASK } from "../../src/kernels/text-layout";
 
-/** Takes sums of loads that only bring memory into the cache, or the compiler would drop them. */
-const SINK = memory.data(4);
-
-export function keepLoads(sum: u32): void {
-  store<u32>(SINK, sum);
-}
-
 /** The word at an index into the whole memory. */
 export function word(index: u32): u32 {
   return load<u32>(<usize>index * 4);

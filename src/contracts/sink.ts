@@ -10,7 +10,10 @@ export interface Sink<T, Prepared = unknown> extends Connector {
   open?(context: SinkContext<Prepared>): void | Promise<void>;
   /** Takes some results, in order. A slow write slows the sources. */
   write(records: readonly T[]): void | Promise<void>;
-  /** Is called in place of `write`, with results that may still be rows of chunks, so that no object need be made. */
+  /**
+   * Is called in place of `write`, with results that may still be rows of chunks, so that no object need be made. The rows
+   * hold only until the call has ended.
+   */
   writeRows?(results: Rows): void | Promise<void>;
   /** `writeRows` in two halves, for a sink of lines. The thread that made the results then also turns them into bytes. */
   readonly encoding?: {

@@ -3,7 +3,10 @@ import { type Chunk, MAX_CHUNK_ROWS, NO_ROW, recordsOf, reportedRecord, type Row
 import { keyOfWords } from "./key-words.js";
 import type { Substream } from "./substream.js";
 
-/** The most records in one batch. It is a power of two. */
+/**
+ * The most records in one batch. It is a power of two. Only on the way from a source straight to a batch join is a batch a
+ * whole chunk, since there all the work on a record is done in kernels and the cost of each batch would show.
+ */
 export const BATCH_SIZE = 1024;
 
 /** The watermark of an input that has ended. It is below Infinity, which stands for "never". */
@@ -30,7 +33,7 @@ export interface Progress {
  */
 export interface Batch extends Progress, Rows {
   readonly kind: "batch";
-  /** Set if the records are consecutive rows of this one chunk. */
+
   readonly chunk: Chunk | undefined;
   readonly origins: Float64Array;
   /** Whole milliseconds, rounded down. */
@@ -50,28 +53,28 @@ export interface Batch extends Progress, Rows {
 }
 
 /** For each side, a column in which every record has that side. */
-export const SIDE_COLUMNS = [new Uint8Array(BATCH_SIZE), new Uint8Array(BATCH_SIZE).fill(RIGHT)] as const;
-export const NO_TIMES = new Float64Array(BATCH_SIZE).fill(-Infinity);
-const NO_ROWS = new Int16Array(BATCH_SIZE).fill(NO_ROW);
+export const SIDE_COLUMNS = [new Uint8Array(MAX_CHUNK_ROWS), new Uint8Array(MAX_CHUNK_ROWS).fill(RIGHT)] as const;
+export const NO_TIMES = new Float64Array(MAX_CHUNK_ROWS).fill(-Infinity);
+const NO_ROWS = new Int16Array(MAX_CHUNK_ROWS).fill(NO_ROW);
 const ROW_NUMBERS = new Int16Array(MAX_CHUNK_ROWS).map((_, row) => row);
 const NO_WORDS = new Int32Array(0);
-const NO_HASHES = new Int32Array(BATCH_SIZE);
+const NO_HASHES = new Int32Array(MAX_CHUNK_ROWS);
 
 /** The typed columns that an operator owns and lends. */
 export type Columns = Pick<Batch, "rows" | "origins" | "times" | "watermarks" | "sides" | "keyOffsets" | "hashes"> & {
   nanos: Int32Array | undefined;
 };
 
-export function newColumns(): Columns {
+export function newColumns(capacity = BATCH_SIZE): Columns {
   return {
-    rows: new Int16Array(BATCH_SIZE),
-    origins: new Float64Array(BATCH_SIZE),
-    times: new Float64Array(BATCH_SIZE),
+    rows: new Int16Array(capacity),
+    origins: new Float64Array(capacity),
+    times: new Float64Array(capacity),
     nanos: undefined,
-    watermarks: new Float64Array(BATCH_SIZE),
-    sides: new Uint8Array(BATCH_SIZE),
-    keyOffsets: new Int32Array(BATCH_SIZE),
-    hashes: new Int32Array(BATCH_SIZE),
+    watermarks: new Float64Array(capacity),
+    sides: new Uint8Array(capacity),
+    keyOffsets: new Int32Array(capacity),
+    hashes: new Int32Array(capacity),
   };
 }
 
@@ -98,7 +101,10 @@ export function batchOf(progress: Progress, columns: Partial<Batch> = {}): Batch
 
 /** The rows of a chunk from one up to another, as the columns of a batch. */
 export function rowsOfChunk(chunk: Chunk, from: number, to: number): Pick<Batch, "values" | "rows" | "chunk"> {
-  return { values: new Array<unknown>(to - from).fill(chunk), rows: ROW_NUMBERS.subarray(from), chunk };
+  const values = new Array<unknown>(to - from);
+  // Array.fill takes three times as long.
+  for (let index = 0; index < values.length; index++) values[index] = chunk;
+  return { values, rows: ROW_NUMBERS.subarray(from), chunk };
 }
 
 /** The record as a dead letter, a late record or a verdict shows it. */

@@ -16,6 +16,8 @@ export interface Rows {
   readonly values: readonly unknown[];
   /** It may be longer than `values`. */
   readonly rows: Int16Array;
+  /** Set if the records are consecutive rows of this one chunk. */
+  readonly chunk?: Chunk;
 }
 
 /** A row's values under paths such as `user.id`. `isJson` tells whether each is JSON or plain text. */
@@ -52,6 +54,8 @@ export abstract class Chunk {
   abstract readonly pinnedBytes: number;
   /** Without one, a row is stored as its record. */
   declare readonly format?: RowFormat;
+  /** Set by a step that holds its rows beyond their batch. See `ChunkBatch.onPassed`. */
+  isKept = false;
   private readonly vectors: (Vector | undefined)[] = [];
 
   get schema(): Schema {
@@ -141,6 +145,11 @@ export class ObjectChunk extends Chunk {
 
 export function recordOf(value: unknown, row: number): unknown {
   return row === NO_ROW ? value : (value as Chunk).record(row);
+}
+
+/** Call before holding on to a batch that may have come straight from a source. All its rows then lie in one chunk. */
+export function keepRows({ values, rows }: Rows): void {
+  if (rows[0] !== NO_ROW) (values[0] as Chunk).isKept = true;
 }
 
 export function recordsOf({ values, rows }: Rows): unknown[] {

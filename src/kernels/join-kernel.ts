@@ -20,7 +20,7 @@ interface JoinFunctions {
   placeLists(record: number, end: number, entry: number): number;
   scatter(rows: number, firstSlot: number, lists: number, times: number, nanos: number): void;
   nextUnsortedList(list: number, end: number): number;
-  firstFrom(low: number, high: number, timeMs: number, nanos: number): number;
+  firstFrom(low: number, high: number, timeMs: number): number;
   findRanges(
     rows: number,
     lists: number,

@@ -1,12 +1,13 @@
 // Loads the WebAssembly modules that are compiled from the AssemblyScript in kernels/, beside src/.
 import { readFileSync } from "node:fs";
-import { bufferOf } from "../util/byte-writer.js";
+import { copyShared } from "../util/byte-writer.js";
 import { packageFile } from "../util/package-files.js";
 
 /** The part of WebAssembly that is used here. TypeScript declares it only for browsers. */
 declare const WebAssembly: {
   Module: new (bytes: Buffer) => object;
-  Instance: new (module: object) => { exports: unknown };
+  Instance: new (module: object, imports: object) => { exports: unknown };
+  Memory: new (pages: { initial: number; maximum: number; shared: true }) => object;
 };
 
 interface CommonExports {
@@ -34,11 +35,18 @@ export class Kernel<Functions> {
   private readonly constants = new Map<ArrayBufferView, number>();
   private readonly memory: CommonExports["memory"];
 
-  constructor(name: string) {
+  /** `sharedBytes` is for a module whose memory is shared, and gives the most that it may have. */
+  constructor(
+    name: string,
+    private readonly sharedBytes?: number,
+  ) {
     if (!modules.has(name)) {
       modules.set(name, new WebAssembly.Module(readFileSync(packageFile(`dist/kernels/${name}.wasm`))));
     }
-    const exports = new WebAssembly.Instance(modules.get(name)!).exports as CommonExports & Functions;
+    const memory =
+      sharedBytes && new WebAssembly.Memory({ initial: 1, maximum: sharedBytes / PAGE_BYTES, shared: true });
+    const exports = new WebAssembly.Instance(modules.get(name)!, { env: { memory } }).exports as CommonExports &
+      Functions;
     this.run = exports;
     this.memory = exports.memory;
     this.top = this.bottom = exports.firstFreeAddress();
@@ -61,7 +69,7 @@ export class Kernel<Functions> {
   /** Copies the array into a new allocation. */
   copyIn(array: ArrayBufferView): number {
     const address = this.allocate(array.byteLength);
-    this.bytes.set(array instanceof Uint8Array ? array : bufferOf(array), address);
+    copyShared(array, this.bytes, address);
     return address;
   }
 
@@ -87,13 +95,9 @@ export class Kernel<Functions> {
     return this.ints.subarray(address / 4, address / 4 + length);
   }
 
-  copyOutInts(address: number, length: number): Int32Array {
-    return this.intsAt(address, length).slice();
-  }
-
-  /** It doubles, since each growth costs a system call and pages that are never touched cost no memory. */
+  /** It grows fourfold, since each growth sets off a full garbage collection and untouched pages cost no memory. */
   private grow(): void {
-    const wanted = Math.max(this.top, Math.min(2 * this.bytes.length + 2 ** 22, MOST_KERNEL_BYTES));
+    const wanted = Math.max(this.top, Math.min(4 * this.bytes.length + 2 ** 23, this.sharedBytes ?? MOST_KERNEL_BYTES));
     this.memory.grow(Math.ceil((wanted - this.bytes.length) / PAGE_BYTES));
     this.makeViews();
   }

@@ -1,7 +1,7 @@
 // Which fields of a source's records the job uses, so that the source can check, index or read just those.
 import type { ReadContext } from "../contracts/source.js";
 import { ALL_FIELDS, type Projection, sideIndexOf } from "../data/projection.js";
-import { fieldsOf, keyFieldsOf } from "../plan/expr.js";
+import { fieldsOf, isClosure, keyFieldsOf } from "../plan/expr.js";
 import type { PlanNode, SourceNode } from "../plan/nodes.js";
 import type { Plan } from "../plan/plan.js";
 import { isIndexJoin } from "./strategies.js";
@@ -80,7 +80,11 @@ export function columnsUsed(plan: Plan, source: SourceNode): Pick<ReadContext, "
 }
 
 /** What a format may read along with the rows, since the very next steps will ask for it. */
-export function readWithRows(plan: Plan, source: SourceNode): Pick<ReadContext, "timeField" | "key"> {
+export function readWithRows(
+  plan: Plan,
+  source: SourceNode,
+  isOnOneThread: boolean,
+): Pick<ReadContext, "timeField" | "key"> {
   const onlyStepAfter = (node: PlanNode): PlanNode | undefined => {
     const steps = [...plan.steps.keys()].flatMap((step) =>
       step.inputs.flatMap((input) => (input === node ? step : [])),
@@ -88,11 +92,14 @@ export function readWithRows(plan: Plan, source: SourceNode): Pick<ReadContext, 
     return steps.length === 1 ? steps[0] : undefined;
   };
   const stamps = onlyStepAfter(source);
-  if (stamps?.kind !== "timestamps") return {};
-  const [timeField, timeOfDay] = fieldsOf(stamps.timestamp) ?? [];
+  if (stamps?.kind !== "timestamps" || isClosure(stamps.timestamp)) return {};
+  const [timeField, timeOfDay] = stamps.timestamp.fields;
   const join = onlyStepAfter(stamps);
   return {
     timeField: timeOfDay === undefined ? timeField : undefined,
-    key: join && isIndexJoin(plan, join) ? keyFieldsOf(join.keys[join.inputs.indexOf(stamps)]) : undefined,
+    key:
+      isOnOneThread && join && isIndexJoin(plan, join)
+        ? keyFieldsOf(join.keys[join.inputs.indexOf(stamps)])
+        : undefined,
   };
 }

@@ -83,7 +83,8 @@ export function keyedChain(
   if (isJoin(node) && strategy === "index") {
     const merge = new InputOrder({ mergesThreads: isShared, preview }, memory);
     const newInputMerge = (): Merge => new InputOrder({ mergesThreads: false }, memory);
-    step = new BatchJoin(node, scope);
+    const needsTimes = [...plan.steps.keys()].some((next) => next.inputs.includes(node) && next.kind !== "sink");
+    step = new BatchJoin(node, scope, needsTimes);
     return { node, operators: [merge, keyBy, step], merge, keyBy, step, usesEventTime, newInputMerge };
   }
   step = new KeyedStep(scope, logicOf(node, scope), node.kind === "process", isJoin(node), feedsSession(plan, node));

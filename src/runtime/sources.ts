@@ -35,6 +35,7 @@ export class Sources {
   /** Set when a partition stops being caught up, which must end its idleness before anything else is read. */
   fellBehind = false;
   private readonly sources = new Map<string, SourceState>();
+  private readonly common: Pick<ReadContext, "notify" | "helperThreads">;
   private checkpoints: ReadContext["checkpoints"] = "off";
 
   constructor(
@@ -43,15 +44,16 @@ export class Sources {
     private readonly scheduler: Scheduler,
     private readonly signal: AbortSignal,
     private readonly previews: InputPreviews,
-    private readonly common: Pick<ReadContext, "notify" | "helperThreads">,
+    { isAlone, ...common }: Pick<ReadContext, "notify" | "helperThreads"> & { readonly isAlone: boolean },
   ) {
+    this.common = common;
     for (const [node, { name }] of plan.steps) {
       if (node.kind !== "source") continue;
       const ledger = { name, read: 0, rejected: 0, aheadOfClock: 0 };
       this.sources.set(name, {
         node,
         ledger,
-        used: { ...columnsUsed(plan, node), ...readWithRows(plan, node) },
+        used: { ...columnsUsed(plan, node), ...readWithRows(plan, node, isAlone) },
         own: [],
         started: 0,
       });

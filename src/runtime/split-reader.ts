@@ -3,6 +3,7 @@ import { ChunkBatch } from "../contracts/chunk-batch.js";
 import type { SourcePosition } from "../contracts/dead-letter.js";
 import type { ReadContext, Rejected, Source, SourceBatch } from "../contracts/source.js";
 import { type Batch, BATCH_SIZE, batchOf, END_OF_TIME, rowsOfChunk } from "../data/batch.js";
+import { MAX_CHUNK_ROWS } from "../data/chunk.js";
 import type { SourceLedger } from "../data/ledger.js";
 import { fillInLine, OFFSET_SPAN, offsetOf, originOf } from "../data/origin.js";
 import { type Partition, Substream } from "../data/substream.js";
@@ -38,6 +39,8 @@ export class SplitReader implements Partition {
   private answer: Next | { failure: unknown } | undefined;
   private requested = false;
   private taken = 0;
+  private onPassed: (() => void) | undefined;
+  private givesWholeChunks = false;
   private records: number;
   private rejected: number;
   /** What a bounded source without positions gave before the checkpoint, and so gives again. */
@@ -97,6 +100,7 @@ export class SplitReader implements Partition {
       if (!caughtUp) onBehind();
     });
     const startAt = (position: unknown): void => void (this.position = position);
+    this.givesWholeChunks = context.key !== undefined;
     // A later share may well start with a run of bad rows.
     this.failsFast = !!this.source.failsFast && !context.share?.number;
     // With a position, a source that has ended is still asked, so that it can tell if its input was replaced.
@@ -120,6 +124,8 @@ export class SplitReader implements Partition {
   /** Asks for more, unless the last answer still has records to take. */
   request(): void {
     if (this.ready || this.requested) return;
+    this.onPassed?.();
+    this.onPassed = undefined;
     this.requested = true;
     this.requestedAtMs = this.scheduler.quietMs();
     try {
@@ -158,7 +164,7 @@ export class SplitReader implements Partition {
       );
     }
     const from = this.taken || this.skip("records", size);
-    const to = Math.min(from + BATCH_SIZE, size);
+    const to = Math.min(from + (chunk && this.givesWholeChunks ? MAX_CHUNK_ROWS : BATCH_SIZE), size);
     const bad = this.taken === 0 ? rejected.slice(this.skip("rejected", rejected.length)) : [];
     for (const input of bad) {
       setAside(input, {
@@ -176,6 +182,7 @@ export class SplitReader implements Partition {
     // A source that fills whole batches has a backlog, even if it does not say so.
     if (size >= BATCH_SIZE) this.caughtUpAtMs = this.scheduler.quietMs();
     if (this.taken === 0) {
+      if (answer.value instanceof ChunkBatch) this.onPassed = answer.value.onPassed;
       this.answer = undefined;
       this.position = position ?? this.position;
       if (position !== undefined) this.isPastPosition = false;

@@ -2,8 +2,8 @@ import type { MessagePort } from "node:worker_threads";
 import type { SavedPartition, SavedThread } from "../checkpoints/manifest.js";
 import type { DeadLetter } from "../contracts/dead-letter.js";
 import type { ReadContext } from "../contracts/source.js";
-import { BATCH_SIZE, END_OF_TIME, type Message } from "../data/batch.js";
-import type { RowFormat } from "../data/chunk.js";
+import { END_OF_TIME, type Message } from "../data/batch.js";
+import { MAX_CHUNK_ROWS, type RowFormat } from "../data/chunk.js";
 import type { Ledger } from "../data/ledger.js";
 import type { StepContext } from "../operators/operator.js";
 import { ClockFollower } from "../operators/time/clock-follower.js";
@@ -84,7 +84,7 @@ export class Subtask {
   private readonly state: SubtaskState;
   readonly readOrder: ReadOrder;
   private readonly stallWatches: readonly StallWatch[];
-  private readonly origins = new Float64Array(BATCH_SIZE);
+  private readonly origins = new Float64Array(MAX_CHUNK_ROWS);
   private nextTickMs = 0;
   private paused = false;
   private started = false;
@@ -108,6 +108,7 @@ export class Subtask {
     this.sources = new Sources(plan, thread, scheduler, signal, this.previews, {
       notify: host.notify,
       helperThreads: host.helperThreads,
+      isAlone: !this.transport,
     });
     this.router = new DeadLetterRouter(host.writeDeadLetters, this.sources, settings.onError);
     this.follower = new ClockFollower(settings.followClockAfterMs, clock, scheduler.quietMs, this.transport);

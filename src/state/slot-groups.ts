@@ -2,6 +2,9 @@ import { BATCH_SIZE } from "../data/batch.js";
 import type { TimeWindow } from "../time/window-grid.js";
 import { grown, NONE } from "../util/growable.js";
 
+/** Which left records give rows, and whether those have their partners. */
+export type Gives = Readonly<Record<"matched" | "unmatched" | "partners", boolean>>;
+
 /** Groups of left and right slots that belong together. An empty side is written as the one slot NONE. */
 export class SlotGroups {
   size = 0;
@@ -45,6 +48,39 @@ export class SlotGroups {
     if (rightStart === rightEnd) slots[to] = NONE;
   }
 
+  /**
+   * Adds a group for each of some left records in consecutive slots, from `firstSlot + at` on, until there are `mostSlots`.
+   * `ranges` has the start and end in `rights` of each one's partners. A slot serves as the id of its key. Returns how far it came.
+   */
+  addRanges(
+    firstSlot: number,
+    ranges: Int32Array,
+    at: number,
+    rights: Int32Array,
+    gives: Gives,
+    mostSlots: number,
+  ): number {
+    const { matched, unmatched, partners } = gives;
+    while (this.keyIds.length < mostSlots) this.growGroups();
+    const { bounds, keyIds } = this;
+    let { slots, size, slotCount } = this;
+    for (; 2 * at < ranges.length && slotCount < mostSlots; at++) {
+      const from = ranges[2 * at];
+      const to = ranges[2 * at + 1];
+      if (from < to ? !matched : from > to || !unmatched) continue;
+      const count = partners ? to - from : 0;
+      if (slotCount + count + 2 > slots.length) slots = this.slots = grown(slots, slotCount + count + 2);
+      slots[slotCount++] = keyIds[size] = firstSlot + at;
+      bounds[2 * size + 1] = slotCount;
+      if (count === 0) slots[slotCount++] = NONE;
+      for (let entry = from; entry < from + count; entry++) slots[slotCount++] = rights[entry];
+      bounds[2 * ++size] = slotCount;
+    }
+    this.watermarks.fill(-Infinity, this.size, size);
+    this.size = size;
+    return at;
+  }
+
   /** Returns the new group's start. */
   private open(lefts: number, rights: number, keyId: number, watermarkMs: number): number {
     const group = this.size++;
@@ -60,7 +96,10 @@ export class SlotGroups {
 
   private grow(slots: number): void {
     if (slots > this.slots.length) this.slots = grown(this.slots, slots);
-    if (this.size <= this.keyIds.length) return;
+    if (this.size > this.keyIds.length) this.growGroups();
+  }
+
+  private growGroups(): void {
     this.bounds = grown(this.bounds, 0);
     this.keyIds = grown(this.keyIds, 0);
     this.watermarks = grown(this.watermarks, 0);

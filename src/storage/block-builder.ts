@@ -1,6 +1,7 @@
 import { type Batch, BATCH_SIZE, batchOf } from "../data/batch.js";
 import { NO_ROW } from "../data/chunk.js";
 import { ByteWriter } from "../util/byte-writer.js";
+import { grown } from "../util/growable.js";
 import type { RecordCodec } from "./records.js";
 
 const FULL_BYTES = 256 * 1024;
@@ -9,7 +10,7 @@ const FULL_BYTES = 256 * 1024;
 export class BlockBuilder {
   size = 0;
   readonly out = new ByteWriter();
-  private readonly starts = new Int32Array(BATCH_SIZE + 1);
+  private starts = new Int32Array(BATCH_SIZE + 1);
 
   constructor(private readonly codec: RecordCodec) {}
 
@@ -24,7 +25,8 @@ export class BlockBuilder {
 
   /** Ends a record that was written to `out` as it had been stored. */
   endRecord(): void {
-    this.starts[++this.size] = this.out.length;
+    if (++this.size === this.starts.length) this.starts = grown(this.starts, this.size);
+    this.starts[this.size] = this.out.length;
   }
 
   /** Empties the builder. The bytes hold until it is added to again. */

@@ -1,4 +1,5 @@
 import type { TextKernel } from "../kernels/text-kernel.js";
+import type { Copy } from "../util/arena.js";
 
 /** The times of a chunk's rows, as far as they can be read without options. */
 export interface TimeColumn {
@@ -12,14 +13,14 @@ export interface TimeColumn {
 }
 
 /** `spans` is where the kernel has the address and length of each row's time. */
-export function parseTimes(kernel: TextKernel, spans: number, rows: number): TimeColumn {
+export function parseTimes(kernel: TextKernel, spans: number, rows: number, copy: Copy): TimeColumn {
   const [ms, nanos, forms] = [8, 4, 1].map((width) => kernel.allocate(width * rows));
   const found = kernel.run.parseTimes(spans, rows, ms, nanos, forms);
   const allForms = Math.abs(found);
   return {
-    ms: kernel.floats.slice(ms / 8, ms / 8 + rows),
-    nanos: found < 0 ? kernel.copyOutInts(nanos, rows) : undefined,
+    ms: copy(kernel.floats.subarray(ms / 8, ms / 8 + rows)),
+    nanos: found < 0 ? copy(kernel.intsAt(nanos, rows)) : undefined,
     allForms,
-    forms: (allForms & (allForms - 1)) === 0 ? undefined : new Uint8Array(kernel.bytes.subarray(forms, forms + rows)),
+    forms: (allForms & (allForms - 1)) === 0 ? undefined : copy(new Uint8Array(kernel.bytes.buffer, forms, rows)),
   };
 }

@@ -14,6 +14,11 @@ export function ownCopyOf(bytes: Uint8Array): Buffer {
   return copy;
 }
 
+/** For a copy to or from shared memory, where `set` may go a byte at a time and takes several times as long. */
+export function copyShared(source: ArrayBufferView, target: Buffer, at: number): void {
+  if (source.byteLength > 0) target.subarray(at, at + source.byteLength).fill(bufferOf(source));
+}
+
 /** Bytes that are written often. A DataView's own length costs a call to read. */
 export class Snippet {
   readonly view: DataView;
@@ -59,6 +64,13 @@ export class ByteWriter {
   raw(bytes: Uint8Array): void {
     this.reserve(bytes.length);
     this.bytes.set(bytes, this.length);
+    this.length += bytes.length;
+  }
+
+  /** `raw` for many bytes that lie in shared memory. */
+  shared(bytes: Uint8Array): void {
+    this.reserve(bytes.length);
+    copyShared(bytes, this.bytes, this.length);
     this.length += bytes.length;
   }
 

@@ -21,7 +21,10 @@ export interface EndForNow {
 }
 
 export type PartsContext = Partial<
-  Pick<ReadContext, "position" | "checkpoints" | "mode" | "share" | "preview" | "timeField" | "key" | "helperThreads">
+  Pick<
+    ReadContext,
+    "position" | "checkpoints" | "mode" | "share" | "preview" | "timeField" | "key" | "helperThreads" | "signal"
+  >
 > & {
   readonly endForNow?: EndForNow;
 };

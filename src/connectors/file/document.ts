@@ -8,8 +8,8 @@ import { askForEncoding, strictDecoder } from "../../formats/text/encoding.js";
 import { printable, WatersmeetError } from "../../util/errors.js";
 import { cannot } from "../../util/system-errors.js";
 import { type PartsContext, readParts } from "./document-parts.js";
-import type { Piece } from "./scan-piece.js";
-import { isWorthHelpers, scannedPieces } from "./scanned-pieces.js";
+import { type Piece, PIECE_BYTES } from "./scan-piece.js";
+import { type OpenFile, scannedPieces } from "./scanned-pieces.js";
 
 export const CHUNK_BYTES = 64 * 1024;
 
@@ -20,7 +20,7 @@ const START_BYTES = 16;
 
 /** An input's bytes. Those of a regular file name it while it is open, so that other threads can read it too. */
 export interface InputBytes extends AsyncIterable<Buffer> {
-  file?: { readonly fd: number; readonly size: number };
+  file?: OpenFile;
 }
 
 export interface DocumentFormat<T> {
@@ -69,7 +69,7 @@ async function* utf8Of(
   bytes: InputBytes,
   encoding: string | undefined,
   decoded: Decoded<unknown>,
-  helperThreads: number,
+  context: PartsContext,
 ): AsyncGenerator<Piece> {
   const { start, whole, isUnzipped } = await unzipped(bytes);
   const { name } = decoded;
@@ -83,8 +83,9 @@ async function* utf8Of(
       yield { bytes: chunk.subarray(Math.max(0, markBytes - offset)) };
       offset += chunk.length;
       const { file } = bytes;
-      if (isUnzipped || !file || !decoded.scanSettings || !isWorthHelpers(file.size - offset, helperThreads)) continue;
-      return yield* scannedPieces(file.fd, offset, decoded.scanSettings, helperThreads);
+      const settings = context.mode === "batch" && (context.share?.of ?? 1) === 1 && decoded.scanSettings;
+      if (settings && file && !isUnzipped && file.size - offset > PIECE_BYTES)
+        return yield* scannedPieces(file, offset, settings, context);
     }
     return;
   }
@@ -107,12 +108,7 @@ export async function* readDocument<T>(
 ): AsyncGenerator<SourceBatch<T>> {
   const decoded = new Decoded<T>(name, context);
   try {
-    yield* readParts(
-      utf8Of(bytes, format.encoding, decoded, context.helperThreads ?? 0),
-      format.reader(decoded),
-      decoded,
-      context,
-    );
+    yield* readParts(utf8Of(bytes, format.encoding, decoded, context), format.reader(decoded), decoded, context);
   } catch (error) {
     throw cannot(`read ${name}`, error);
   }

@@ -4,10 +4,15 @@ import { readSync } from "node:fs";
 import { LINE_FEED } from "../../formats/decoder.js";
 import { scanRows } from "../../formats/text/row-scan.js";
 import type { Scan, ScanSettings } from "../../formats/text/scan.js";
+import { arenaIn } from "../../util/arena.js";
 
 export const PIECE_BYTES = 2 ** 19;
 /** How far past its nominal start a piece looks for the end of a line. */
 const LOOK_AHEAD = 2 ** 13;
+const TEXT_BYTES = PIECE_BYTES + LOOK_AHEAD;
+/** The sizes of the blocks that a piece may be given. They are enough for rows of 32 bytes and more, as a rule. */
+export const ROWS_BYTES = TEXT_BYTES + PIECE_BYTES / 2;
+export const COLUMNS_BYTES = 2 * PIECE_BYTES;
 
 /** Some of a document's UTF-8. */
 export interface Piece {
@@ -26,6 +31,15 @@ export interface PieceTask {
   readonly offset: number;
   readonly isFirst: boolean;
   readonly settings: ScanSettings;
+  /** Without them it makes buffers that can be transferred. */
+  readonly blocks?: Blocks;
+}
+
+/** Places in a RowHeap: for the text and its index, and for the times and keys. */
+export interface Blocks {
+  readonly memory: ArrayBufferLike;
+  readonly rows: number;
+  readonly columns: number;
 }
 
 /** Neighbouring pieces both see these bytes, so they agree on the cut between them without waiting for each other. */
@@ -33,8 +47,8 @@ function cutAfter(bytes: Buffer, nominal: number): number {
   return nominal + bytes.subarray(nominal, nominal + LOOK_AHEAD).indexOf(LINE_FEED) + 1;
 }
 
-export function scanPiece({ fd, offset, isFirst, settings }: PieceTask): FilePiece {
-  const buffer = Buffer.allocUnsafeSlow(PIECE_BYTES + LOOK_AHEAD);
+export function scanPiece({ fd, offset, isFirst, settings, blocks }: PieceTask): FilePiece {
+  const buffer = blocks ? Buffer.from(blocks.memory, blocks.rows, TEXT_BYTES) : Buffer.allocUnsafeSlow(TEXT_BYTES);
   let length = 0;
   for (let got = -1; got !== 0 && length < buffer.length; length += got) {
     got = readSync(fd, buffer, length, buffer.length - length, offset + length);
@@ -44,5 +58,17 @@ export function scanPiece({ fd, offset, isFirst, settings }: PieceTask): FilePie
   const from = isFirst ? 0 : cutAfter(read, 0);
   const bytes = read.subarray(from, isLast ? length : cutAfter(read, PIECE_BYTES));
   const isWholeLines = from > 0 && bytes.at(-1) === LINE_FEED && isUtf8(bytes);
-  return { bytes, isLast, scanned: isWholeLines ? scanRows(bytes, 0, settings) : undefined };
+  return { bytes, isLast, scanned: isWholeLines ? scanInto(blocks, bytes, settings) : undefined };
+}
+
+function scanInto(blocks: Blocks | undefined, bytes: Buffer, settings: ScanSettings): Scan {
+  if (!blocks) return scanRows(bytes, 0, settings);
+  const { memory, rows, columns } = blocks;
+  return scanRows(
+    bytes,
+    0,
+    settings,
+    arenaIn(memory, rows + TEXT_BYTES, rows + ROWS_BYTES),
+    arenaIn(memory, columns, columns + COLUMNS_BYTES),
+  );
 }

@@ -28,7 +28,8 @@ function hasFlatRows(value: unknown): boolean {
 }
 
 /** The projection that all the records are results of, if there is one. */
-function projectionOf({ values }: Rows): { key: string; projection: Projection } | undefined {
+function projectionOf({ values: all, chunk }: Rows): { key: string; projection: Projection } | undefined {
+  const values = chunk ? all.slice(0, 1) : all;
   const [first] = values;
   if (first instanceof ProjectedChunk) {
     const isAlike = (value: unknown): boolean =>

@@ -1,12 +1,15 @@
-import type { Cells, Chunk, Rows } from "../../data/chunk.js";
+import type { Cells, Chunk, RowFormat, Rows } from "../../data/chunk.js";
 import { prefetchRows } from "../../data/prefetch.js";
 import { ProjectedChunk, type ProjectedFormat } from "../../data/projected-chunk.js";
 import type { SideRows } from "../../data/projected-vectors.js";
 import { ALL_FIELDS, type Projection, type ProjectionItem, sideIndexOf } from "../../data/projection.js";
 import { type Field, fieldNamed, flatNamesOf, type Schema } from "../../data/schema.js";
+import type { RowHeap } from "../../kernels/row-heap.js";
+import type { TimeWindow } from "../../time/window-grid.js";
 import type { ByteWriter } from "../../util/byte-writer.js";
-import { LINE_FEED } from "../decoder.js";
 import { JsonChunk } from "../json/json-chunk.js";
+import { emptyHeap, Spans, writeLines } from "../text/spans.js";
+import type { TextChunk } from "../text/text-chunk.js";
 import { CsvChunk } from "./csv-chunk.js";
 import type { CsvStyle } from "./csv-quoting.js";
 import { cellOfJson, FlattenedJson } from "./flattened-json.js";
@@ -16,21 +19,24 @@ interface ItemWriter {
   readonly columns: readonly string[];
   /** Comes before a batch's rows are written, and finds the columns that they need. */
   prepare(results: Rows, sides: readonly SideRows[]): void;
-  write(at: number, out: ByteWriter): void;
+  /** Finds or writes each result's cells. */
+  gather(spans: Spans, heap: RowHeap): void;
 }
 
 /** The rows that the results point at, by side. A plain row counts as a left one. */
-function sidesOf({ values, rows }: Rows): readonly SideRows[] {
+function sidesOf({ values, rows, chunk: only }: Rows): readonly SideRows[] {
   const results = values as readonly ProjectedChunk[];
   const [first] = results;
   if (!(first instanceof ProjectedChunk)) return [{ chunks: results, rows }];
-  if (first.size === results.length && results.every((chunk, at) => chunk === first && rows[at] === at))
-    return first.sides;
+  if (only?.size === results.length) return first.sides;
   return first.sides.map((_, side) => ({
     chunks: results.map((chunk, at) => chunk.sides[side].chunks[rows[at]]),
     rows: Int16Array.from(results, (chunk, at) => chunk.sides[side].rows[rows[at]]),
   }));
 }
+
+const isCopiable = (chunk: Chunk, csv: CsvStyle): boolean =>
+  chunk instanceof CsvChunk && chunk.format.header.dialect.separator === csv.separator;
 
 class FieldWriter implements ItemWriter {
   readonly columns: readonly string[];
@@ -42,16 +48,62 @@ class FieldWriter implements ItemWriter {
     private readonly csv: CsvStyle,
   ) {
     this.columns = [item.name];
-    this.field = fieldNamed(item.side === "window" ? item.name : item.field);
+    this.field = fieldNamed(item.field);
   }
 
-  prepare({ values, rows }: Rows, sides: readonly SideRows[]): void {
-    this.source = this.item.side === "window" ? { chunks: values as Chunk[], rows } : sides[sideIndexOf(this.item)];
+  prepare(_results: Rows, sides: readonly SideRows[]): void {
+    this.source = sides[sideIndexOf(this.item)];
   }
 
-  write(at: number, out: ByteWriter): void {
-    const chunk = this.source.chunks[at];
-    if (chunk) this.csv.writeValue(chunk.vector(this.field), this.source.rows[at], out);
+  gather(spans: Spans, heap: RowHeap): void {
+    const { csv, field } = this;
+    const { chunks, rows } = this.source;
+    let format: RowFormat | undefined;
+    let number = -1;
+    for (let at = 0; at < chunks.length; at++) {
+      const chunk = chunks[at] as CsvChunk | null;
+      if (chunk?.heap !== heap) continue;
+      if (chunk.format !== format) {
+        const own = isCopiable(chunk, csv) ? chunk.format.indexed.indexOf(field.name) : -1;
+        if (own < 0 || (number >= 0 && own !== number)) continue;
+        [format, number] = [chunk.format, own];
+      }
+      spans.point(at, chunk, rows[at]);
+    }
+    spans.resolve(heap, number, (at, own) => {
+      const chunk = chunks[at];
+      if (chunk) csv.writeValue(chunk.vector(field), rows[at], own);
+    });
+  }
+}
+
+/** Writes an edge of the results' windows, of which a batch has few. */
+class WindowWriter implements ItemWriter {
+  readonly columns: readonly string[];
+  private results!: Rows;
+
+  constructor(
+    private readonly item: ProjectionItem,
+    private readonly csv: CsvStyle,
+  ) {
+    this.columns = [item.name];
+  }
+
+  prepare(results: Rows): void {
+    this.results = results;
+  }
+
+  gather(spans: Spans, heap: RowHeap): void {
+    const { values, rows } = this.results;
+    const field = fieldNamed(this.item.name);
+    const firsts = new Map<TimeWindow, number>();
+    spans.resolve(heap, -1, (at, own) => {
+      const chunk = values[at] as ProjectedChunk;
+      const first = firsts.get(chunk.windows[rows[at]]);
+      if (first !== undefined) return first;
+      firsts.set(chunk.windows[rows[at]], at);
+      return this.csv.writeValue(chunk.vector(field), rows[at], own);
+    });
   }
 }
 
@@ -71,7 +123,7 @@ class SideWriter implements ItemWriter {
   private readonly separator: number;
   /** Null for a schema whose rows must show their own columns. */
   private layouts = new WeakMap<Schema, Layout | null>();
-  private lastChunk: Chunk | undefined;
+  private lastFormat: RowFormat | undefined;
   private lastLayout: Layout | null = null;
   private inputs: ProjectedFormat | undefined;
   private source!: SideRows;
@@ -110,7 +162,16 @@ class SideWriter implements ItemWriter {
     }
   }
 
-  write(at: number, out: ByteWriter): void {
+  gather(spans: Spans, heap: RowHeap): void {
+    const { chunks, rows } = this.source;
+    for (let at = 0; at < chunks.length; at++) {
+      const chunk = chunks[at] as CsvChunk | null;
+      if (chunk?.heap === heap && this.layoutOf(chunk)?.canCopy) spans.point(at, chunk, rows[at]);
+    }
+    spans.resolve(heap, -1, (at, own) => this.write(at, own));
+  }
+
+  private write(at: number, out: ByteWriter): void {
     const chunk = this.source.chunks[at];
     const row = this.source.rows[at];
     const layout = chunk && this.layoutOf(chunk);
@@ -140,18 +201,21 @@ class SideWriter implements ItemWriter {
       if (this.places.has(name)) continue;
       this.places.set(name, this.columns.push(this.item.name + name) - 1);
       this.layouts = new WeakMap();
-      this.lastChunk = undefined;
+      this.lastFormat = undefined;
     }
   }
 
   private layoutOf(chunk: Chunk): Layout | null {
     // Rows in no order come from many chunks, but those mostly have one format.
-    if (chunk === this.lastChunk || (chunk.format && chunk.format === this.lastChunk?.format)) return this.lastLayout;
+    return chunk.format !== undefined && chunk.format === this.lastFormat ? this.lastLayout : this.findLayout(chunk);
+  }
+
+  private findLayout(chunk: Chunk): Layout | null {
     const { schema } = chunk;
     const known = this.layouts.get(schema);
     const layout = known === undefined ? this.newLayout(chunk) : known;
     this.layouts.set(schema, layout);
-    this.lastChunk = chunk;
+    this.lastFormat = chunk.format;
     return (this.lastLayout = layout);
   }
 
@@ -162,39 +226,51 @@ class SideWriter implements ItemWriter {
     const own = new Set(names);
     const fields = [...this.places.keys()].map((name) => (own.has(name) ? fieldNamed(name) : undefined));
     const isSame = fields.every((field, at) => field && field.name === names[at]);
-    const canCopy = isSame && chunk instanceof CsvChunk && chunk.format.header.dialect.separator === this.csv.separator;
+    const canCopy = isSame && isCopiable(chunk, this.csv);
     return { fields, canCopy };
   }
+}
+
+function writerOf(item: ProjectionItem, csv: CsvStyle): ItemWriter {
+  if (item.side === "window") return new WindowWriter(item, csv);
+  return new (item.field === ALL_FIELDS ? SideWriter : FieldWriter)(item, csv);
+}
+
+/** The heap that a side's rows lie in, to judge by one of them. */
+function heapOf({ chunks }: SideRows): RowHeap | undefined {
+  return (chunks.findLast((chunk) => chunk !== null) as TextChunk | undefined)?.heap;
 }
 
 /** Writes the results of one projection as CSV, by copying their inputs' bytes where it can. */
 export class ProjectedCsv {
   private readonly writers: readonly ItemWriter[];
+  private readonly spans: Spans[] = [];
 
   constructor(
     { items }: Projection,
     private readonly csv: CsvStyle,
   ) {
-    this.writers = items.map((item) => new (item.field === ALL_FIELDS ? SideWriter : FieldWriter)(item, csv));
+    this.writers = items.map((item) => writerOf(item, csv));
   }
 
   encode(results: Rows, out: ByteWriter, ends?: Int32Array): string[] {
     const sides = sidesOf(results);
-    for (const { chunks, rows } of sides) prefetchRows(chunks, rows);
+
+    const heaps = sides.map(heapOf);
+    const heap = heaps.find((each) => each !== undefined) ?? emptyHeap();
+    for (const [side, { chunks, rows }] of sides.entries()) if (!heaps[side]) prefetchRows(chunks, rows);
     for (const writer of this.writers) writer.prepare(results, sides);
     const writers = this.writers.filter(({ columns }) => columns.length > 0);
-    const separator = this.csv.separator.charCodeAt(0);
-    for (let at = 0; at < results.values.length; at++) {
-      const start = out.length;
-      for (let item = 0; item < writers.length; item++) {
-        if (item > 0) out.byte(separator);
-        writers[item].write(at, out);
-      }
-      // An empty line would be no row at all.
-      if (out.length === start) out.text('""');
-      out.byte(LINE_FEED);
-      if (ends) ends[at] = out.length;
-    }
+    const { length } = results.values;
+    const columns = (writers.length > 0 ? writers : this.writers.slice(0, 1)).map((writer, at) => {
+      const spans = (this.spans[at] ??= new Spans());
+      spans.start(length);
+      writer.gather(spans, heap);
+      return spans;
+    });
+    // An empty line would be no row at all.
+    if (columns.length === 1) columns[0].fillEmpty('""');
+    writeLines(heap, columns, length, this.csv.separator.charCodeAt(0), out, ends);
     return writers.flatMap(({ columns }) => columns);
   }
 }

@@ -48,18 +48,29 @@ export abstract class RowReader<Format extends TextFormat> {
     const { chunks, end } = scanned ?? scanRows(bytes, from, settings);
     decoded.scanSettings = settings;
     const firstLine = decoded.line;
+    const timeField = settings.timeField === undefined ? undefined : fieldNamed(settings.fields[settings.timeField]);
     const placeOf = numbers && ((line: number): number => numbers[line - firstLine]);
+    const made: TextChunk[] = [];
+    let last: ChunkBatch<unknown> | undefined;
     for (const rows of chunks) {
       const lines = this.numberRows(bytes, rows, placeOf);
       if (rows.index.length === 0) continue;
       const chunk = format.chunkOf(bytes, rows.index);
-      if (rows.times) chunk.vector(fieldNamed(decoded.use.timeField!)).times = rows.times;
+      // An index that outgrew its block in the heap has a buffer of its own.
+      if (rows.index.buffer instanceof SharedArrayBuffer) chunk.heap = scanned?.heap;
+      if (rows.times) chunk.vector(timeField!).times = rows.times;
       this.inspect(chunk);
       decoded.preview(chunk);
-      const batch = new ChunkBatch(chunk, lines, undefined, format.emptyIsMissing);
-      batch.keys = rows.keys;
-      decoded.add(batch);
+      made.push(chunk);
+      decoded.add((last = new ChunkBatch(chunk, lines, undefined, format.emptyIsMissing)));
+      last.keys = rows.keys;
     }
+    if (last)
+      last.onPassed = () => {
+        for (const chunk of timeField ? made : []) chunk.vector(timeField!).times = undefined;
+        // A row whose quotes are open still has its start in these bytes.
+        scanned?.giveBack?.(end < bytes.length || made.some(({ isKept }) => isKept));
+      };
     if (numbers) decoded.line = firstLine;
     return end;
   }

@@ -4,6 +4,7 @@ import { copyKeys, type KeyWords } from "../../data/key-words.js";
 import { type TextKernel, textKernel } from "../../kernels/text-kernel.js";
 import { ENTRY_SPANS, NOTE_LENGTH } from "../../kernels/text-layout.js";
 import { parseTimes, type TimeColumn } from "../../time/time-column.js";
+import { type Copy, ownCopy } from "../../util/arena.js";
 import { setDialect } from "../csv/csv-scanner.js";
 import { writeJsonPaths } from "../json/json-paths.js";
 import type { CsvRowSyntax, Scan, ScannedRows, ScanSettings } from "./scan.js";
@@ -26,11 +27,16 @@ function jsonScanner(kernel: TextKernel, fields: readonly string[]): Scanner {
   return (start, end) => kernel.run.scanJson(start, end, members, fields.length, havePaths);
 }
 
-function timesOf(kernel: TextKernel, { timeField, nullLength }: ScanSettings, rows: number): TimeColumn | undefined {
+function timesOf(
+  kernel: TextKernel,
+  { timeField, nullLength }: ScanSettings,
+  rows: number,
+  copy: Copy,
+): TimeColumn | undefined {
   if (timeField === undefined) return undefined;
   const spans = kernel.allocate(8 * rows);
   kernel.run.listSpans(timeField, nullLength, false, spans, 8);
-  return parseTimes(kernel, spans, rows);
+  return parseTimes(kernel, spans, rows, copy);
 }
 
 function keysOf(
@@ -38,6 +44,7 @@ function keysOf(
   { key, nullLength }: ScanSettings,
   rows: number,
   bytes: number,
+  copy: Copy,
 ): KeyWords | undefined {
   if (key === undefined) return undefined;
   const { parts, isComposite } = key;
@@ -46,11 +53,17 @@ function keysOf(
     kernel.run.listSpans(field, nullLength, needsQuotes, spans + 8 * at, 8 * parts.length);
   }
   const { words, offsets, hashes } = copyKeys(kernel, spans, rows, parts.length, isComposite, parts.length * bytes);
-  return { words: words.slice(), offsets: offsets.slice(), hashes: hashes.slice() };
+  return { words: copy(words), offsets: copy(offsets), hashes: copy(hashes) };
 }
 
-/** The bytes must end in a line feed. */
-export function scanRows(bytes: Uint8Array, from: number, settings: ScanSettings): Scan {
+/** The bytes must end in a line feed. `copyIndex` and `copyColumn` say where the results go. */
+export function scanRows(
+  bytes: Uint8Array,
+  from: number,
+  settings: ScanSettings,
+  copyIndex = ownCopy,
+  copyColumn = ownCopy,
+): Scan {
   const { csv, fields } = settings;
   const kernel = textKernel();
   const scan = csv ? csvScanner(kernel, csv) : jsonScanner(kernel, fields);
@@ -64,10 +77,10 @@ export function scanRows(bytes: Uint8Array, from: number, settings: ScanSettings
     const end = scan(text + start, text + bytes.length) - text;
     const [rows, noted] = [kernel.run.rowCount(), kernel.run.noteCount()];
     chunks.push({
-      index: kernel.copyOutInts(entries, rows * stride),
-      notes: kernel.copyOutInts(notes, noted * NOTE_LENGTH),
-      times: timesOf(kernel, settings, rows),
-      keys: keysOf(kernel, settings, rows, end - start),
+      index: copyIndex(kernel.intsAt(entries, rows * stride)),
+      notes: copyColumn(kernel.intsAt(notes, noted * NOTE_LENGTH)),
+      times: timesOf(kernel, settings, rows, copyColumn),
+      keys: keysOf(kernel, settings, rows, end - start, copyColumn),
     });
     if ((start = end) === bytes.length || Math.max(rows, noted) < mostRows) return { chunks, end };
   }

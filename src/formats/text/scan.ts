@@ -1,5 +1,6 @@
 // What a scan of CSV or JSON Lines takes and gives. It is plain data, so that any thread can run one.
 import type { KeyWords } from "../../data/key-words.js";
+import type { RowHeap } from "../../kernels/row-heap.js";
 import type { TimeColumn } from "../../time/time-column.js";
 
 export interface Dialect {
@@ -49,4 +50,8 @@ export interface Scan {
   readonly chunks: readonly ScannedRows[];
   /** The start of a row whose quotes are still open at the end of the bytes, or else their length. */
   readonly end: number;
+  /** Set if the bytes lie there. */
+  heap?: RowHeap;
+  /** Set where the bytes and the scan are only lent. It gives them back, apart from any rows that the job has kept. */
+  giveBack?: (keepsRows: boolean) => void;
 }

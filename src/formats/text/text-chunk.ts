@@ -2,6 +2,7 @@
 import { Chunk, type RowFormat } from "../../data/chunk.js";
 import type { Schema } from "../../data/schema.js";
 import { Vector } from "../../data/vector.js";
+import type { RowHeap } from "../../kernels/row-heap.js";
 import { ENTRY_LENGTH, ENTRY_SPANS, ENTRY_START, NO_SPAN, SPAN_BITS } from "../../kernels/text-layout.js";
 import { ByteCursor, textAt } from "../../util/byte-cursor.js";
 import { type ByteWriter, viewOf } from "../../util/byte-writer.js";
@@ -80,6 +81,10 @@ export abstract class TextChunk<Format extends TextFormat = TextFormat> extends 
   readonly size: number;
   readonly view: DataView;
   readonly stride: number;
+  /** Set if the bytes and the index lie there, at these addresses. */
+  heap: RowHeap | undefined = undefined;
+  readonly textAddress: number;
+  readonly entriesAddress: number;
 
   constructor(
     override readonly format: Format,
@@ -90,6 +95,8 @@ export abstract class TextChunk<Format extends TextFormat = TextFormat> extends 
     this.stride = format.stride;
     this.size = index.length / format.stride;
     this.view = viewOf(bytes);
+    this.textAddress = bytes.byteOffset;
+    this.entriesAddress = index.byteOffset;
   }
 
   override get schema(): Schema {
@@ -97,7 +104,7 @@ export abstract class TextChunk<Format extends TextFormat = TextFormat> extends 
   }
 
   get pinnedBytes(): number {
-    return this.bytes.buffer.byteLength;
+    return this.bytes.buffer instanceof SharedArrayBuffer ? this.bytes.length : this.bytes.buffer.byteLength;
   }
 
   /** The span of a field that the index does not have. */

@@ -1,5 +1,6 @@
 // The evidence for hints. It is gathered in every job, so it reads only the columns of a batch, and stops early.
-import { type Batch, BATCH_SIZE, keyAt, LEFT } from "../../data/batch.js";
+import { type Batch, keyAt, LEFT } from "../../data/batch.js";
+import { MAX_CHUNK_ROWS } from "../../data/chunk.js";
 import type { SideLedger } from "../../data/ledger.js";
 
 const FIRST_KEYS = 1024;
@@ -48,7 +49,7 @@ export function isPlainlyHealthy(ledgers: readonly SideLedger[]): boolean {
   return ledgers.some(({ matched, received }) => matched >= Math.max(HEALTHY_RECORDS, received * HEALTHY_SHARE));
 }
 
-const sampled = new Int32Array(BATCH_SIZE);
+const sampled = new Int32Array(MAX_CHUNK_ROWS);
 
 export function addToSample(sample: JoinSample, batch: Batch): void {
   const { keys, hashes, times, sides } = batch;

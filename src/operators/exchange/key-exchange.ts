@@ -108,7 +108,7 @@ export class KeyExchange implements Exchange {
     const { offsets, hashes } = copied;
     const { threads } = this.transport;
     counts.fill(0);
-    copied.clear();
+    copied.clear(values.length);
     if (this.hasFirstKey) this.keys.copyWords(batch, undefined, copied);
     for (let index = 0; index < values.length; index++) {
       const thread =

@@ -50,6 +50,8 @@ export class JoinOutput {
   constructor(
     private readonly spec: JoinOutputSpec,
     private readonly context: StepContext,
+    /** False if no later step reads the results' times. */
+    private readonly needsTimes = true,
   ) {
     this.projector = spec.kind === "projection" ? new Projector(spec.projection, context) : undefined;
   }
@@ -149,6 +151,7 @@ export class JoinOutput {
     const { groupNumbers, lefts, rights, times, origins, listed, held } = this;
     const { slots, windows } = this.groups;
     for (let at = 0; at < listed; at++) origins[at] = held.originOf(slots[lefts[at]] || slots[rights[at]]);
+    if (!this.needsTimes && this.spec.kind !== "closure") return;
     if (windows.length > 0) {
       for (let at = 0; at < listed; at++) times[at] = windows[groupNumbers[at]].end - 1;
     } else {

@@ -81,6 +81,31 @@ export class Matches<Records extends MatchedRecords = HeldRecords> implements Pe
     if (groups.slotCount >= FULL_SLOTS) this.full = true;
   }
 
+  /**
+   * For a batch join, which has entered them in the ledger: takes left records as `SlotGroups.addRanges` does, until it is
+   * full. Returns how far it came.
+   */
+  addRanges(
+    firstSlot: number,
+    ranges: Int32Array,
+    from: number,
+    rights: Int32Array,
+    windowOf?: (slot: number) => TimeWindow,
+  ): number {
+    const { groups } = this;
+    const before = groups.size;
+    const gives = {
+      matched: this.givesMatched,
+      unmatched: this.keepsUnmatched[LEFT],
+      partners: !this.givesLeftRecords,
+    };
+    const end = groups.addRanges(firstSlot, ranges, from, rights, gives, FULL_SLOTS);
+    for (let group = before; windowOf && group < groups.size; group++)
+      groups.windows[group] = windowOf(groups.keyIds[group]);
+    this.full = groups.slotCount >= FULL_SLOTS;
+    return end;
+  }
+
   /** `partner` is of the other side, or NONE. */
   addPair(this: Matches, slot: number, partner: number): void {
     const { groups } = this;

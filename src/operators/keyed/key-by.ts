@@ -1,5 +1,5 @@
 import { type Batch, batchOf, type Message, newColumns, recordAt, SIDE_NAMES, without } from "../../data/batch.js";
-import { NO_ROW, recordOf } from "../../data/chunk.js";
+import { MAX_CHUNK_ROWS, NO_ROW, recordOf } from "../../data/chunk.js";
 import type { KeyWords } from "../../data/key-words.js";
 import { hashKey, hashText, haveSameType, isCompleteKey, typeNameOf } from "../../data/keys.js";
 import { compareOrigins, LAST_ORIGIN } from "../../data/origin.js";
@@ -25,7 +25,7 @@ export class KeyBy implements Operator {
   readonly stateName = "keys";
   readonly takesChunks: boolean;
   private readonly readers: readonly KeyReader[];
-  private readonly columns = newColumns();
+  private readonly columns = newColumns(MAX_CHUNK_ROWS);
   private readonly firstKeys: unknown[] = [undefined, undefined];
   private readonly firstOrigins = [LAST_ORIGIN, LAST_ORIGIN];
   private readonly uncheckedSides: Set<number>;
@@ -122,7 +122,7 @@ export class KeyBy implements Operator {
       copied.hashes.set(hashes.subarray(0, values.length));
       return { words: keyWords, offsets: keyOffsets, hashes: copied.hashes };
     }
-    copied.clear();
+    copied.clear(values.length);
     if (this.takesChunks && !chunk) prefetchRows(values, rows);
     for (const [side, reader] of this.readers.entries()) {
       if (this.holdsRecords && this.takesChunks && isText(firstKeys[side])) reader.copyWords(batch, side, copied);

@@ -1,10 +1,11 @@
-import { type Batch, BATCH_SIZE } from "../../data/batch.js";
+import type { Batch } from "../../data/batch.js";
 import { type Chunk, NO_ROW } from "../../data/chunk.js";
 import { copyKeys } from "../../data/key-words.js";
 import { type Field, fieldNamed } from "../../data/schema.js";
 import { textKernel } from "../../kernels/text-kernel.js";
 import { type FieldExpr, type KeyExpr, keyFieldsOf } from "../../plan/expr.js";
 import { ByteWriter } from "../../util/byte-writer.js";
+import { grown } from "../../util/growable.js";
 import { textOfValue, toJson } from "../../util/json.js";
 import { fieldAt } from "../../util/plain-data.js";
 import type { KeyWordsBuilder } from "./key-words-builder.js";
@@ -46,14 +47,13 @@ export class KeyReader {
   private readonly isComposite: boolean;
   private readonly text = new ByteWriter();
   /** For each part of each key, where in `text` it starts and how long it is. */
-  private readonly spans: Int32Array;
+  private spans = new Int32Array(0);
 
   constructor(expr: KeyExpr) {
     const { parts = [], isComposite = false } = keyFieldsOf(expr) ?? {};
     this.read = readerOf(expr);
     this.isComposite = isComposite;
     this.parts = parts.map(({ name, asText }) => ({ field: fieldNamed(name), asText }));
-    this.spans = new Int32Array(2 * parts.length * BATCH_SIZE);
   }
 
   /**
@@ -61,12 +61,14 @@ export class KeyReader {
    * It leaves any other key's offset 0.
    */
   copyWords({ values, rows, sides }: Batch, side: number | undefined, into: KeyWordsBuilder): void {
-    const { parts, text, spans } = this;
+    const { parts, text } = this;
     const indexes: number[] = [];
     for (let index = 0; index < values.length; index++) {
       if (rows[index] !== NO_ROW && (side === undefined || sides[index] === side)) indexes.push(index);
     }
     if (parts.length === 0 || indexes.length === 0) return;
+    const size = 2 * parts.length * indexes.length;
+    const spans = size <= this.spans.length ? this.spans : (this.spans = grown(this.spans, size));
     let at = 0;
     for (const index of indexes) {
       for (const { field, asText } of parts) {

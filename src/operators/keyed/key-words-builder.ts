@@ -1,19 +1,19 @@
-import { BATCH_SIZE } from "../../data/batch.js";
+import { MAX_CHUNK_ROWS } from "../../data/chunk.js";
 import type { KeyWords } from "../../data/key-words.js";
 import { IntList } from "../../util/growable.js";
 
 /** Gathers the key words of one batch. */
 export class KeyWordsBuilder {
-  readonly offsets = new Int32Array(BATCH_SIZE);
-  readonly hashes = new Int32Array(BATCH_SIZE);
+  readonly offsets = new Int32Array(MAX_CHUNK_ROWS);
+  readonly hashes = new Int32Array(MAX_CHUNK_ROWS);
   private readonly list = new IntList();
 
   get words(): Int32Array {
     return this.list.items;
   }
 
-  clear(): void {
-    this.offsets.fill(0);
+  clear(records: number): void {
+    this.offsets.fill(0, 0, records);
     this.list.length = 0;
   }
 

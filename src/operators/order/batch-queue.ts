@@ -1,4 +1,5 @@
 import { type Batch, type Columns, newColumns } from "../../data/batch.js";
+import { keepRows } from "../../data/chunk.js";
 import { rankOfOrigin } from "../../data/origin.js";
 import { meanRecordBytes, type Memory } from "../../storage/memory.js";
 import { StoredBatch } from "../sort/stored-batch.js";
@@ -30,6 +31,7 @@ export class BatchQueue implements MergeSource {
     const bytes = length * (meanRecordBytes(batch, false) + COLUMN_BYTES);
     if (!this.onDisk && budget.bytes + bytes <= memory.allowance(budget, budget.bytes)) {
       budget.bytes += bytes;
+      keepRows(batch);
       return void this.inMemory.push({ batch: new StoredBatch(batch), bytes });
     }
     this.onDisk ??= new SpillQueue(memory, batch.sides[0]);
@@ -44,7 +46,9 @@ export class BatchQueue implements MergeSource {
       inMemory[this.next++] = undefined;
       if (this.next === inMemory.length) this.next = inMemory.length = 0;
       this.memory.allowance(budget, (budget.bytes -= first.bytes));
-      return first.batch.toBatch(NO_PROGRESS, (this.columns ??= newColumns()));
+      if (!this.columns || this.columns.times.length < first.batch.length)
+        this.columns = newColumns(first.batch.length);
+      return first.batch.toBatch(NO_PROGRESS, this.columns);
     }
     const batch = this.onDisk?.shift()?.batch;
     if (!batch) this.onDisk = undefined;

@@ -42,12 +42,11 @@ export class RecordTimeReader {
     return typeof time === "number" || typeof time === "bigint" ? parser.readNumber(time) : parser.read(time);
   }
 
-  /** The times of a batch's rows, if its chunk has them ready. The chunk keeps them no longer than its rows need. */
-  takeColumn({ chunk, rows, values }: Batch): Pick<Batch, "times" | "nanos"> | undefined {
-    const vector = this.field && chunk?.vector(this.field);
-    const column = vector?.times;
+  /** The times of a batch's rows, if its chunk has them ready.  */
+  columnOf({ chunk, rows }: Batch): Pick<Batch, "times" | "nanos"> | undefined {
+    const column = this.field && chunk?.vector(this.field).times;
     if (!column || !this.parser.takesAsItIs(column)) return undefined;
-    if (rows[0] + values.length === chunk!.size) vector.times = undefined;
+
     return { times: column.ms.subarray(rows[0]), nanos: column.nanos?.subarray(rows[0]) };
   }
 

@@ -1,4 +1,5 @@
 import { type Batch, batchOf, type Message, newColumns, recordAt, setNanos, without } from "../../data/batch.js";
+import { MAX_CHUNK_ROWS } from "../../data/chunk.js";
 import { Substream } from "../../data/substream.js";
 import { isClosure } from "../../plan/expr.js";
 import type { TimestampsNode } from "../../plan/nodes.js";
@@ -29,7 +30,7 @@ export class Timestamps implements Operator {
   readonly stateName = "watermarks";
   readonly takesChunks: boolean;
   private readonly substreams = new Map<Substream, StampedSubstream>();
-  private readonly columns = newColumns();
+  private readonly columns = newColumns(MAX_CHUNK_ROWS);
   private readonly reader: RecordTimeReader;
   private readonly lagMs: number;
   private remoteSubstreams = 0;
@@ -159,7 +160,7 @@ export class Timestamps implements Operator {
     const { lagMs, context } = this;
     const { values } = batch;
     context.zones.see(this.node, batch);
-    const ready = this.reader.takeColumn(batch);
+    const ready = this.reader.columnOf(batch);
     const dropped = ready ? [] : this.readTimes(batch);
     const { times, nanos } = ready ?? this.columns;
     const { watermarks } = this.columns;

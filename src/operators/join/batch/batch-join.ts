@@ -52,10 +52,12 @@ export class BatchJoin implements KeyedOperator {
   constructor(
     private readonly node: JoinNode,
     readonly scope: KeyedScope,
+    /** False where only sinks take the results. */
+    needsTimes: boolean,
   ) {
     const records = (this.records = new BatchRecords(scope.ledgers, scope.context.memory));
     this.rule = new TimeRule(node);
-    this.output = new JoinOutput(node.output, scope.context);
+    this.output = new JoinOutput(node.output, scope.context, needsTimes);
     this.matches = new Matches(node, records, scope, {
       run: (groups, held, _keys, substream) =>
         this.spilled ? this.spill(groups) : this.output.run(groups, held, this.join.input, substream),

@@ -134,17 +134,38 @@ export class BatchRecords implements MatchedRecords {
   }
 
   markMatched(slot: number): void {
-    const newly = 1 - this.matched[slot];
-    const ledger = this.ledgers[this.sideOf(slot)];
+    this.count(this.sideOf(slot), 1 - this.matched[slot]);
     this.matched[slot] = 1;
-    ledger.held -= newly;
-    ledger.matched += newly;
+  }
+
+  /** Marks each left record of a block that has partners, and those too if they are given. `ranges` is by record. */
+  markRanges({ first }: Block, ranges: Int32Array, rights: Int32Array | undefined): void {
+    const { matched } = this;
+    let newLefts = 0;
+    let newRights = 0;
+    for (let at = 0; at < ranges.length; at += 2) {
+      const to = ranges[at + 1];
+      if (ranges[at] >= to) continue;
+      matched[first + (at >> 1)] = 1;
+      newLefts++;
+      for (let entry = ranges[at]; rights !== undefined && entry < to; entry++) {
+        newRights += 1 - matched[rights[entry]];
+        matched[rights[entry]] = 1;
+      }
+    }
+    this.count(LEFT, newLefts);
+    this.count(RIGHT, newRights);
   }
 
   blockOf(slot: number): Block {
     let block = this.pages[slot >> PAGE_BITS];
     while (slot >= block.end) block = block.next!;
     return block;
+  }
+
+  private count(side: number, newlyMatched: number): void {
+    this.ledgers[side].held -= newlyMatched;
+    this.ledgers[side].matched += newlyMatched;
   }
 
   private withinLimit(batch: Batch, indexBytes: number): Batch {

@@ -1,7 +1,12 @@
 import { type Batch, batchOf, rowsOfChunk, SIDE_COLUMNS } from "../../../data/batch.js";
-import type { Chunk } from "../../../data/chunk.js";
+import { type Chunk, keepRows } from "../../../data/chunk.js";
 import { areInLine, NEXT_LINE } from "../../../data/origin.js";
 import { NO_PROGRESS } from "../../order/spill-queue.js";
+
+function areAllInWords(keys: readonly unknown[]): boolean {
+  for (let index = 0; index < keys.length; index++) if (keys[index] !== undefined) return false;
+  return true;
+}
 
 /** One batch of a batch join. Its records have the slots from `first` on. */
 export class Block {
@@ -31,11 +36,12 @@ export class Block {
     const { values, rows, chunk, times, nanos, origins, keys } = batch;
     const { length } = values;
     const cut = stays ? "slice" : "subarray";
+    if (stays) keepRows(batch);
     this.end = first + length;
     this.side = batch.sides[0];
     this.times = times[cut](0, length);
     this.nanos = nanos?.[cut](0, length);
-    this.keys = stays && !keys.some((key) => key !== undefined) ? undefined : keys;
+    this.keys = stays && areAllInWords(keys) ? undefined : keys;
     this.chunk = chunk;
     this.firstRow = rows[0];
     this.values = chunk ? undefined : values;

@@ -11,6 +11,14 @@ import { type Bounds, PartnerIndex } from "./partner-index.js";
 
 const RECENT_WINDOWS = 1024;
 
+function cover(coverage: Int32Array, ranges: Int32Array): void {
+  for (let at = 0; at < ranges.length; at += 2) {
+    if (ranges[at] >= ranges[at + 1]) continue;
+    coverage[ranges[at]]++;
+    coverage[ranges[at + 1]]--;
+  }
+}
+
 /**
  * Joins records that fit in memory. It holds and indexes the right side, and probes the index with each left record, so
  * the results come in the left side's order. A kind of join is only the range of times that a left record asks for.
@@ -103,44 +111,49 @@ export class IndexJoin {
   }
 
   private *probeAll(block: Block): Generator<void> {
-    const { first, end } = block;
-    const ranges = this.index!.rangesOf(block, this.rule.kind === "asof", (bounds) => this.fillBounds(block, bounds));
-    if (this.rule.windowsOverlap)
-      for (let at = 0; at < end - first; at++) yield* this.probeWindows(first + at, ranges[2 * at], ranges[2 * at + 1]);
-    else for (let at = 0; (at = this.addUntilFull(block, ranges, at)) < end - first;) yield;
+    const { rule, matches, coverage } = this;
+    const { first, times } = block;
+    const index = this.index!;
+    const hasOneWindow = rule.kind === "window" && !rule.windowsOverlap;
+    const ranges = index.rangesOf(block, rule.kind === "asof", (bounds) =>
+      hasOneWindow ? this.fillWindows(block, bounds) : this.fillBounds(block, bounds),
+    );
+    if (rule.windowsOverlap) {
+      for (let at = 0; at < times.length; at++)
+        yield* this.probeWindows(first + at, ranges[2 * at], ranges[2 * at + 1]);
+      return;
+    }
+    const { slots } = index;
+    const windowOf = hasOneWindow ? (slot: number) => this.windowAt(slot, times[slot - first])! : undefined;
+    this.records.markRanges(block, ranges, coverage ? undefined : slots);
+    if (coverage) cover(coverage, ranges);
+    for (let at = 0; windowOf && this.records.watcher && at < times.length; at++) {
+      const [from, to] = [ranges[2 * at], ranges[2 * at + 1]];
+      if (from <= to)
+        this.records.watcher.fired(Int32Array.of(first + at), slots.subarray(from, to), windowOf(first + at));
+    }
+    for (let at = 0; (at = matches.addRanges(first, ranges, at, slots, windowOf)) < times.length;) yield;
+  }
+
+  private fillWindows({ first, times }: Block, { ms, nanos }: Bounds): void {
+    nanos.fill(0);
+    for (let at = 0; at < times.length; at++) {
+      const { start, end } = this.windowAt(first + at, times[at])!;
+      ms[2 * at] = start;
+      ms[2 * at + 1] = end;
+    }
   }
 
   private fillBounds(block: Block, { ms, nanos }: Bounds): void {
     const { rule } = this;
-    const { first, times } = block;
-    const hasOneWindow = rule.kind === "window" && !rule.windowsOverlap;
-    if (hasOneWindow) nanos.fill(0);
+    const { times } = block;
     for (let at = 0; at < times.length; at++) {
-      if (hasOneWindow) {
-        const { start, end } = this.windowAt(first + at, times[at])!;
-        ms[2 * at] = start;
-        ms[2 * at + 1] = end;
-        continue;
-      }
       const range = rule.partnersOf(LEFT, times[at], nanosAt(block, at));
       ms[2 * at] = range.fromMs;
       nanos[2 * at] = range.fromNanos;
       ms[2 * at + 1] = range.toMs;
       nanos[2 * at + 1] = range.toNanos + 1;
     }
-  }
-
-  /** Returns how far it came. */
-  private addUntilFull({ first, lists, times }: Block, ranges: Int32Array, at: number): number {
-    const { matches } = this;
-    const givesAlone = matches.keepsUnmatched[LEFT] || this.records.watcher !== undefined;
-    for (; at < lists.length && !matches.full; at++) {
-      const from = ranges[2 * at];
-      const to = ranges[2 * at + 1];
-      if ((from < to || givesAlone) && lists[at] !== NONE)
-        this.add(first + at, from, to, this.windowAt(first + at, times[at]));
-    }
-    return at;
   }
 
   /** For sliding windows: each partner by time with each window that the two share, and then the windows alone. */
@@ -215,7 +228,7 @@ export class IndexJoin {
       coverage[from]++;
       coverage[to]--;
     }
-    const needsAll = !coverage || (window && records.watcher);
+    const needsAll = !coverage || records.watcher;
     matches.add(own, 0, 1, slots, from, needsAll ? to : Math.min(to, from + 1), slot, window);
   }
 }

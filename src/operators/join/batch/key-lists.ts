@@ -1,13 +1,14 @@
-import { type Batch, BATCH_SIZE } from "../../../data/batch.js";
+import type { Batch } from "../../../data/batch.js";
+import { MAX_CHUNK_ROWS } from "../../../data/chunk.js";
 import { wordCount } from "../../../data/key-words.js";
 import { canonicalKey } from "../../../data/keys.js";
 import type { JoinKernel } from "../../../kernels/join-kernel.js";
 import { KEY_HASH, KEY_WORDS, LEFT_OUT, NULL_KEY } from "../../../kernels/join-layout.js";
 import { COMPOSITE_KEY, VALUE_KEY } from "../../../kernels/text-layout.js";
 import { writeValue } from "../../../storage/values.js";
-import { ByteWriter } from "../../../util/byte-writer.js";
+import { ByteWriter, copyShared } from "../../../util/byte-writer.js";
 
-const FIRST_BUCKETS = 4 * BATCH_SIZE;
+const FIRST_BUCKETS = 4096;
 const MOST_LOAD = 0.6;
 /** An old table's memory is not given back, so the table grows fourfold up to this size, and only then twofold. */
 const LARGE_TABLE = 2 ** 22;
@@ -48,7 +49,7 @@ export class KeyLists {
   constructor(private readonly kernel: JoinKernel) {
     kernel.clear();
     kernel.run.startKeys();
-    [this.offsets, this.hashes, this.lists] = [0, 1, 2].map(() => kernel.allocate(4 * BATCH_SIZE));
+    [this.offsets, this.hashes, this.lists] = [0, 1, 2].map(() => kernel.allocate(4 * MAX_CHUNK_ROWS));
     this.makeRoom(0, 0);
   }
 
@@ -103,20 +104,20 @@ export class KeyLists {
     }
     const count = to - from + valueKeys.length / 4;
     if (count > this.wordCapacity) this.words = kernel.allocate(4 * (this.wordCapacity = 2 * count));
-    kernel.ints.set(keyWords.subarray(from, to), this.words / 4);
+    copyShared(keyWords.subarray(from, to), kernel.bytes, this.words);
     kernel.bytes.set(valueKeys.take(), this.words + 4 * (to - from));
     return { base: this.words / 4 - from, count };
   }
 
   private makeRoom(keys: number, words: number): void {
-    const { kernel, buckets } = this;
-    if (this.size + keys >= MOST_LOAD * buckets) {
-      this.buckets = buckets * (buckets < LARGE_TABLE ? 4 : 2) || FIRST_BUCKETS;
-      kernel.run.useTable(kernel.allocate(8 * this.buckets), this.buckets);
-    }
+    const { kernel } = this;
+    let { buckets } = this;
+    while (this.size + keys >= MOST_LOAD * buckets)
+      buckets = buckets * (buckets < LARGE_TABLE ? 4 : 2) || FIRST_BUCKETS;
+    if (buckets > this.buckets) kernel.run.useTable(kernel.allocate(8 * (this.buckets = buckets)), buckets);
     const needed = words + keys * (KEY_WORDS + 2);
     if (this.runs.length > 0 && this.runs.at(-1)!.end + needed <= this.roomEnd) return;
-    const length = RECORD_RUN_WORDS + 8 * needed;
+    const length = RECORD_RUN_WORDS + 4 * needed;
     const start = kernel.allocate(4 * length) / 4;
     this.runs.push({ start, end: start });
     this.roomEnd = start + length;

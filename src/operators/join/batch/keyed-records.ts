@@ -1,4 +1,5 @@
-import { type Batch, BATCH_SIZE, keyAt } from "../../../data/batch.js";
+import { type Batch, keyAt } from "../../../data/batch.js";
+import { MAX_CHUNK_ROWS } from "../../../data/chunk.js";
 import { keyOfWords } from "../../../data/key-words.js";
 import type { JoinKernel } from "../../../kernels/join-kernel.js";
 import { KEY_WORDS } from "../../../kernels/join-layout.js";
@@ -17,7 +18,7 @@ export class KeyedRecords {
   readonly keys: KeyLists;
   /** The batch that is probing, and does not stay. */
   private passing: Batch | undefined;
-  private readonly passingLists = new Int32Array(BATCH_SIZE);
+  private readonly passingLists = new Int32Array(MAX_CHUNK_ROWS);
   /** Sliding windows that are shorter than their slide leave gaps, and a record in one meets nothing. */
   private readonly isInGap: ((timeMs: number) => boolean) | undefined;
 

@@ -1,12 +1,12 @@
-import { BATCH_SIZE } from "../../../data/batch.js";
+import { MAX_CHUNK_ROWS } from "../../../data/chunk.js";
 import type { JoinKernel } from "../../../kernels/join-kernel.js";
 import { sortRange } from "../../sort/time-sort.js";
 import type { BatchRecords } from "./batch-records.js";
 import type { Block } from "./block.js";
 import type { KeyLists } from "./key-lists.js";
 
-/** How many lists or blocks are dealt with between two turns of the event loop. */
-const PER_TURN = 64;
+/** How many records are placed or sorted between two turns of the event loop. */
+const PER_TURN = 2 ** 16;
 
 /** Where a batch's records look for partners: two numbers for each, of which the first is inclusive and the second not. */
 export interface Bounds {
@@ -31,7 +31,7 @@ export class PartnerIndex {
     const size = (this.size = records.end - 1);
     const [times, slots] = [kernel.allocate(8 * size), kernel.allocate(4 * size)];
     const nanos = records.hasNanos ? kernel.allocate(4 * size) : 0;
-    const [lists, ms, rowNanos, ranges] = [4, 16, 8, 8].map((width) => kernel.allocate(width * BATCH_SIZE));
+    const [lists, ms, rowNanos, ranges] = [4, 16, 8, 8].map((width) => kernel.allocate(width * MAX_CHUNK_ROWS));
     this.at = { times, slots, nanos, lists, ms, rowNanos, ranges };
     kernel.run.useEntries(times, slots, nanos);
   }
@@ -49,16 +49,16 @@ export class PartnerIndex {
   *build({ recordRuns }: KeyLists): Generator<void> {
     const { run } = this.kernel;
     let entry = 0;
-    let steps = 0;
+    let done = 0;
     for (const { start, end } of recordRuns) entry = run.placeLists(start, end, entry);
     for (const block of this.records.blocks.toReversed()) {
       this.scatter(block);
-      if (++steps % PER_TURN === 0) yield;
+      if ((done += block.lists.length) >= PER_TURN) yield void (done = 0);
     }
     for (const { start, end } of recordRuns) {
       for (let list = start; (list = run.nextUnsortedList(list, end)) !== 0;) {
-        steps += this.sortList(this.start(list), this.start(list + 1)) / BATCH_SIZE;
-        if (steps >= PER_TURN) yield void (steps = 0);
+        done += this.sortList(this.start(list), this.start(list + 1));
+        if (done >= PER_TURN) yield void (done = 0);
       }
     }
   }
@@ -70,12 +70,12 @@ export class PartnerIndex {
 
   /** The list's first entry whose time is at or after this one. */
   firstFrom(list: number, timeMs: number): number {
-    return this.kernel.run.firstFrom(this.start(list), this.start(list + 1), timeMs, 0);
+    return this.kernel.run.firstFrom(this.start(list), this.start(list + 1), timeMs);
   }
 
   /**
    * For each left record of a block, the first and the end of the right entries within the bounds that `fill` gives, or of
-   * the latest of them. They hold until the next call.
+   * the latest of them. The end is -1 for a record that is left out. They hold until the next call.
    */
   rangesOf({ lists }: Block, takesLatest: boolean, fill: (bounds: Bounds) => void): Int32Array {
     const { kernel, at } = this;

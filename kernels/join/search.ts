@@ -1,0 +1,88 @@
+// Finds ranges of times among the sorted entries of a list. Most searches end in a count, which has no branch to mispredict.
+import { LAST_FOUND, LISTS_END, RIGHT_LIST } from "../../src/kernels/join-layout";
+import { hasNanos, nanosOf, timeOf, times } from "./entries";
+import { keepLoads } from "../memory";
+import { setWord, word } from "./words";
+
+const GROUP = 128;
+/** So many entries are compared at once. */
+const WIDTH: u32 = 8;
+/** How far a search looks on from the last one before it bisects. */
+const MOST_STEPS = 3;
+
+/** How many of up to WIDTH entries are before the time. */
+function countBefore(low: u32, high: u32, timeMs: f64): u32 {
+  const at = times + 8 * low;
+  const limit = f64x2.splat(timeMs);
+  const first = i32x4.shuffle(f64x2.lt(v128.load(at), limit), f64x2.lt(v128.load(at, 16), limit), 0, 2, 4, 6);
+  const second = i32x4.shuffle(f64x2.lt(v128.load(at, 32), limit), f64x2.lt(v128.load(at, 48), limit), 0, 2, 4, 6);
+  return popcnt((i32x4.bitmask(first) | (i32x4.bitmask(second) << 4)) & ((1 << (high - low)) - 1));
+}
+
+/** The first entry from `low` up to `high` that is at or after the time. */
+export function firstFrom(low: u32, high: u32, timeMs: f64): u32 {
+  while (high - low > WIDTH) {
+    const middle = (low + high) >> 1;
+    const isAfterMiddle = timeOf(middle) < timeMs;
+    low = select(middle + 1, low, isAfterMiddle);
+    high = select(high, middle, isAfterMiddle);
+  }
+  return low + countBefore(low, high, timeMs);
+}
+
+/** The same, where the answer is likely to be at `near` or a little after it. */
+function firstNear(near: u32, low: u32, high: u32, timeMs: f64): u32 {
+  if (high - low <= WIDTH) return low + countBefore(low, high, timeMs);
+  let at = min(max(near, low + 2) - 2, high - WIDTH);
+  if (at > low && timeOf(at - 1) >= timeMs) return firstFrom(low, at, timeMs);
+  for (let step = 0; step < MOST_STEPS && at + WIDTH <= high; step++, at += WIDTH) {
+    const count = countBefore(at, at + WIDTH, timeMs);
+    if (count < WIDTH) return at + count;
+  }
+  return firstFrom(at, high, timeMs);
+}
+
+/** The same for an exact time. `timeNanos` may be a whole millisecond. */
+function firstAt(near: u32, low: u32, high: u32, timeMs: f64, timeNanos: i32): u32 {
+  const end = firstNear(near, low, high, timeMs + <f64>(timeNanos > 0));
+  if (!hasNanos() || timeNanos === 0 || end === low || timeOf(end - 1) < timeMs) return end;
+  low = firstNear(end - min(end - low, WIDTH / 2), low, end, timeMs);
+  for (high = end; low < high;) {
+    const middle = (low + high) >> 1;
+    if (nanosOf(middle) < timeNanos) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+function prefetch(lists: usize, end: usize): void {
+  let sum: u32 = 0;
+  for (; lists < end; lists += 4) {
+    const at = times + 8 * word(load<u32>(lists) + LAST_FOUND);
+    sum += load<u32>(at) + load<u32>(at, 32);
+  }
+  keepLoads(sum);
+}
+
+/**
+ * For each left row, finds the right entries of its key within its bounds, or of those only the latest. `boundsMs`,
+ * `boundsNanos` and `ranges` have two numbers for each row: the first is inclusive, and the second is not. Left rows
+ * mostly come in time order, so each search starts where the last one for its key ended.
+ */
+// prettier-ignore
+export function findRanges(rows: i32, lists: usize, boundsMs: usize, boundsNanos: usize, takesLatest: bool, ranges: usize): void {
+  for (let row = 0; row < rows; row++, boundsMs += 16, boundsNanos += 8, ranges += 8) {
+    if (row % GROUP === 0) prefetch(lists + 4 * row, lists + 4 * min(row + GROUP, rows));
+    const record = load<u32>(lists + 4 * row);
+    store<u32>(ranges, 0);
+    store<i32>(ranges, -1, 4);
+    if (record === 0) continue;
+    const start = word(record + RIGHT_LIST);
+    const end = word(record + LISTS_END);
+    const to = firstAt(word(record + LAST_FOUND), start, end, load<f64>(boundsMs, 8), load<i32>(boundsNanos, 4));
+    const low = to - min(to - start, takesLatest ? 1 : to);
+    setWord(record + LAST_FOUND, to);
+    store<u32>(ranges, firstAt(to, low, to, load<f64>(boundsMs), load<i32>(boundsNanos)));
+    store<u32>(ranges, to, 4);
+  }
+}
