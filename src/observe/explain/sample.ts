@@ -51,7 +51,17 @@ export function isPlainlyHealthy(ledgers: readonly SideLedger[]): boolean {
 
 const sampled = new Int32Array(MAX_CHUNK_ROWS);
 
+// A cache in front of a sample's map, for one batch. In a join with few keys, every record is sampled.
+const RECENT_KEYS = 2048;
+const recentRanks = new Int32Array(RECENT_KEYS);
+const recentKeys = new Array<SampledKey>(RECENT_KEYS);
+
 export function addToSample(sample: JoinSample, batch: Batch): void {
+  addKeys(sample, batch, addRecords(sample, batch));
+}
+
+/** Lists in `sampled` the records whose keys are in the sample, and returns how many there are. */
+function addRecords(sample: JoinSample, batch: Batch): number {
   const { keys, hashes, times, sides } = batch;
   const [left, right] = sample.sides;
   let count = 0;
@@ -66,22 +76,30 @@ export function addToSample(sample: JoinSample, batch: Batch): void {
     sampled[count] = index;
     count += ((hashes[index] >>> 2) - sample.belowRank) >>> 31;
   }
+  return count;
+}
+
+function addKeys(sample: JoinSample, { keys, hashes, times, sides }: Batch, count: number): void {
+  recentRanks.fill(-1);
   for (let at = 0; at < count; at++) {
     const index = sampled[at];
     const rank = hashes[index] >>> 2;
-    if (keys[index] !== null && rank < sample.belowRank) addKey(sample, rank, sides[index], times[index]);
+    if (keys[index] === null || rank >= sample.belowRank) continue;
+    const place = rank & (RECENT_KEYS - 1);
+    if (recentRanks[place] !== rank) recentKeys[place] = keyOfRank(sample, (recentRanks[place] = rank));
+    const key = recentKeys[place];
+    key[sides[index]]++;
+    if (times[index] < key[EARLIEST + sides[index]]) key[EARLIEST + sides[index]] = times[index];
   }
 }
 
-function addKey(sample: JoinSample, rank: number, side: number, timeMs: number): void {
+function keyOfRank(sample: JoinSample, rank: number): SampledKey {
   const { keys } = sample;
-  let key = keys.get(rank);
-  if (!key) keys.set(rank, (key = [0, 0, Infinity, Infinity]));
-  key[side]++;
-  if (timeMs < key[EARLIEST + side]) key[EARLIEST + side] = timeMs;
-  if (keys.size <= MOST_SAMPLED_KEYS) return;
+  const key = keys.get(rank) ?? [0, 0, Infinity, Infinity];
+  if (keys.set(rank, key).size <= MOST_SAMPLED_KEYS) return key;
   sample.belowRank >>= 1;
   for (const other of keys.keys()) if (other >= sample.belowRank) keys.delete(other);
+  return key;
 }
 
 /** How much more out-of-orderness each late record needed. Plain data. */
