@@ -12,8 +12,10 @@ export function writeLicences(inputs, outdir) {
     .sort((a, b) => (a < b ? -1 : 1))
     .map((folder) => {
       const { name, version } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
-      const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
-      return `${name} ${version}\n\n${readFileSync(join(folder, file), "utf8").trim()}\n`;
+      const files = readdirSync(folder).filter((entry) => /^(?:licen[cs]e|notice)/i.test(entry));
+      if (files.length === 0) throw new Error(`${name} has no licence file, so it must not be bundled.`);
+      const texts = files.map((file) => readFileSync(join(folder, file), "utf8").trim());
+      return `${name} ${version}\n\n${texts.join("\n\n")}\n`;
     });
   writeFileSync(join(outdir, "licences.txt"), notices.join(`\n${"-".repeat(80)}\n\n`));
 }

@@ -1,11 +1,14 @@
 #!/usr/bin/env node
-const args = process.argv.slice(2);
-// The bundle starts sooner. A job module, and a job for Flink, must share their classes with the library itself.
-const isQuick = ["join", "--help", "--version"].includes(args[0]) && !args.some((arg) => arg.startsWith("--flink"));
-const program = new URL(isQuick ? "../quick/program.js" : "./program.js", import.meta.url);
-const { runProgram } = (await import(program.href)) as typeof import("./program.js");
+import nodeModule from "node:module";
+import { fileURLToPath } from "node:url";
 
-await runProgram(args);
+// From version 22 on, Node can keep V8's compiled code for the modules that are imported after this call. The cache lies
+// in the package, since its default place is a temporary folder that other users can write to.
+const { enableCompileCache } = nodeModule as { enableCompileCache?: (folder: string) => void };
+enableCompileCache?.(fileURLToPath(new URL("../../node_modules/.cache/watersmeet", import.meta.url)));
+const { runProgram } = await import("./program.js");
+
+await runProgram(process.argv.slice(2));
 // A job's own code may have left a connection or a timer open. The empty writes wait for earlier ones.
 const flushed = [process.stdout, process.stderr].map(
   (stream) => new Promise((resolve) => stream.on("error", resolve).write("", resolve)),

@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
@@ -22,7 +21,7 @@ export interface CheckpointSettings {
 export class Checkpointer {
   /** Undefined on a first start. */
   restored: Manifest | undefined;
-  private jobId: string = randomUUID();
+  private jobId: string = crypto.randomUUID();
 
   private constructor(
     private readonly folder: CheckpointFolder,

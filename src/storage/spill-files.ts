@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { closeSync, mkdirSync, openSync, readSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { cannot } from "../util/system-errors.js";
@@ -14,7 +13,7 @@ class SpillFile {
 
   constructor(dir: string) {
     mkdirSync(dir, { recursive: true, mode: 0o700 });
-    const path = join(dir, `watersmeet-${randomUUID()}`);
+    const path = join(dir, `watersmeet-${crypto.randomUUID()}`);
     this.descriptor = openSync(path, "wx+", 0o600);
     unlinkSync(path);
   }

@@ -1,3 +1,4 @@
+import { pathToFileURL } from "node:url";
 import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
 import type { DeadLetter } from "../contracts/dead-letter.js";
 import { shareKeySeed } from "../data/keys.js";
@@ -8,13 +9,10 @@ import type { SubtaskControl, SubtaskSettings } from "../runtime/subtask.js";
 import { connect, errorReceived, type Remote, type SentError } from "../transport/rpc.js";
 import { messageOf, printable, WatersmeetError } from "../util/errors.js";
 import { JSON_TEXT } from "../util/json.js";
+import { packageFile } from "../util/package-files.js";
 import type { PlanData } from "./plan-data.js";
 
-/** In the command's bundle, the workers' entry point lies beside this code. */
-const WORKER = new URL(
-  import.meta.url.endsWith("/workers.js") ? "../worker/worker.js" : "./worker.js",
-  import.meta.url,
-);
+const WORKER = pathToFileURL(packageFile("dist/worker/worker.js"));
 /** How long a worker may take over its last report. */
 const LAST_REPORT_MS = 2000;
 

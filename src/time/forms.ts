@@ -14,7 +14,7 @@ const FORMS = [
   `${YEAR_FIRST}(?:(?:[t_]|,? +)${CLOCK}${ZONE})?`,
   `${YEAR_FIRST}(?:[t_]| +)${DASHED_CLOCK}${ZONE}`,
   String.raw`(?<year>\d{4})(?<month>\d\d)(?<day>\d\d)t(?<hour>\d\d)(?<minute>\d\d)(?:(?<second>\d\d)${FRACTION})?${ZONE}`,
-  String.raw`(?<year>\d{4})年(?<month>\d\d?)月(?<day>\d\d?)日(?: *${CLOCK}${ZONE})?`,
+  `(?<year>\\d{4})年(?<month>\\d\\d?)月(?<day>\\d\\d?)日(?: *${CLOCK}${ZONE})?`,
   // RFC 2822, and web-server logs with or without their brackets.
   String.raw`\[?${WEEKDAY}(?<day>\d\d?)[ /-]${MONTH_NAME}[ /-](?<year>\d{4})(?:(?::|,? +)${CLOCK}${ZONE})?\]?`,
   String.raw`${WEEKDAY}${MONTH_NAME} (?<day>\d\d?),? (?<year>\d{4})(?:,? +${CLOCK}${ZONE})?`,

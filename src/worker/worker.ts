@@ -34,7 +34,7 @@ function deadLetterToSend(deadLetter: DeadLetter): SentDeadLetter {
 
 async function planOf({ job, mode, order }: WorkerStart): Promise<Plan> {
   if ("module" in job) return executorOf(await loadJob(job.module, { args: job.args, mode, order })).takePlan();
-  // The command's bundle has its own copy of the library, which only a static import finds.
+  // `importModule` would also load Kafka's chunk, which most plans do not need.
   return planOfData(job, async (module) => (module === "watersmeet" ? watersmeet : importModule(module)));
 }
 

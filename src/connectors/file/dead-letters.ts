@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { type FileHandle, mkdir, mkdtemp, open, rmdir } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
@@ -11,6 +10,7 @@ import { pathOf } from "./input-files.js";
 import { pieceFor } from "./output-file.js";
 import { OwnTail, sizeOf } from "./own-tail.js";
 import { tryTo } from "../../util/system-errors.js";
+import { randomTag } from "../../util/random-tag.js";
 import { topicSink } from "../kafka/by-url.js";
 import { isKafkaUrl, topicToWrite } from "../kafka/url.js";
 
@@ -113,7 +113,7 @@ export function deadLetterSink(
   isLive: boolean,
 ): Sink<DeadLetter> & { path?: string } {
   if (target === undefined) {
-    return new DeadLetterFile(`${defaultDeadLetterPath(randomBytes(4).toString("hex"))}.jsonl`, false, isLive);
+    return new DeadLetterFile(`${defaultDeadLetterPath(randomTag())}.jsonl`, false, isLive);
   }
   if (isKafkaUrl(target)) return topicSink(topicToWrite(target));
   if (typeof target === "string" || target instanceof URL) return new DeadLetterFile(pathOf(target), true, isLive);

@@ -1,10 +1,10 @@
 // A draft is a hidden file beside the one that it will replace, since a rename cannot cross file systems.
-import { randomBytes } from "node:crypto";
 import { readdir, rm } from "node:fs/promises";
 import { hostname } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { crc32 } from "node:zlib";
 import { codeOf } from "../../util/errors.js";
+import { randomTag } from "../../util/random-tag.js";
 
 function isRunning(pid: number): boolean {
   try {
@@ -16,7 +16,7 @@ function isRunning(pid: number): boolean {
 
 /** A job with checkpoints must find its draft again, so it gives a `stableId`. */
 export function draftFor(target: string, stableId?: string): string {
-  const name = stableId ?? `${crc32(hostname())}-${process.pid}-${randomBytes(4).toString("hex")}`;
+  const name = stableId ?? `${crc32(hostname())}-${process.pid}-${randomTag()}`;
   return join(dirname(target), `.${basename(target)}.${name}.tmp`);
 }
 

@@ -1,7 +1,6 @@
 // Reads a file in chunks of the size that suits the job.
 import { openSync } from "node:fs";
 import { constants, type FileHandle, open, stat } from "node:fs/promises";
-import { Socket } from "node:net";
 import type { ReadContext } from "../../contracts/source.js";
 import { BATCH_SIZE } from "../../data/batch.js";
 import { ownCopyOf } from "../../util/byte-writer.js";
@@ -30,7 +29,7 @@ async function* chunksOf(path: string, context: Partial<ReadContext>, input: Inp
   const status = await stat(path);
   // A plain read of a silent named pipe blocks a thread that nothing can stop, and the process could not exit.
   if (status.isFIFO())
-    return yield* new Socket({
+    return yield* new (await import("node:net")).Socket({
       fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK),
       writable: false,
       signal,

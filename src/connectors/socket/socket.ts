@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { connect, type Socket } from "node:net";
+import type { Socket } from "node:net";
 import type { ReadContext, Source, SourceBatch } from "../../contracts/source.js";
 import { Decoded, type LineReader } from "../../formats/decoder.js";
 import { askForEncoding, checkEncoding, strictDecoder } from "../../formats/text/encoding.js";
@@ -13,6 +13,7 @@ import type { TextOptions } from "../file/text-sources.js";
 const KEEP_ALIVE_MS = 5000;
 
 async function connected(name: string, host: string, port: number, signal: AbortSignal): Promise<Socket> {
+  const { connect } = await import("node:net");
   const socket = connect({ host, port, signal, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS });
   // An error between now and the first read is thrown by that read.
   socket.on("error", () => {});

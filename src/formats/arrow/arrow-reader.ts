@@ -90,8 +90,7 @@ async function hasEnd(file: FileHandle): Promise<boolean> {
 
 /** Reads the file format or the stream format, a record batch at a time. */
 export async function readArrowFile(path: string): Promise<TableReader> {
-  // The registry is shared with the user's own code, whose codecs may be able to encode too.
-  for (const [type, decode] of DECODERS) if (!compressionRegistry.get(type)) compressionRegistry.set(type, { decode });
+  for (const [type, decode] of DECODERS) compressionRegistry.set(type, { decode });
   const input = await open(path);
   try {
     if (!(await hasEnd(input))) throw new Error("its end is missing");

@@ -1,0 +1,89 @@
+// Bundles src/ into dist/. Node takes longer to load hundreds of modules than to run a small join, so the modules that
+// load together share a chunk in dist/chunks/. Each module's own path re-exports from there, so no class exists twice.
+import { readdirSync, readFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { build } from "rolldown";
+import { LICENCES_NOTE, writeLicences } from "./licences.mjs";
+
+/** A chunk holds the modules whose paths start like this and all that they import, except what an earlier chunk holds. */
+const CHUNKS = {
+  engine: ["src/index.ts"],
+  command: ["src/cli/program.ts", "src/cli/join.ts", "src/cli/run.ts"],
+  kafka: ["src/connectors/kafka"],
+  arrow: ["node_modules/apache-arrow"],
+  parquet: ["src/formats/parquet/parquet-reader.ts"],
+};
+/** The libraries that would hold up a join of files if Node loaded their modules one by one. */
+const BUNDLED = [
+  "@exodus/bytes",
+  "apache-arrow",
+  "commander",
+  "hyparquet",
+  "hyparquet-compressors",
+  "lossless-json",
+  "tinyglobby",
+];
+/** A helper thread must start quickly, so it gets a bundle of its own with only the little that it needs. */
+const STANDALONE = ["connectors/file/scan-worker"];
+
+const sourceOf = (name) => resolve(`src/${name}.ts`);
+const modules = readdirSync("src", { recursive: true }).flatMap(
+  (file) => /^.*(?=\.ts$)/.exec(file.replaceAll("\\", "/")) ?? [],
+);
+const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+
+/** V8 folds a constant into optimised code only if its module does not export it, so a chunk exports copies. */
+const exportCopies = {
+  name: "export copies",
+  renderChunk(code, { isEntry }) {
+    if (isEntry) return null;
+    return code.replace(/^export \{ (\S.*) \};$/m, (_statement, list) => {
+      const pairs = list.split(", ").map((item) => item.split(" as "));
+      const copies = pairs.map(([local], at) => `$$${at} = ${local}`);
+      return `const ${copies.join(", ")};\nexport { ${pairs.map((pair, at) => `$$${at} as ${pair.at(-1)}`).join(", ")} };`;
+    });
+  },
+};
+
+/** V8 skips a string much faster than an object literal, and most jobs never open the tables of character encodings. */
+const jsonAsText = {
+  name: "JSON as text",
+  transform: {
+    filter: { id: /\.json$/ },
+    handler: (json) => ({
+      code: `module.exports = JSON.parse(${JSON.stringify(JSON.stringify(JSON.parse(json)))});`,
+      moduleType: "js",
+    }),
+  },
+};
+
+const groups = Object.entries(CHUNKS).map(([name, roots], at, all) => ({
+  name,
+  priority: all.length - at,
+  test: (id) => roots.some((root) => id.startsWith(resolve(root))),
+}));
+const { output } = await build({
+  input: Object.fromEntries(modules.filter((name) => !STANDALONE.includes(name)).map((name) => [name, sourceOf(name)])),
+  external: Object.keys({ ...dependencies, ...peerDependencies })
+    .filter((name) => !BUNDLED.includes(name))
+    .map((name) => new RegExp(`^${name}(?:/|$)`)),
+  platform: "node",
+  plugins: [exportCopies, jsonAsText],
+  output: {
+    dir: "dist",
+    // Code that finds files through import.meta.url expects to lie two folders below the root.
+    chunkFileNames: "chunks/[name].js",
+    // V8 reads a source faster if it has one byte for each character.
+    charset: "ascii",
+    comments: false,
+    postBanner: ({ moduleIds }) => (moduleIds.some((id) => id.includes("node_modules")) ? LICENCES_NOTE : ""),
+    codeSplitting: { groups },
+  },
+});
+for (const name of STANDALONE) {
+  await build({ input: sourceOf(name), platform: "node", output: { file: `dist/${name}.js`, comments: false } });
+}
+writeLicences(
+  output.flatMap(({ moduleIds = [] }) => moduleIds),
+  "dist/chunks",
+);
