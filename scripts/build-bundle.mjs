@@ -1,10 +1,12 @@
 // Bundles src/ into dist/. Node takes longer to load hundreds of modules than to run a small join, so the modules that
 // load together share a chunk in dist/chunks/. Each module's own path re-exports from there, so no class exists twice.
 import { readdirSync, readFileSync } from "node:fs";
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import { build } from "rolldown";
 import { LICENCES_NOTE, writeLicences } from "./licences.mjs";
 
+/** Code that finds files through import.meta.url expects to lie two folders below the root. */
+const CHUNK_FOLDER = "chunks";
 /** A chunk holds the modules whose paths start like this and all that they import, except what an earlier chunk holds. */
 const CHUNKS = {
   engine: ["src/index.ts"],
@@ -71,8 +73,7 @@ const { output } = await build({
   plugins: [exportCopies, jsonAsText],
   output: {
     dir: "dist",
-    // Code that finds files through import.meta.url expects to lie two folders below the root.
-    chunkFileNames: "chunks/[name].js",
+    chunkFileNames: `${CHUNK_FOLDER}/[name].js`,
     // V8 reads a source faster if it has one byte for each character.
     charset: "ascii",
     comments: false,
@@ -81,9 +82,10 @@ const { output } = await build({
   },
 });
 for (const name of STANDALONE) {
-  await build({ input: sourceOf(name), platform: "node", output: { file: `dist/${name}.js`, comments: false } });
+  const file = `dist/${CHUNK_FOLDER}/${basename(name)}.js`;
+  await build({ input: sourceOf(name), platform: "node", output: { file, comments: false } });
 }
 writeLicences(
   output.flatMap(({ moduleIds = [] }) => moduleIds),
-  "dist/chunks",
+  `dist/${CHUNK_FOLDER}`,
 );

@@ -21,7 +21,7 @@ export class ScanHelper {
     this.port = port1.on("message", this.take);
     // It runs none of the user's code, so it needs none of the process's flags, such as a loader.
     const options = { workerData: port2, transferList: [port2], execArgv: [] };
-    this.worker = new Worker(packageFile("dist/connectors/file/scan-worker.js"), options);
+    this.worker = new Worker(packageFile("dist/chunks/scan-worker.js"), options);
     this.worker.on("error", this.giveUp).on("exit", this.giveUp).unref();
     port1.unref();
   }

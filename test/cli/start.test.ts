@@ -1,0 +1,17 @@
+import { execFileSync } from "node:child_process";
+import { expect, test } from "vitest";
+import { kafkaSource } from "../../dist/connectors/kafka/index.js";
+import { UsageError } from "../../dist/index.js";
+import * as errors from "../../dist/util/errors.js";
+
+test("the entry points and a module's own path share one copy of a class", () => {
+  expect(errors.UsageError).toBe(UsageError);
+  expect(() => kafkaSource({} as never)).toThrow(UsageError);
+});
+
+test("importing the library loads none of Node's slow modules", () => {
+  const list = 'await import("watersmeet"); const loaded = process.moduleLoadList.join("\\n"); console.log(loaded);';
+  const loaded = execFileSync(process.execPath, ["--input-type=module", "-e", list], { encoding: "utf8" });
+  expect(loaded).toMatch(/^NativeModule fs$/m);
+  expect(loaded).not.toMatch(/^NativeModule (?:crypto|http|net|child_process)$/m);
+});
