@@ -2,7 +2,7 @@
 import os from "node:os";
 import { Failure } from "./failure.js";
 import { flightsSection } from "./files/flights.js";
-import { beyondMemorySection, filesSection, startSection, threadsSection } from "./files/sections.js";
+import { filesSection, startSection, threadsSection } from "./files/sections.js";
 import { prepareFlink } from "./flink.js";
 import { latencySection } from "./latency.js";
 import { type Options, parseOptions, type Section } from "./options.js";
@@ -12,7 +12,7 @@ import { tables } from "./tables.js";
 
 const SECTIONS: Record<Section, (options: Options) => string> = {
   files: filesSection,
-  "beyond-memory": beyondMemorySection,
+
   threads: threadsSection,
   start: startSection,
   latency: latencySection,

@@ -2,9 +2,10 @@
 import { defineJob } from "watersmeet";
 
 interface Row {
-  readonly id: string;
+  readonly order_id: string;
   readonly time: string;
-  readonly amount: number;
+  readonly cents?: number;
+  readonly fee?: number;
 }
 
 export default defineJob(
@@ -14,13 +15,13 @@ export default defineJob(
         .readTextFile(path)
         .map((line) => JSON.parse(line) as Row)
         .assignTimestampsAndWatermarks({ timestamp: (row) => row.time, outOfOrderness: "3s" })
-        .keyBy((row) => row.id),
+        .keyBy((row) => row.order_id),
     );
     const answer = { rows: 0, checksum: 0 };
     orders
       .intervalJoin(payments)
-      .between("-2s", "2s")
-      .apply((order, payment) => order.amount + payment.amount)
+      .between(0, "15m")
+      .apply((order, payment) => order.cents! + payment.fee!)
       .sinkTo({
         write(sums: readonly number[]): void {
           answer.rows += sums.length;

@@ -18,12 +18,20 @@ export interface ProcessRun {
   readonly stdout: string;
 }
 
-export function runNode(args: readonly string[], cwd: string): ProcessRun {
+/** The program must end its standard error with its peak memory in bytes. */
+export function runProcess(program: string, args: readonly string[], cwd: string): ProcessRun {
   const startMs = performance.now();
-  const hook = ["--import", `data:text/javascript,${encodeURIComponent(REPORT_PEAK)}`];
-  const { status, stdout, stderr } = spawnSync(process.execPath, [...hook, ...args], { cwd, encoding: "utf8" });
-  if (status !== 0) throw new Failure(`node ${args.join(" ")} failed:\n${stderr}`);
+  const { status, stdout, stderr } = spawnSync(program, args, { cwd, encoding: "utf8" });
+  if (status !== 0) throw new Failure(`${program} ${args.join(" ")} failed:\n${stderr}`);
   return { seconds: (performance.now() - startMs) / 1000, peakBytes: Number(stderr.trim().split("\n").at(-1)), stdout };
+}
+
+export function runNode(args: readonly string[], cwd: string): ProcessRun {
+  return runProcess(
+    process.execPath,
+    ["--import", `data:text/javascript,${encodeURIComponent(REPORT_PEAK)}`, ...args],
+    cwd,
+  );
 }
 
 /** Runs the rivals in turns, so that a slow minute of the machine falls on all alike. Gives the medians. */

@@ -1,0 +1,145 @@
+// Each join of files as our command or a library job, as DuckDB's SQL and, for the main ones, as a Polars query.
+
+export interface FileWorkload {
+  readonly name: string;
+  readonly inputs: readonly [left: string, right: string];
+  /** The command's flags, or what ends the join in library-job.ts. */
+  readonly ours: { readonly flags: readonly string[] } | { readonly library: "select" | "apply" };
+  readonly out: "csv" | "jsonl" | "parquet";
+  readonly duckdb: string;
+  readonly polars?: string;
+  /** The columns whose sums must agree. */
+  readonly sums: readonly string[];
+}
+
+type Join = Omit<FileWorkload, "name">;
+
+const flags = (text: string, ...more: string[]): FileWorkload["ours"] => ({ flags: [...text.split(" "), ...more] });
+const ORDERS = "--key order_id --time time --between 0..15m";
+const paidWithin = (time = "l.time"): string =>
+  `l.order_id = r.order_id and r.time between ${time} and ${time} + interval 15 minute`;
+
+function scan(file: string): string {
+  if (file.endsWith("parquet")) return `pl.scan_parquet('${file}')`;
+  return `pl.scan_${file.endsWith("jsonl") ? "ndjson" : "csv"}('${file}', schema_overrides={'time': pl.Datetime('ms', 'UTC')})`;
+}
+
+function paid(left: string, right: string, more = ""): Join {
+  const isPaid = "(pl.col('time_right') - pl.col('time')).is_between(timedelta(0), timedelta(minutes=15))";
+  return {
+    inputs: [left, right],
+    ours: flags(`${ORDERS} ${more}`.trim()),
+    out: "csv",
+    duckdb: `from '${left}' l join '${right}' r on ${paidWithin()}`,
+    polars: `${scan(left)}.join(${scan(right)}, on='order_id', coalesce=False).filter(${isPaid})`,
+    sums: ["cents", "fee"],
+  };
+}
+
+function asof(left: string, right: string, out: Join["out"] = "csv"): Join {
+  return {
+    inputs: [left, right],
+    ours: flags("--key symbol --time time --asof any"),
+    out,
+    duckdb: `from '${left}' l asof join '${right}' r on l.symbol = r.symbol and l.time >= r.time`,
+    polars: `${scan(left)}.join_asof(${scan(right)}, on='time', by='symbol', coalesce=False, check_sortedness=False).drop_nulls('depth')`,
+    sums: ["shares", "depth"],
+  };
+}
+
+function viewed(window: string, duckdb: string, out: "csv" | "jsonl" = "csv"): Join {
+  const ours = flags(`--key user_id --time time ${window}`);
+  return { inputs: [`views.${out}`, `clicks.${out}`], ours, out, duckdb, sums: ["dwell", "cost"] };
+}
+
+function tumbling(ending: "csv" | "jsonl"): Join {
+  const [left, right] = ["views", "clicks"].map(
+    (name) => `${scan(`${name}.${ending}`)}.with_columns(window=pl.col('time').dt.truncate('1m'))`,
+  );
+  const sql = `select *, date_trunc('minute', l.time) as window_start from 'views.${ending}' l join 'clicks.${ending}' r
+    on l.user_id = r.user_id and date_trunc('minute', l.time) = date_trunc('minute', r.time)`;
+  return {
+    ...viewed("--tumbling 1m", sql, ending),
+    polars: `${left}.join(${right}, on=['user_id', 'window'], coalesce=False)`,
+  };
+}
+
+const PAID = paid("orders.csv", "payments.csv");
+
+function library(end: "select" | "apply"): Join {
+  const [duckdb, polars] = [
+    `select l.order_id, cents, fee, method ${PAID.duckdb}`,
+    `${PAID.polars}.select('order_id', 'cents', 'fee', 'method')`,
+  ];
+  return { ...PAID, ours: { library: end }, duckdb, polars };
+}
+
+const inWindows = (file: string): string =>
+  `(select *, time_bucket(interval 20 second, time) - to_seconds(20 * step) as start from '${file}', range(3) s(step))`;
+
+const SESSIONS = `with events as (select user_id, time from 'views.csv' union select user_id, time from 'clicks.csv'),
+  marked as (select *, coalesce(time - lag(time) over (partition by user_id order by time) > interval 30 second, true) as starts from events),
+  sessions as materialized (select user_id, time, sum(starts::int) over (partition by user_id order by time) as session from marked)
+  from ('views.csv' join sessions using (user_id, time)) l join ('clicks.csv' join sessions using (user_id, time)) r using (user_id, session)`;
+
+const MAIN: Record<string, Join> = {
+  "interval-csv": PAID,
+  "asof-csv": asof("trades.csv", "quotes.csv"),
+  "tumbling-csv": tumbling("csv"),
+  "anti-csv": {
+    ...paid("orders.csv", "payments.csv", "--type anti"),
+    duckdb: `from 'orders.csv' l anti join 'payments.csv' r on ${paidWithin()}`,
+    polars: `${scan("orders.csv")}.join(${PAID.polars}, on='order_id', how='anti')`,
+    sums: ["cents"],
+  },
+  "tumbling-jsonl": tumbling("jsonl"),
+  "library-select": library("select"),
+  "library-apply": library("apply"),
+  "interval-gzip": paid("orders.csv.gz", "payments.csv.gz"),
+  "interval-parquet": paid("orders.parquet", "payments.parquet"),
+  "asof-parquet": asof("trades.parquet", "quotes.parquet"),
+  "asof-parquet-out": asof("trades.parquet", "quotes.parquet", "parquet"),
+};
+
+const OTHER_SHAPES: Record<string, Join> = {
+  "one-thread": paid("orders.csv", "payments.csv", "--parallelism 1"),
+  "a-tenth": paid("orders-tenth.csv", "payments-tenth.csv"),
+  shuffled: paid("orders-shuffled.csv", "payments-shuffled.csv"),
+  "one-key-shuffled": asof("trades-one-key.csv", "quotes-one-key.csv"),
+  "small-right": paid("orders.csv", "payments-few.csv"),
+  "small-left": paid("orders-few.csv", "payments.csv"),
+  "100-columns": paid("orders-wide.csv", "payments-tenth.csv"),
+  "5000-files": {
+    ...paid("orders-folder", "payments.csv"),
+    duckdb: `from 'orders-folder/*/*.csv' l join 'payments.csv' r on ${paidWithin()}`,
+  },
+  "local-times": {
+    ...paid("orders-local.csv", "payments.csv", "--time-zone Europe/London"),
+    duckdb: `from 'orders-local.csv' l join 'payments.csv' r on ${paidWithin("timezone('Europe/London', l.time)")}`,
+  },
+  "time-pattern": {
+    ...paid("orders-pattern.csv", "payments.csv"),
+    ours: flags(`${ORDERS} --time-zone UTC --left-time-format`, "dd/MM/yyyy HH:mm:ss.SSS"),
+    duckdb: `from read_csv('orders-pattern.csv', timestampformat = '%d/%m/%Y %H:%M:%S.%g') l join 'payments.csv' r on ${paidWithin()}`,
+  },
+  "nested-json-to-csv": {
+    ...paid("orders-nested.jsonl", "payments.csv"),
+    duckdb: `from (select order_id, time::timestamp as time, unnest(detail, recursive := true) from 'orders-nested.jsonl') l join 'payments.csv' r on ${paidWithin()}`,
+  },
+  "full-outer": {
+    ...paid("orders.csv", "payments.csv", "--type full"),
+    duckdb: `from 'orders.csv' l full join 'payments.csv' r on ${paidWithin()}`,
+  },
+  "sliding-csv": viewed(
+    "--sliding 1m/20s",
+    `from ${inWindows("views.csv")} l join ${inWindows("clicks.csv")} r using (user_id, start)`,
+  ),
+  "session-csv": viewed("--session 30s", SESSIONS),
+  "order-time": { ...paid("orders.csv", "payments.csv", "--order time"), duckdb: `${PAID.duckdb} order by r.time` },
+  "beyond-memory": paid("orders-shuffled.csv", "payments-shuffled.csv", "--memory-limit 28MB"),
+};
+
+export const FILE_WORKLOADS: readonly FileWorkload[] = [
+  ...Object.entries(MAIN).map(([name, join]) => ({ ...join, name })),
+  ...Object.entries(OTHER_SHAPES).map(([name, join]) => ({ ...join, name, polars: undefined })),
+];
