@@ -3,3 +3,4 @@ export { firstFreeAddress } from "../memory";
 export { nextUnsortedList, placeLists, scatter, useEntries } from "./entries";
 export { keyCount, lookUp, recordsEnd, startKeys, useRecords, useTable } from "./keys";
 export { findRanges, firstFrom } from "./search";
+export { nextRecord } from "./words";

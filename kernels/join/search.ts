@@ -21,6 +21,14 @@ function countBefore(low: u32, high: u32, timeMs: f64): u32 {
 
 /** The first entry from `low` up to `high` that is at or after the time. */
 export function firstFrom(low: u32, high: u32, timeMs: f64): u32 {
+  // A long list is cut into eight at a time, since its seven loads then wait for memory together.
+  while (high - low > 8 * WIDTH) {
+    const step = (high - low) / 8;
+    let before: u32 = 0;
+    for (let cut: u32 = 1; cut < 8; cut++) before += <u32>(timeOf(low + cut * step) < timeMs);
+    low += before * step;
+    if (before < 7) high = low + step;
+  }
   while (high - low > WIDTH) {
     const middle = (low + high) >> 1;
     const isAfterMiddle = timeOf(middle) < timeMs;

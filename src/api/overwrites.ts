@@ -1,7 +1,8 @@
 // Refuses a job that would write over one of its inputs, or over one output with another.
 import type { BigIntStats } from "node:fs";
 import { dirname, resolve, sep } from "node:path";
-import { filesIn, statusOf } from "../connectors/file/input-files.js";
+import { statusOf } from "../connectors/file/file-bytes.js";
+import { filesIn } from "../connectors/file/input-files.js";
 import type { Connector, ConnectorLocation } from "../contracts/connector.js";
 import type { Plan } from "../plan/plan.js";
 import { printable, UsageError } from "../util/errors.js";

@@ -65,7 +65,7 @@ function sourceAt(address: string, options: SourceForOptions): Source<unknown> {
     return { name, location: { kind: "stdio" }, bounded, failsFast: true, read };
   }
   const readFile: FileReader<unknown> = async function* (file, bytes, context) {
-    const table = await tryTo(`read ${file}`, () => tableFormatOf(file));
+    const table = await tryTo(`read ${file}`, async () => tableFormatOf(file));
     yield* table ? readTableFile(file, table, context) : readText(file, bytes, context);
   };
   return { ...fileSource(address, readFile, { follows: options.follow }), bounded, failsFast: true };

@@ -72,13 +72,12 @@ export class TakenVector extends Vector {
   }
 }
 
-/** A batch join's results go back and forth between windows, so the text of recent edges is kept. The length is prime. */
-const edgeTexts = new Array<{ ms: number; bytes: Buffer; view: DataView } | undefined>(1021);
+// Room for an edge's text, which holds until the next is asked for.
+const edgeBytes = Buffer.alloc(32);
+const edgeView = viewOf(edgeBytes);
 
 /** An edge of each result's window: epoch milliseconds in a record, and ISO 8601 in text. */
 export class WindowVector extends Vector {
-  private lastMs = NaN;
-
   constructor(
     private readonly windows: readonly TimeWindow[],
     private readonly edge: keyof TimeWindow,
@@ -95,17 +94,9 @@ export class WindowVector extends Vector {
   }
 
   override span(row: number): boolean {
-    if (this.value(row) === this.lastMs) return true;
-    this.lastMs = this.value(row);
-    const place = Math.abs(this.lastMs) % edgeTexts.length;
-    let text = edgeTexts[place];
-    if (text?.ms !== this.lastMs) {
-      const bytes = Buffer.from(isoTime(this.lastMs));
-      text = edgeTexts[place] = { ms: this.lastMs, bytes, view: viewOf(bytes) };
-    }
-    this.bytes = text.bytes;
-    this.view = text.view;
-    this.to = this.bytes.length;
+    this.bytes = edgeBytes;
+    this.view = edgeView;
+    this.to = edgeBytes.write(isoTime(this.value(row)), "latin1");
     return true;
   }
 }

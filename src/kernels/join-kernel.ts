@@ -6,6 +6,7 @@ interface JoinFunctions {
   keyCount(): number;
   useRecords(first: number): void;
   recordsEnd(): number;
+  nextRecord(record: number): number;
   useTable(at: number, size: number): void;
   lookUp(
     rows: number,

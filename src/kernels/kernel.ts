@@ -1,6 +1,6 @@
 // Loads the WebAssembly modules that are compiled from the AssemblyScript in kernels/, beside src/.
 import { readFileSync } from "node:fs";
-import { copyShared } from "../util/byte-writer.js";
+import { copyBytes, copyShared } from "../util/byte-writer.js";
 import { packageFile } from "../util/package-files.js";
 
 /** The part of WebAssembly that is used here. TypeScript declares it only for browsers. */
@@ -32,6 +32,7 @@ export class Kernel<Functions> {
   top: number;
   /** Where `clear` sets it back to. */
   private bottom: number;
+  private view!: DataView;
   private readonly constants = new Map<ArrayBufferView, number>();
   private readonly memory: CommonExports["memory"];
 
@@ -74,9 +75,10 @@ export class Kernel<Functions> {
   }
 
   /** Copies some of the bytes into a new allocation, and ends them with a line feed. */
-  copyInLine(bytes: Buffer, from: number, to: number): number {
+  copyInLine(bytes: DataView, from: number, to: number): number {
     const address = this.allocate(to - from + 1);
-    this.bytes[address + bytes.copy(this.bytes, address, from, to)] = 10;
+    copyBytes(bytes, from, to, this.view, address);
+    this.bytes[address + to - from] = 10;
     return address;
   }
 
@@ -105,6 +107,7 @@ export class Kernel<Functions> {
   private makeViews(): void {
     const { buffer } = this.memory;
     this.bytes = Buffer.from(buffer);
+    this.view = new DataView(buffer);
     this.ints = new Int32Array(buffer);
     this.floats = new Float64Array(buffer);
   }

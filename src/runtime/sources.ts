@@ -30,6 +30,8 @@ export class Sources {
   readonly all: SplitReader[] = [];
   /** Those that the operators have been told of, and that have not ended. */
   readonly reading: SplitReader[] = [];
+  /** Those that have been asked for records, and have not ended. In batch mode most of a folder's files wait their turn. */
+  readonly requested: SplitReader[] = [];
   /** Those that they have yet to be told of. */
   readonly added: SplitReader[] = [];
   /** Set when a partition stops being caught up, which must end its idleness before anything else is read. */
@@ -89,7 +91,7 @@ export class Sources {
   start(): void {
     for (const source of this.sources.values()) {
       const count = this.plan.mode === "streaming" ? source.own.length : READ_AT_ONCE;
-      while (source.started < count) source.own[source.started++]?.request();
+      while (source.started < count) this.request(source.own[source.started++]);
     }
   }
 
@@ -100,14 +102,14 @@ export class Sources {
     }
     const opened = this.add(assignment, true);
     const reader = this.all.at(-1)!;
-    if (assignment.threads.includes(this.thread)) opened.then(() => reader.request(), reader.fail);
+    if (assignment.threads.includes(this.thread)) opened.then(() => this.request(reader), reader.fail);
     this.scheduler.wake();
   }
 
   ended(reader: SplitReader): void {
     const source = this.sources.get(reader.ledger.name)!;
-    this.reading.splice(this.reading.indexOf(reader), 1);
-    source.own[source.started++]?.request();
+    for (const readers of [this.reading, this.requested]) readers.splice(readers.indexOf(reader), 1);
+    this.request(source.own[source.started++]);
   }
 
   /** This thread's own, by number. */
@@ -124,6 +126,12 @@ export class Sources {
 
   close(): void {
     for (const reader of this.own) reader.close();
+  }
+
+  private request(reader: SplitReader | undefined): void {
+    if (reader?.requestedAtMs !== Infinity) return;
+    this.requested.push(reader);
+    reader.request();
   }
 
   private async add({ source, id, threads, saved }: Assignment, addedLater = false): Promise<void> {

@@ -258,7 +258,7 @@ export class Subtask {
     if (sources.added.length > 0) return this.openSubstream();
     if (sources.haveEnded) this.onSourcesEnd?.();
     if (!this.isDone && this.untilTickMs() <= 0) return this.tick();
-    const reader = this.readOrder.next(sources.reading, this.scheduler.quietMs());
+    const reader = this.readOrder.next(sources.requested, this.scheduler.quietMs());
     return reader && this.read(reader);
   }
 

@@ -19,6 +19,17 @@ export function copyShared(source: ArrayBufferView, target: Buffer, at: number):
   if (source.byteLength > 0) target.subarray(at, at + source.byteLength).fill(bufferOf(source));
 }
 
+/** By words, since for a row of usual length Buffer.copy spends longer on the call than this on the work. */
+export function copyBytes(source: DataView, start: number, end: number, target: DataView, to: number): void {
+  if (end - start > 512)
+    return copyShared(new Uint8Array(source.buffer, source.byteOffset + start, end - start), bufferOf(target), to);
+  let at = start;
+  for (; at + 4 < end; at += 4, to += 4) target.setInt32(to, source.getInt32(at, true), true);
+  // The last word overlaps the one before it.
+  if (at > start) target.setInt32(to + end - at - 4, source.getInt32(end - 4, true), true);
+  else for (; at < end; at++) target.setUint8(to++, source.getUint8(at));
+}
+
 /** Bytes that are written often. A DataView's own length costs a call to read. */
 export class Snippet {
   readonly view: DataView;
@@ -122,17 +133,9 @@ export class ByteWriter {
     return true;
   }
 
-  /** By words, since for a row of usual length Buffer.copy spends longer on the call than this on the work. */
   copy(from: DataView, start: number, end: number): void {
-    if (end - start > 512) return this.raw(new Uint8Array(from.buffer, from.byteOffset + start, end - start));
     this.reserve(end - start);
-    const { view } = this;
-    let to = this.length;
-    let at = start;
-    for (; at + 4 < end; at += 4, to += 4) view.setInt32(to, from.getInt32(at, true), true);
-    // The last word overlaps the one before it.
-    if (at > start) view.setInt32(to + end - at - 4, from.getInt32(end - 4, true), true);
-    else for (; at < end; at++) view.setUint8(to++, from.getUint8(at));
+    copyBytes(from, start, end, this.view, this.length);
     this.length += end - start;
   }
 

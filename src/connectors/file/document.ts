@@ -1,13 +1,15 @@
 // From the bytes of a file or a pipe to records.
 import { pipeline } from "node:stream";
-import { createGunzip } from "node:zlib";
+import { createGunzip, type ZlibOptions } from "node:zlib";
 import type { SourceBatch } from "../../contracts/source.js";
 import { type ByteReader, Decoded } from "../../formats/decoder.js";
 import { describeBinary, isGzip } from "../../formats/text/binary.js";
 import { askForEncoding, strictDecoder } from "../../formats/text/encoding.js";
+import type { ScanSettings } from "../../formats/text/scan.js";
 import { printable, WatersmeetError } from "../../util/errors.js";
 import { cannot } from "../../util/system-errors.js";
 import { type PartsContext, readParts } from "./document-parts.js";
+import { heapFor, piecesInHeap } from "./heap-pieces.js";
 import { type Piece, PIECE_BYTES } from "./scan-piece.js";
 import { type OpenFile, scannedPieces } from "./scanned-pieces.js";
 
@@ -51,7 +53,8 @@ export async function peek<T>(
 }
 
 export async function unzipped(
-  bytes: AsyncIterable<Buffer>,
+  bytes: InputBytes,
+  mostChunkBytes = CHUNK_BYTES,
 ): Promise<{ start: Buffer; whole: AsyncIterable<Buffer>; isUnzipped: boolean }> {
   const peeked = await peek(
     bytes,
@@ -59,8 +62,13 @@ export async function unzipped(
   );
   const start = Buffer.concat(peeked.start);
   if (!isGzip(start)) return { start, whole: peeked.whole, isUnzipped: false };
+  const chunkSize = Math.max(CHUNK_BYTES, Math.min(mostChunkBytes, bytes.file?.size ?? 0));
   // A failure reaches the reader of the last stream, so the callback has nothing to do.
-  const text = pipeline(peeked.whole, createGunzip({ chunkSize: CHUNK_BYTES }), () => {});
+  const text = pipeline(
+    peeked.whole,
+    createGunzip({ chunkSize, readableHighWaterMark: 2 * chunkSize } as ZlibOptions),
+    () => {},
+  );
   return { ...(await unzipped(text)), isUnzipped: true };
 }
 
@@ -71,19 +79,26 @@ async function* utf8Of(
   decoded: Decoded<unknown>,
   context: PartsContext,
 ): AsyncGenerator<Piece> {
-  const { start, whole, isUnzipped } = await unzipped(bytes);
+  // Another thread inflates one chunk while the job works on the last, but needs a turn of the event loop for each.
+  const { start, whole, isUnzipped } = await unzipped(bytes, context.mode === "batch" ? 4 * PIECE_BYTES : CHUNK_BYTES);
   const { name } = decoded;
   const decoder = strictDecoder(encoding, start);
   const binary = decoder.encoding.startsWith("utf-16") ? undefined : describeBinary(start);
   if (binary) throw new WatersmeetError(`${printable(name)} is ${binary}`);
+  const settingsNow = (): ScanSettings | undefined =>
+    context.mode === "batch" && (context.share?.of ?? 1) === 1 ? decoded.scanSettings : undefined;
+  const piecesOf = (chunk: Buffer): Iterable<Piece> => {
+    const settings = settingsNow();
+    const heap = settings && chunk.length > CHUNK_BYTES ? heapFor(settings, context.signal) : undefined;
+    return heap ? piecesInHeap(chunk, settings!, heap) : [{ bytes: chunk }];
+  };
   if (decoder.encoding === "utf-8") {
     const markBytes = start.subarray(0, UTF_8_MARK.length).equals(UTF_8_MARK) ? UTF_8_MARK.length : 0;
     let offset = 0;
     for await (const chunk of whole) {
-      yield { bytes: chunk.subarray(Math.max(0, markBytes - offset)) };
+      yield* piecesOf(chunk.subarray(Math.max(0, markBytes - offset)));
       offset += chunk.length;
-      const { file } = bytes;
-      const settings = context.mode === "batch" && (context.share?.of ?? 1) === 1 && decoded.scanSettings;
+      const [{ file }, settings] = [bytes, settingsNow()];
       if (settings && file && !isUnzipped && file.size - offset > PIECE_BYTES)
         return yield* scannedPieces(file, offset, settings, context);
     }
@@ -96,7 +111,7 @@ async function* utf8Of(
       throw new WatersmeetError(`${printable(name)} ${askForEncoding(decoder.encoding)}`);
     }
   };
-  for await (const chunk of whole) yield { bytes: decode(chunk) };
+  for await (const chunk of whole) yield* piecesOf(decode(chunk));
   yield { bytes: decode() };
 }
 

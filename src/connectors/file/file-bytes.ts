@@ -1,6 +1,6 @@
 // Reads a file in chunks of the size that suits the job.
-import { openSync } from "node:fs";
-import { constants, type FileHandle, open, stat } from "node:fs/promises";
+import { type BigIntStats, fstatSync, openSync, readFileSync, statSync } from "node:fs";
+import { constants, type FileHandle, open } from "node:fs/promises";
 import type { ReadContext } from "../../contracts/source.js";
 import { BATCH_SIZE } from "../../data/batch.js";
 import { ownCopyOf } from "../../util/byte-writer.js";
@@ -26,22 +26,28 @@ async function readChunk(handle: FileHandle, length: number): Promise<Buffer> {
 
 async function* chunksOf(path: string, context: Partial<ReadContext>, input: InputBytes): AsyncGenerator<Buffer> {
   const { signal } = context;
-  const status = await stat(path);
+  const status = statusOf(path);
+  const size = Number(status.size);
   // A plain read of a silent named pipe blocks a thread that nothing can stop, and the process could not exit.
-  if (status.isFIFO())
-    return yield* new (await import("node:net")).Socket({
+  if (status.isFIFO()) {
+    const { Socket } = await import("node:net");
+    return yield* new Socket({
       fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK),
       writable: false,
       signal,
     });
+  }
+  // A folder may hold thousands of small files, and each asynchronous call costs more than reading one of those.
+  if (status.isFile() && size > 0 && size <= CHUNK_BYTES) return yield readFileSync(path);
   const handle = await open(path);
+
   // A job that is stopped does not ask its readers for more, and so may never reach their end.
   const close = (): void => void handle.close().catch(() => {});
   signal?.addEventListener("abort", close);
   try {
-    if (status.isFile()) input.file = { fd: handle.fd, size: status.size };
+    if (status.isFile()) input.file = { fd: handle.fd, size };
     let chunk = await readChunk(handle, CHUNK_BYTES);
-    const length = status.size > STRIPE_BYTES ? chunkBytesOf(chunk, context) : CHUNK_BYTES;
+    const length = size > STRIPE_BYTES ? chunkBytesOf(chunk, context) : CHUNK_BYTES;
     while (chunk.length > 0) {
       signal?.throwIfAborted();
       const next = readChunk(handle, length);
@@ -54,6 +60,11 @@ async function* chunksOf(path: string, context: Partial<ReadContext>, input: Inp
     signal?.removeEventListener("abort", close);
     close();
   }
+}
+
+/** Asks for bigints, since after a plain stat of a pipe Node's next import leaves the links of packages unresolved. */
+export function statusOf(path: string | number): BigIntStats {
+  return typeof path === "number" ? fstatSync(path, { bigint: true }) : statSync(path, { bigint: true });
 }
 
 /** It reads one chunk ahead. */

@@ -1,5 +1,5 @@
 // Which format a file has, for `sourceFor` and `sinkFor`. A new format is added here.
-import { open, stat } from "node:fs/promises";
+import { closeSync, openSync, readSync } from "node:fs";
 import { ARROW } from "../../formats/arrow/arrow-format.js";
 import type { TableFormat } from "../../formats/columnar/table.js";
 import { CsvEncoder } from "../../formats/csv/csv-encoder.js";
@@ -9,6 +9,7 @@ import { jsonEncoder } from "../../formats/json/json-encoder.js";
 import { PARQUET } from "../../formats/parquet/parquet-format.js";
 import { extensionOf } from "../../formats/text-readers.js";
 import { ARROW_START, PARQUET_START } from "../../formats/text/binary.js";
+import { statusOf } from "./file-bytes.js";
 
 export const OUTPUT_FORMATS = ["jsonl", "csv", "tsv", "parquet", "arrow"] as const;
 
@@ -18,12 +19,16 @@ function tableFormatNamed(extension: string): TableFormat | undefined {
 }
 
 /** Judges by the file's name or its first bytes, and gives undefined for text. Looking into a pipe would use them up. */
-export async function tableFormatOf(file: string): Promise<TableFormat | undefined> {
+export function tableFormatOf(file: string): TableFormat | undefined {
   const named = tableFormatNamed(extensionOf(file));
-  if (named || !(await stat(file)).isFile()) return named;
-  const handle = await open(file);
-  const { buffer, bytesRead } = await handle.read(Buffer.alloc(8)).finally(() => handle.close());
-  const start = buffer.toString("latin1", 0, bytesRead);
+  if (named || !statusOf(file).isFile()) return named;
+  const [fd, buffer] = [openSync(file, "r"), Buffer.alloc(8)];
+  let start: string;
+  try {
+    start = buffer.toString("latin1", 0, readSync(fd, buffer));
+  } finally {
+    closeSync(fd);
+  }
   return PARQUET_START.test(start) ? PARQUET : ARROW_START.test(start) ? ARROW : undefined;
 }
 

@@ -1,4 +1,3 @@
-import { type BigIntStats, fstatSync, statSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -9,7 +8,7 @@ import { printable, UsageError, WatersmeetError } from "../../util/errors.js";
 import { tryTo } from "../../util/system-errors.js";
 import { STRIPE_BYTES } from "./document-parts.js";
 import { type InputBytes, peek, unzipped } from "./document.js";
-import { bytesOfFile } from "./file-bytes.js";
+import { bytesOfFile, statusOf } from "./file-bytes.js";
 import { fingerprintOf } from "./file-fingerprint.js";
 import { followFile } from "./follow.js";
 
@@ -19,11 +18,6 @@ export function pathOf(path: string | URL): string {
   if (path instanceof URL) return fileURLToPath(path);
   if (typeof path !== "string" || path === "") throw new UsageError("A file needs a path.");
   return path;
-}
-
-/** Asks for bigints, since after a plain stat of a pipe Node's next import leaves the links of packages unresolved. */
-export function statusOf(path: string | number): BigIntStats {
-  return typeof path === "number" ? fstatSync(path, { bigint: true }) : statSync(path, { bigint: true });
 }
 
 /** Whether a path or file descriptor is a pipe or a device, which may never end. */
@@ -113,7 +107,7 @@ export function fileSource<T>(path: string, read: FileReader<T>, { follows }: Fi
     sizeOf: (partition) => tryTo(`read ${partition || path}`, () => sizeOfFile(partition || path)),
     async read(context: ReadContext): Promise<AsyncIterable<SourceBatch<T>>> {
       const file = context.partition || path;
-      const isFile = (await tryTo(`read ${file}`, () => stat(file))).isFile();
+      const isFile = await tryTo(`read ${file}`, async () => statusOf(file).isFile());
       if (!isFile) return read(file, bytesOfFile(file, context), withoutPositions(context));
       const following = { ...context, endForNow: {} };
       if (follows) return read(file, followFile(file, context, following.endForNow), following);

@@ -61,7 +61,7 @@ export function scanPiece({ fd, offset, isFirst, settings, blocks }: PieceTask):
   return { bytes, isLast, scanned: isWholeLines ? scanInto(blocks, bytes, settings) : undefined };
 }
 
-function scanInto(blocks: Blocks | undefined, bytes: Buffer, settings: ScanSettings): Scan {
+export function scanInto(blocks: Blocks | undefined, bytes: Buffer, settings: ScanSettings): Scan {
   if (!blocks) return scanRows(bytes, 0, settings);
   const { memory, rows, columns } = blocks;
   return scanRows(

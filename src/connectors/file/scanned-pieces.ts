@@ -1,18 +1,9 @@
 // Deals the pieces of a large text file out to helper threads, and gives them back in order.
 import type { ReadContext } from "../../contracts/source.js";
-import type { Scan, ScanSettings } from "../../formats/text/scan.js";
-import { RowHeap } from "../../kernels/row-heap.js";
+import type { ScanSettings } from "../../formats/text/scan.js";
+import { heapFor, lend, takeBlocks } from "./heap-pieces.js";
 import { borrowHelpers, type ScanHelper } from "./scan-helpers.js";
-import {
-  type Blocks,
-  COLUMNS_BYTES,
-  type FilePiece,
-  type Piece,
-  PIECE_BYTES,
-  type PieceTask,
-  ROWS_BYTES,
-  scanPiece,
-} from "./scan-piece.js";
+import { type FilePiece, type Piece, PIECE_BYTES, type PieceTask, scanPiece } from "./scan-piece.js";
 
 /** One thread scans less than this in the time that another takes to start. */
 const LEAST_BYTES = 16 * 2 ** 20;
@@ -22,28 +13,6 @@ const MOST_BACKLOG = 8;
 export interface OpenFile {
   readonly fd: number;
   readonly size: number;
-}
-
-/** By the signal that all of a job's sources are given. The rows of both sides of a join must lie in one heap. */
-const heaps = new WeakMap<AbortSignal, RowHeap>();
-
-function heapOfJob(signal: AbortSignal): RowHeap {
-  return heaps.get(signal) ?? heaps.set(signal, new RowHeap()).get(signal)!;
-}
-
-/** Undefined if the heap is full. */
-function takeBlocks(heap: RowHeap): Blocks | undefined {
-  const rows = heap.take(ROWS_BYTES);
-  const columns = rows && heap.take(COLUMNS_BYTES);
-  return rows && columns ? { memory: heap.bytes.buffer, rows, columns } : undefined;
-}
-
-function lend(scanned: Scan, heap: RowHeap, { rows, columns }: Blocks): void {
-  scanned.heap = heap;
-  scanned.giveBack = (keepsRows) => {
-    heap.giveBack(columns, COLUMNS_BYTES);
-    if (!keepsRows) heap.giveBack(rows, ROWS_BYTES);
-  };
 }
 
 interface Pending {
@@ -71,8 +40,7 @@ export async function* scannedPieces(
   { helperThreads = 0, signal }: Partial<ReadContext>,
 ): AsyncGenerator<Piece> {
   const { helpers, release } = borrowHelpers(size - offset < LEAST_BYTES ? 0 : helperThreads);
-  // Only a batch join says when it is done with a piece, so that its memory can be used again.
-  const heap = settings.key && signal && heapOfJob(signal);
+  const heap = heapFor(settings, signal);
   const mostAhead = MOST_BACKLOG * (helpers.length + 1);
   const queue: Pending[] = [];
 

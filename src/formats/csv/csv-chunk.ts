@@ -56,7 +56,7 @@ export class CsvFormat extends TextFormat {
 
   /** The scanner holds the row until the next call. */
   scanned(chunk: CsvChunk, row: number): CsvScanner {
-    if (this.isNewRow(chunk, row)) this.scanner.scan(chunk.bytes, chunk.start(row), chunk.end(row));
+    if (this.isNewRow(chunk, row)) this.scanner.scanUpTo(chunk.view, chunk.start(row), chunk.end(row));
     return this.scanner;
   }
 }
@@ -64,7 +64,7 @@ export class CsvFormat extends TextFormat {
 export class CsvChunk extends TextChunk<CsvFormat> {
   record(row: number): unknown {
     const { names, header, template, options } = this.format;
-    const cells = this.format.scanned(this, row).cells(this.bytes);
+    const cells = this.textsOf(row);
     const record = { ...template };
     for (let column = 0; column < names.length; column++) {
       if (header.unnamed[column] && cells[column] === "") delete record[names[column]];
@@ -74,7 +74,7 @@ export class CsvChunk extends TextChunk<CsvFormat> {
   }
 
   override cells(row: number): Cells {
-    return { names: this.format.header.names, values: this.format.scanned(this, row).cells(this.bytes), isJson: false };
+    return { names: this.format.header.names, values: this.textsOf(row), isJson: false };
   }
 
   override isNullText(text: string): boolean {
@@ -116,6 +116,20 @@ export class CsvChunk extends TextChunk<CsvFormat> {
 
   protected override newVector(name: string): Vector {
     return new CsvVector(this, name);
+  }
+
+  /** The scan has shown where a plain row without quotes is split. A second scan would take longer than its object does. */
+  private textsOf(row: number): string[] {
+    const { names, header } = this.format;
+    const text = this.isPlain(row) ? this.bytes.toString(undefined, this.start(row), this.end(row)) : '"';
+    if (text.includes('"')) return this.format.scanned(this, row).cells(this.bytes);
+    const cells = new Array<string>(names.length);
+    let from = 0;
+    for (let column = 0, to = 0; column < cells.length - 1; column++, from = to + 1) {
+      cells[column] = text.slice(from, (to = text.indexOf(header.dialect.separator, from)));
+    }
+    cells[cells.length - 1] = text.slice(from);
+    return cells;
   }
 }
 

@@ -14,11 +14,13 @@ import { ProjectedCsv } from "./projected-csv.js";
 const WHOLE_ROW: Projection = { items: [{ side: "left", field: ALL_FIELDS, name: "" }], shape: "left" };
 
 function textOf(value: unknown): string {
-  return typeof value === "string" ? value : (textOfValue(toJson(value)) ?? "");
+  if (typeof value === "string") return value;
+  return Number.isSafeInteger(value) ? String(value) : (textOfValue(toJson(value)) ?? "");
 }
 
 function hasFields(record: unknown): record is Record<string, unknown> {
-  return typeof record === "object" && record !== null && !(Symbol.iterator in record) && !types.isDate(record);
+  if (typeof record !== "object" || record === null || Symbol.iterator in record) return false;
+  return record.constructor === Object || !types.isDate(record);
 }
 
 function hasFlatRows(value: unknown): boolean {
@@ -42,6 +44,8 @@ function projectionOf({ values: all, chunk }: Rows): { key: string; projection: 
 /** Writes objects under their fields' names and arrays as rows. Results of `select` and `pairs` never become objects. */
 export class CsvEncoder implements Encoder {
   private readonly known: Set<string>;
+  private readonly lastNames: string[] = [];
+  private readonly separator: number;
   private readonly projections = new Map<string, ProjectedCsv>();
 
   /** `columns` picks the fields to write. Without it, each field that comes gets a column. */
@@ -50,6 +54,7 @@ export class CsvEncoder implements Encoder {
     private readonly columns?: readonly string[],
   ) {
     this.known = new Set(columns);
+    this.separator = csv.separator.charCodeAt(0);
   }
 
   encode(records: Rows, out: ByteWriter, ends?: Int32Array): readonly string[] {
@@ -60,18 +65,38 @@ export class CsvEncoder implements Encoder {
     return this.projections.get(key)!.encode(records, out, ends);
   }
 
+  /** Records mostly have the names of the one before, in the same order. */
+  private addColumns(records: readonly unknown[]): void {
+    const { known, lastNames } = this;
+    for (const record of records) {
+      let at = 0;
+      if (hasFields(record))
+        for (const name in record) if (lastNames[at++] !== name) known.add((lastNames[at - 1] = name));
+    }
+  }
+
+  /** Writes the values for as long as their names come in the order of the columns, and returns how many that was. */
+  private writeInOrder(record: Record<string, unknown>, columns: readonly string[], out: ByteWriter): number {
+    let cell = 0;
+    // V8 reads a field by its place inside for-in, and by a search for its name elsewhere.
+    for (const name in record) {
+      if (name !== columns[cell] || !Object.prototype.hasOwnProperty.call(record, name)) break;
+      if (cell++ > 0) out.byte(this.separator);
+      this.csv.writeText(textOf(record[name]), out);
+    }
+    return cell;
+  }
+
   private encodeObjects(records: readonly unknown[], out: ByteWriter, ends?: Int32Array): string[] {
-    const { known } = this;
-    if (!this.columns) for (const record of records.filter(hasFields)) for (const name in record) known.add(name);
-    const columns = [...known];
-    const separator = this.csv.separator.charCodeAt(0);
+    if (!this.columns) this.addColumns(records);
+    const columns = [...this.known];
     for (let at = 0; at < records.length; at++) {
       const record = records[at];
       const start = out.length;
       const isNamed = hasFields(record);
       const cells: readonly unknown[] = isNamed ? columns : Array.isArray(record) ? record : [record];
-      for (let cell = 0; cell < cells.length; cell++) {
-        if (cell > 0) out.byte(separator);
+      for (let cell = isNamed ? this.writeInOrder(record, columns, out) : 0; cell < cells.length; cell++) {
+        if (cell > 0) out.byte(this.separator);
         if (!isNamed) this.csv.writeText(textOf(cells[cell]), out);
         else if (Object.hasOwn(record, columns[cell])) this.csv.writeText(textOf(record[columns[cell]]), out);
       }

@@ -34,6 +34,7 @@ export function headerOf(cells: readonly string[], dialect: Dialect): CsvHeader 
 
 /** The column of that name, or else the only one that differs from it in letter case. -1 if there is none. */
 export function columnOf(names: readonly string[], wanted: string): number {
+  if (names.includes(wanted)) return names.indexOf(wanted);
   const folded = (name: string): string => name.trim().normalize().toLowerCase();
   const alike = names.flatMap((name, index) => (folded(name) === folded(wanted) ? [index] : []));
   return alike.length === 1 ? alike[0] : names.indexOf(wanted.trim());

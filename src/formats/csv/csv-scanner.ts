@@ -1,5 +1,6 @@
 import { type TextKernel, textKernel } from "../../kernels/text-kernel.js";
 import * as layout from "../../kernels/text-layout.js";
+import { viewOf } from "../../util/byte-writer.js";
 import { LINE_FEED, QUOTE } from "../decoder.js";
 import type { Dialect } from "../text/scan.js";
 import { MAY_START_FORMULA } from "./csv-quoting.js";
@@ -32,9 +33,9 @@ export class CsvScanner {
 
   constructor(private readonly dialect: Dialect) {}
 
-  /** The bytes must end in a line feed. False if they end inside quotes. `end` is where the row ends, if that is known. */
-  scan(bytes: Buffer, start: number, end = bytes.indexOf(LINE_FEED, start)): boolean {
-    while (!this.scanUpTo(bytes, start, end)) {
+  /** The bytes must end in a line feed. False if they end inside quotes. */
+  scan(bytes: Buffer, start: number): boolean {
+    for (let end = bytes.indexOf(LINE_FEED, start); !this.scanUpTo(viewOf(bytes), start, end);) {
       if (end + 1 >= bytes.length) return false;
       end = bytes.indexOf(LINE_FEED, Math.min(2 * end + 1 - start, bytes.length - 1));
     }
@@ -69,7 +70,8 @@ export class CsvScanner {
     return cells;
   }
 
-  private scanUpTo(bytes: Buffer, start: number, end: number): boolean {
+  /** `end` is at a line's end. False if the row's quotes are open there. */
+  scanUpTo(bytes: DataView, start: number, end: number): boolean {
     const kernel = textKernel();
     setDialect(kernel, this.dialect);
     const text = kernel.copyInLine(bytes, start, end);

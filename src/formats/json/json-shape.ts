@@ -11,7 +11,7 @@ import type { TextChunk } from "../text/text-chunk.js";
 export function listLeaves(chunk: TextChunk, row: number, bounds: IntList): number {
   const kernel = textKernel();
   const start = chunk.start(row);
-  const text = kernel.copyInLine(chunk.bytes, start, chunk.end(row));
+  const text = kernel.copyInLine(chunk.view, start, chunk.end(row));
   // A leaf takes at least five bytes, as `"":1,` does.
   const out = kernel.allocate(2 * chunk.byteLength(row)) / 4;
   const leaves = kernel.run.listJsonLeaves(text, 4 * out);

@@ -57,6 +57,9 @@ export class InputOrder extends Merge {
     yield* mergesThreads ? this.mergeThreads() : this.takeTurns();
   }
 
+  /** No input is paused for being ahead here, and a folder may have thousands. */
+  override forgetLeadBehindWatermark(): void {}
+
   /** Order replaces time here, so the watermark stays where it starts. */
   protected override progress(): Progress {
     return { substream: this.substream, watermarkMs: -Infinity, idle: false };

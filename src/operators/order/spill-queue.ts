@@ -21,6 +21,8 @@ export interface Positioned {
 export class SpillQueue {
   /** How many records were added. */
   size = 0;
+  /** How much has gone to disk. */
+  bytes = 0;
   private readonly blocks: { extent: Extent; records: number; words: number }[] = [];
   private next = 0;
   private readonly out = new ByteWriter();
@@ -89,6 +91,7 @@ export class SpillQueue {
 
   flush(): void {
     const { unwritten: records, unwrittenWords: words } = this;
+    this.bytes += this.out.length;
     if (records > 0) this.blocks.push({ extent: this.memory.files.append(this.out.take(), 1), records, words });
     this.unwritten = this.unwrittenWords = 0;
   }

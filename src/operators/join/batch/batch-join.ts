@@ -7,18 +7,13 @@ import type { SlotGroups } from "../../../state/slot-groups.js";
 import { grown } from "../../../util/growable.js";
 import type { KeyedOperator, KeyedScope, StepState } from "../../keyed/scope.js";
 import type { Emission } from "../../operator.js";
-import { SpillQueue } from "../../order/spill-queue.js";
 import { JoinOutput } from "../join-output.js";
 import { Matches } from "../matches.js";
 import { BatchRecords } from "./batch-records.js";
 import { IndexJoin } from "./index-join.js";
+import { blockBytesOf, KeyPartitions } from "./key-partitions.js";
 import { KeyedRecords } from "./keyed-records.js";
 import { SpilledResults } from "./spilled-results.js";
-
-/** The size of the input is not known when it first exceeds the limit, so this many must do for any. */
-const PARTITIONS = 256;
-const MOST_BLOCK_BYTES = 128 * 1024;
-const LEAST_BLOCK_BYTES = 8 * 1024;
 
 /**
  * A join of inputs that end, behind an InputOrder. IndexJoin takes the batches as they come, for as long as the held side
@@ -41,13 +36,11 @@ export class BatchJoin implements KeyedOperator {
   private join: IndexJoin;
   private heldRecords = 0;
   private hasToldSize = false;
-  /** By partition, and then by side. */
-  private partitions: SpillQueue[][] | undefined;
+  private partitions: KeyPartitions | undefined;
   /** Where the matches go while partitions are joined. */
   private spilled: SpilledResults | undefined;
   /** By slot, while partitions are joined. */
   private positions = new Float64Array(0);
-  private readonly blockBytes: number;
 
   constructor(
     private readonly node: JoinNode,
@@ -66,9 +59,6 @@ export class BatchJoin implements KeyedOperator {
     });
     this.matches.substream = this.substream;
     this.join = this.newJoin(newJoinKernel());
-    // The blocks in transit, one for each partition, take an eighth of the budget.
-    const blockBytes = scope.context.memory.budgetBytes / (8 * PARTITIONS);
-    this.blockBytes = Math.max(LEAST_BLOCK_BYTES, Math.min(MOST_BLOCK_BYTES, blockBytes));
     this.logic = {
       output: this.matches,
       // A batch job takes no checkpoints.
@@ -111,7 +101,7 @@ export class BatchJoin implements KeyedOperator {
       if (!this.partitions && !this.join.input.hasRoomFor(batch)) yield* this.startPartitions();
     }
     ledger.received += length;
-    if (this.partitions) this.partition(batch, ledger.received - length);
+    if (this.partitions) this.partitions.add(batch, ledger.received - length);
     else yield* this.flushing(this.join.join(batch));
   }
 
@@ -128,28 +118,15 @@ export class BatchJoin implements KeyedOperator {
   private *startPartitions(): Generator<Emission> {
     const { memory } = this.scope.context;
     const positions = [0, 0];
-    this.partitions = Array.from({ length: PARTITIONS }, () =>
-      [LEFT, RIGHT].map((side) => new SpillQueue(memory, side, this.blockBytes)),
-    );
+    this.partitions = new KeyPartitions(memory, this.rule.holdsLeft ? [LEFT, RIGHT] : [RIGHT]);
     for (const block of this.records.blocks) {
-      this.partition(this.join.input.batchOf(block), positions[block.side]);
+      this.partitions.add(this.join.input.batchOf(block), positions[block.side]);
       positions[block.side] += block.lists.length;
       yield this.pause();
     }
     this.records.forgetFrom(1);
     // A kernel's memory never shrinks, so the partitions get a new one.
     this.join = this.newJoin(newJoinKernel());
-  }
-
-  /** A record's position is its place in its side's input. */
-  private partition(batch: Batch, firstPosition: number): void {
-    const { keys, hashes, sides } = batch;
-    for (let index = 0; index < keys.length; index++) {
-      const position = firstPosition + index;
-      // Missing keys match nothing, so they can be spread evenly. Hashes are stirred, since threads chose by them too.
-      const spread = keys[index] === null ? position : Math.imul(hashes[index], 0x2c1b3c6d) >>> 12;
-      this.partitions![spread % PARTITIONS][sides[0]].add(batch, index, position);
-    }
   }
 
   private *endInMemory(join: IndexJoin): Generator<Emission> {
@@ -160,11 +137,12 @@ export class BatchJoin implements KeyedOperator {
     yield* this.close(this.unmatchedRights);
   }
 
-  private *joinPartitions(partitions: SpillQueue[][]): Generator<Emission> {
-    const [withLeft, rightsAlone] = [0, 1].map(() => new SpilledResults(this.scope.context.memory, this.blockBytes));
-    for (const queue of partitions.flat()) queue.flush();
-    for (let queues; (queues = partitions.pop());) {
-      if (queues.every(({ size }) => size === 0)) continue;
+  private *joinPartitions(partitions: KeyPartitions): Generator<Emission> {
+    const { memory } = this.scope.context;
+    const [withLeft, rightsAlone] = [0, 1].map(() => new SpilledResults(memory, blockBytesOf(memory)));
+    for (const queues of partitions.each()) {
+      yield this.pause();
+      if (!queues) continue;
       const join = (this.join = this.newJoin(this.join.input.kernel));
       (this.spilled = withLeft).startRun();
       for (const queue of queues.toReversed()) {

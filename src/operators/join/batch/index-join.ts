@@ -28,8 +28,8 @@ export class IndexJoin {
   private readonly records: BatchRecords;
   private index: PartnerIndex | undefined;
 
-  /** By slot, in a session join. */
-  private sessions: TimeWindow[] = [];
+  /** In a session join, the start and end of each slot's session. */
+  private sessions = new Float64Array(0);
   private readonly recentWindows = new Array<{ number: number; window: TimeWindow } | undefined>(RECENT_WINDOWS);
   private lastWindow: TimeWindow = { start: 0, end: 0 };
   /**
@@ -103,11 +103,8 @@ export class IndexJoin {
     yield* index.build(this.input.keys);
     if (this.matches.givesLeftRecords) this.coverage = new Int32Array(this.records.end);
     if (gapMs === undefined) return;
-    const sessions = (this.sessions = new Array<TimeWindow>(this.records.end));
-    for (const { first, lists } of this.records.blocks) {
-      for (const [at, list] of lists.entries()) if (!sessions[first + at]) findSessions(index, list, gapMs, sessions);
-      yield;
-    }
+    const sessions = (this.sessions = new Float64Array(2 * this.records.end));
+    yield* this.input.keys.eachKey((lefts) => findSessions(index, lefts, gapMs, sessions));
   }
 
   private *probeAll(block: Block): Generator<void> {
@@ -137,6 +134,7 @@ export class IndexJoin {
 
   private fillWindows({ first, times }: Block, { ms, nanos }: Bounds): void {
     nanos.fill(0);
+    if (!this.rule.grid) return ms.set(this.sessions.subarray(2 * first, 2 * (first + times.length)));
     for (let at = 0; at < times.length; at++) {
       const { start, end } = this.windowAt(first + at, times[at])!;
       ms[2 * at] = start;
@@ -199,7 +197,8 @@ export class IndexJoin {
   /** Undefined for a join without windows. Of several, the last. */
   private windowAt(slot: number, timeMs: number): TimeWindow | undefined {
     const { grid, gapMs } = this.rule;
-    if (!grid) return gapMs === undefined ? undefined : this.sessions[slot];
+    if (!grid)
+      return gapMs === undefined ? undefined : { start: this.sessions[2 * slot], end: this.sessions[2 * slot + 1] };
     const { start, end } = this.lastWindow;
     if (timeMs >= start && timeMs < end) return this.lastWindow;
     return (this.lastWindow = this.windowNumbered(grid.lastAt(timeMs)));

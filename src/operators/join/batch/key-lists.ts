@@ -80,6 +80,15 @@ export class KeyLists {
     lists.set(kernel.intsAt(this.lists, length));
   }
 
+  /** Calls back with each key's left list. It yields where the event loop can be given a turn. */
+  *eachKey(visit: (lefts: number) => void): Generator<void> {
+    const { run } = this.kernel;
+    for (const { start, end } of this.runs) {
+      for (let record = start; record < end; record = run.nextRecord(record)) visit(record);
+      yield;
+    }
+  }
+
   /** The keys of held records, as the columns of a batch. They hold until more are added. */
   keysOf(lists: Int32Array): Pick<Batch, "keyWords" | "keyOffsets" | "hashes"> {
     const { ints } = this.kernel;

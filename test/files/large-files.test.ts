@@ -1,0 +1,101 @@
+// A large file is read in pieces, by helper threads and into memory that is used again. None of that may show in the rows.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { parse } from "csv-parse/sync";
+import { expect, test, vi } from "vitest";
+import { csvSink, type DeadLetter, Environment, sourceFor } from "watersmeet";
+import { borrowHelpers, ScanHelper } from "../../dist/connectors/file/scan-helpers.js";
+import { Random } from "../engine/support/random.js";
+import { tempFolder } from "../support/folder.js";
+
+const START = Date.UTC(2025, 0, 1);
+const ROWS = 36_000;
+const ODD_NOTES = [
+  "a,b",
+  'say "hi"',
+  "two\nlines",
+  `${"many lines\n".repeat(3000)}end`,
+  "x".repeat(20_000),
+  "=1",
+  "é水",
+  "",
+];
+const keyOf = (number: number) => [`k${number}`, `ключ-${number}`, `${number}-${"long".repeat(30)}`][number % 3];
+
+/** About 20 MB, which is enough for helpers. A row without a time, and one that is cut short, are bad. */
+function tableOf(seed: number) {
+  const random = new Random(seed);
+  let line = 2;
+  return Array.from({ length: ROWS }, (_, at) => {
+    const note = random.chance(0.01) ? random.pick(ODD_NOTES) : "n".repeat(random.int(300, 500));
+    const fault = random.chance(0.001) ? random.pick(["time", "short"]) : undefined;
+    const row = { id: keyOf(random.int(0, ROWS)), timeMs: START + at * 10 + random.int(0, 50), note, fault, line };
+    line += note.split("\n").length;
+    return row;
+  });
+}
+
+const quoted = (text: string) => (/[",\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
+const timeOf = ({ timeMs, fault }: any) => (fault === "time" ? "never" : new Date(timeMs).toISOString());
+const csvOf = (rows: any[], end: string) =>
+  `id,time,note${end}${rows.map((row) => [row.id, ...(row.fault === "short" ? [] : [timeOf(row)]), quoted(row.note)].join() + end).join("")}`;
+
+const [lefts, rights] = [tableOf(1), tableOf(2)];
+const escaped = (note: string) => (note === "=1" ? "'=1" : note);
+
+function expectedRows() {
+  const byKey = new Map<string, typeof rights>();
+  for (const right of rights.filter(({ fault }) => !fault).sort((a, b) => a.timeMs - b.timeMs))
+    byKey.set(right.id, [...(byKey.get(right.id) ?? []), right]);
+  return lefts
+    .filter(({ fault }) => !fault)
+    .flatMap((left) =>
+      (byKey.get(left.id) ?? [])
+        .filter((right) => Math.abs(right.timeMs - left.timeMs) <= 60_000)
+        .map((right) => [left.id, timeOf(left), escaped(left.note), escaped(right.note)].join("|")),
+    );
+}
+
+test.each([
+  ["with a helper", "csv", { parallelism: 2 }],
+  ["alone", "csv", { parallelism: 1 }],
+  ["beyond the memory limit", "csv", { parallelism: 3, memoryLimit: "1MB" }],
+  ["gzipped", "csv.gz", {}],
+])("%s, it gives the rows and dead letters that a nested loop does", async (name, ending, options) => {
+  const pack = (text: string) => (ending === "csv" ? text : gzipSync(text, { level: 1 }));
+  const folder = tempFolder({
+    [`l.${ending}`]: pack(csvOf(lefts, "\n")),
+    [`r.${ending}`]: pack(csvOf(rights, "\r\n")),
+  });
+  // Or the job could be done before its helper has started.
+  const { helpers, release } = borrowHelpers(1);
+  await vi.waitFor(() => expect(helpers[0].isReady).toBe(true), 30_000);
+  const scans = vi.spyOn(ScanHelper.prototype, "scan");
+  const letters: DeadLetter[] = [];
+  const env = new Environment({ ...options, deadLetters: (letter) => letters.push(letter), onNotice: () => {} });
+  const [left, right] = ["l", "r"].map((side) =>
+    env
+      .fromSource(sourceFor(join(folder, `${side}.${ending}`)))
+      .assignTimestampsAndWatermarks({ timestamp: "time" })
+      .keyBy("id"),
+  );
+  left
+    .intervalJoin(right)
+    .between("-1m", "1m")
+    .select({ id: "left.id", time: "left.time", a: "left.note", b: "right.note" })
+    .sinkTo(csvSink(join(folder, "out.csv")));
+  await env.execute().finally(release);
+  const helped = scans.mock.calls.length;
+  scans.mockRestore();
+
+  const rows = parse(readFileSync(join(folder, "out.csv")), { from_line: 2 }).map((cells) => cells.join("|"));
+  const expected = expectedRows();
+  expect(expected.length).toBeGreaterThan(5000);
+  expect([rows.length, rows.findIndex((row, at) => row !== expected[at])]).toEqual([expected.length, -1]);
+  const byNumber = (a: number, b: number) => a - b;
+  const badLines = [...lefts, ...rights].flatMap(({ fault, line }) => (fault ? line : []));
+  expect(letters.map(({ line }) => line!).sort(byNumber)).toEqual(badLines.sort(byNumber));
+  expect(helped > 0).toBe(!["alone", "gzipped"].includes(name));
+  expect(helpers[0].isReady).toBe(true);
+});
