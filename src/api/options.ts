@@ -15,7 +15,7 @@ import { UsageError } from "../util/errors.js";
 
 export interface CheckpointOptions {
   readonly dir: string | URL;
-  /** From the end of one checkpoint to the start of the next. "10s" by default. */
+  /** From the end of one checkpoint to the start of the next. By default 10 s, or less while results wait for Kafka. */
   readonly interval?: Duration;
   /** The program's own settings that must stay the same for the job to resume, by the names that a refusal gives them. */
   readonly signature?: Readonly<Record<string, string>>;
@@ -62,9 +62,10 @@ const OPTIONS = [
 ] as const;
 
 function checkpointSettings(options: CheckpointOptions): CheckpointSettings {
-  const { dir, interval = "10s", signature } = checkOptions(options, ["dir", "interval", "signature"], "checkpoints");
+  const { dir, interval, signature } = checkOptions(options, ["dir", "interval", "signature"], "checkpoints");
   if (!dir) throw new UsageError("Checkpoints need a folder. Give --checkpoint-dir (in the library, checkpoints.dir).");
-  return { dir: pathOf(dir), intervalMs: positiveMs(interval, "The checkpoint interval"), signature };
+  const intervalMs = interval === undefined ? undefined : positiveMs(interval, "The checkpoint interval");
+  return { dir: pathOf(dir), intervalMs, signature };
 }
 
 const MOST_THREADS = 256;

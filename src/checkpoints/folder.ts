@@ -2,6 +2,7 @@ import { type FileHandle, mkdir, open, readdir, readFile, rename, rm } from "nod
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import { valueFromBytes, valueToBytes } from "../storage/values.js";
+import { allEnded } from "../util/all-ended.js";
 import { codeOf, printable, WatersmeetError } from "../util/errors.js";
 import { syncFolder } from "../util/sync-folder.js";
 import { tryTo } from "../util/system-errors.js";
@@ -17,6 +18,24 @@ const fileOf = (number: number): string => `checkpoint-${number}`;
 
 export function segmentName(checkpoint: number, thread: number): string {
   return `state-${checkpoint}-${thread}`;
+}
+
+/** The checkpoint's own file, and then its segments. */
+function filesOf({ number, threads }: Manifest): string[] {
+  return [fileOf(number), ...threads.flatMap(({ segments }) => segments.map(({ name }) => name))];
+}
+
+async function writeDraft(path: string, manifest: Manifest): Promise<void> {
+  const body = valueToBytes(manifest, "checkpoint");
+  const firstLine = `watersmeet checkpoint ${FORMAT_VERSION} ${crc32(body, FORMAT_VERSION)}\n`;
+  const bytes = Buffer.concat([Buffer.from(firstLine), body]);
+  const handle = await open(path, "w", 0o600);
+  try {
+    await handle.writeFile(bytes);
+    await handle.sync();
+  } finally {
+    await handle.close();
+  }
 }
 
 export interface Found {
@@ -71,24 +90,22 @@ export class CheckpointFolder {
     });
   }
 
-  /** Its segments must be synced already. It counts from the moment it has its name. */
-  async store(manifest: Manifest): Promise<void> {
-    const body = valueToBytes(manifest, "checkpoint");
-    const firstLine = `watersmeet checkpoint ${FORMAT_VERSION} ${crc32(body, FORMAT_VERSION)}\n`;
+  /**
+   * The manifest is turned into bytes at once, so its parts may change as soon as this returns. The checkpoint counts
+   * from the moment it has its name, which it gets only once `synced` says that all it refers to is on disk.
+   */
+  async store(manifest: Manifest, synced?: Promise<unknown>): Promise<void> {
     const path = join(this.dir, fileOf(manifest.number));
-    await tryTo(`write a checkpoint in ${this.dir}`, async () => {
-      const handle = await open(`${path}.draft`, "w", 0o600);
-      try {
-        await handle.writeFile(Buffer.concat([Buffer.from(firstLine), body]));
-        await handle.sync();
-      } finally {
-        await handle.close();
-      }
-      // The segments' names must be on disk before the name that refers to them.
-      await syncFolder(this.dir);
+    const action = `write a checkpoint in ${this.dir}`;
+    await allEnded([tryTo(action, () => writeDraft(`${path}.draft`, manifest)), synced]);
+    const before = this.newest ? filesOf(this.newest) : [];
+    const [own, ...segments] = filesOf(manifest);
+    await tryTo(action, async () => {
+      // A new segment's name must be on disk before the name that refers to it.
+      if (segments.some((name) => !before.includes(name))) await syncFolder(this.dir);
       await rename(`${path}.draft`, path);
       await syncFolder(this.dir);
-      await this.keepOnly(this.newest ? [this.newest, manifest] : [manifest]);
+      await this.keepOnly(new Set([...before, own, ...segments]));
     });
     this.newest = manifest;
     this.lastNumber = manifest.number;
@@ -129,13 +146,7 @@ export class CheckpointFolder {
     return manifest;
   }
 
-  private async keepOnly(manifests: readonly Manifest[]): Promise<void> {
-    const kept = new Set(
-      manifests.flatMap(({ number, threads }) => [
-        fileOf(number),
-        ...threads.flatMap(({ segments }) => segments.map(({ name }) => name)),
-      ]),
-    );
+  private async keepOnly(kept: ReadonlySet<string>): Promise<void> {
     // In order of name, so that a checkpoint goes before its state.
     const unused = (await readdir(this.dir)).filter((file) => OURS.test(file) && !kept.has(file)).sort();
     for (const file of unused) await rm(join(this.dir, file));

@@ -7,7 +7,7 @@ import type { Ledger } from "../data/ledger.js";
  */
 export const FORMAT_VERSION = 2;
 
-/** A file of keyed state. */
+/** A file of keyed state, up to so many bytes. */
 export interface Segment {
   readonly name: string;
   readonly bytes: number;

@@ -168,7 +168,7 @@ export function addJobFlags(command: Command): Command {
     .option("--memory-limit <bytes>", "held records beyond this go to disk, such as 256MB (default: 30% of the heap)")
     .option("--temp-dir <folder>", "where they go (default: the checkpoint folder, or the system's)")
     .option("--checkpoint-dir <folder>", "store progress there, and resume from it")
-    .option("--checkpoint-interval <duration>", "how often (default: 10s)")
+    .option("--checkpoint-interval <duration>", "how often (default: 10s, or once results wait for Kafka)")
     .option("--follow-clock-after <duration>", "once all inputs are quiet this long, event time runs on by the clock")
     .option(
       "--dead-letters <file>",

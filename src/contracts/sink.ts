@@ -2,7 +2,7 @@ import type { Rows } from "../data/chunk.js";
 import type { Schema } from "../data/schema.js";
 import type { Connector } from "./connector.js";
 
-/** Where results go. Only `write` is required. The job awaits each call before it makes the next. */
+/** Where results go. Only `write` is required. The job awaits each call before it makes the next, but see `overlap`. */
 export interface Sink<T, Prepared = unknown> extends Connector {
   /** True if `open` takes back all that was written after `restored`, even what a later checkpoint committed. */
   readonly canRewind?: boolean;
@@ -25,6 +25,16 @@ export interface Sink<T, Prepared = unknown> extends Connector {
   };
   /** Makes all that was written durable, but not yet visible. Returns plain data that `commit` needs. */
   prepare?(isLast: boolean): Prepared | Promise<Prepared>;
+  /**
+   * `prepare` in two halves, for a sink that takes writes while it commits, and whose commits are cheap. A job with
+   * checkpoints then reads on during `sync` and `commit`, and unless it has an interval commits as soon as it has results.
+   */
+  readonly overlap?: {
+    /** Ends the part at once, so that later writes belong to the next. Returns what `prepare` would. */
+    seal(): Prepared;
+    /** Makes that part durable. */
+    sync(): Promise<void>;
+  };
   /**
    * Makes a prepared part visible, once every sink has prepared and any checkpoint is stored. It must be safe to
    * repeat: a job that resumes calls it with the checkpoint's part, right after `open`.

@@ -12,7 +12,8 @@ import type { AnySink } from "./sinks.js";
 
 export interface CheckpointSettings {
   readonly dir: string;
-  readonly intervalMs: number;
+  /** Undefined leaves it to the job. */
+  readonly intervalMs: number | undefined;
   /** Whatever else must not change between runs, such as the flags of the command. */
   readonly signature?: Manifest["settings"];
 }
@@ -87,8 +88,12 @@ export class Checkpointer {
     return { id: `watersmeet-${this.jobId}-${crc32(name)}`, dir, restored: this.restored?.sinks.get(name) };
   }
 
-  store(contents: Pick<Manifest, "phase" | "partitions" | "threads" | "sinks" | "ledger">): Promise<void> {
-    return this.folder.store({ ...contents, ...this.identity, jobId: this.jobId, number: this.nextNumber });
+  /** As `CheckpointFolder.store`. */
+  store(
+    contents: Pick<Manifest, "phase" | "partitions" | "threads" | "sinks" | "ledger">,
+    synced?: Promise<unknown>,
+  ): Promise<void> {
+    return this.folder.store({ ...contents, ...this.identity, jobId: this.jobId, number: this.nextNumber }, synced);
   }
 
   close(): Promise<void> {

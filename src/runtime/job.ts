@@ -166,7 +166,7 @@ export class Job {
     });
     partitions.follow((partition) => void subtasks.announce(partition).catch(this.fail));
     // Batch mode holds all that it has read, and reading that again costs no more than saving it would.
-    await this.commits.run(this.plan.mode === "streaming" ? checkpoints?.intervalMs : undefined);
+    await this.commits.run(this.plan.mode === "streaming" ? checkpoints : undefined);
   }
 
   private async open(restored: Manifest | undefined): Promise<Subtasks> {

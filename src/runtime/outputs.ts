@@ -1,6 +1,7 @@
 import type { DeadLetter } from "../contracts/dead-letter.js";
 import type { Sink, SinkContext } from "../contracts/sink.js";
 import { rowsOfRecords } from "../data/chunk.js";
+import { allEnded } from "../util/all-ended.js";
 import { printable } from "../util/errors.js";
 import type { Checkpointer } from "./checkpointer.js";
 import { type AnySink, ManagedSink } from "./sinks.js";
@@ -48,10 +49,16 @@ export class Outputs {
     });
   }
 
+  /** Whether a commit is worth taking for the sake of the results that wait for it, and harms no other sink. */
+  get suitsEagerCommits(): boolean {
+    const takesResults = (sink: AnySink): boolean => sink !== this.deadLetterSink;
+    return this.all.some((sink) => sink.overlaps && takesResults(sink)) && !this.all.some((sink) => sink.commitsSeldom);
+  }
+
   /** What each sink gave, by name. No sink commits before all have prepared. */
-  async prepare(isLast: boolean): Promise<Map<string, unknown>> {
+  async prepare(isLast: boolean, sealsOnly: boolean): Promise<Map<string, unknown>> {
     const prepared = new Map<string, unknown>();
-    for (const sink of this.all) prepared.set(sink.name, await sink.prepare(isLast));
+    for (const sink of this.all) prepared.set(sink.name, await sink.prepare(isLast, sealsOnly));
     return prepared;
   }
 
@@ -74,10 +81,8 @@ export class Outputs {
   }
 
   /** Closes every sink, and then throws the first failure. */
-  async close(): Promise<void> {
-    for (const outcome of await Promise.allSettled(this.all.map((sink) => sink.close()))) {
-      if (outcome.status === "rejected") throw outcome.reason;
-    }
+  close(): Promise<void> {
+    return allEnded(this.all.map((sink) => sink.close()));
   }
 
   private inTurn(run: () => Promise<void>): Promise<void> {

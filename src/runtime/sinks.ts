@@ -8,12 +8,15 @@ import { failureIn, inStep } from "../util/errors.js";
 /** Holds one sink to its contract: calls in order, one at a time, with failures that name it. */
 export class ManagedSink<T> {
   readonly ledger: SinkLedger;
+  /** Called at the first write after a `prepare` or `seal`. */
+  onUncommitted: (() => void) | undefined;
   /** Takes a record of the write that is under way to the dead letters. */
   private setAside: SinkContext["setAside"];
   private opened = false;
   private closeAsked = false;
   private busy = false;
   private uncommitted = false;
+  private committing: Promise<unknown> | undefined;
   private prepared: { value: unknown } | undefined;
 
   constructor(
@@ -26,6 +29,21 @@ export class ManagedSink<T> {
 
   get canRewind(): boolean {
     return this.sink.canRewind ?? false;
+  }
+
+  get overlaps(): boolean {
+    return this.sink.overlap !== undefined;
+  }
+
+  /** True where a commit may cost much or leave a trace, such as a part file. A file of lines only grows. */
+  get commitsSeldom(): boolean {
+    const { sink } = this;
+    return sink.commit !== undefined && !this.overlaps && !(sink.encoding && sink.canRewind);
+  }
+
+  /** Whether it has results that only the next commit will show. */
+  get awaitsCommit(): boolean {
+    return this.uncommitted && this.overlaps;
   }
 
   get hasUncommitted(): boolean {
@@ -70,11 +88,24 @@ export class ManagedSink<T> {
     return { encode, write: (encoded) => this.writing(encoded.records, () => encoding.write(encoded)) };
   }
 
-  async prepare(isLast: boolean): Promise<unknown> {
+  /** With `sealsOnly`, a sink that can leaves it to `sync` to make its part durable. */
+  async prepare(isLast: boolean, sealsOnly = false): Promise<unknown> {
     if (this.closeAsked) return undefined;
+    const { sink } = this;
     this.uncommitted = false;
-    this.prepared = { value: await this.call(() => this.sink.prepare?.(isLast)) };
+    this.prepared = {
+      value: await this.call(() => (sealsOnly && sink.overlap ? sink.overlap.seal() : sink.prepare?.(isLast))),
+    };
     return this.prepared.value;
+  }
+
+  async sync(): Promise<void> {
+    if (!this.closeAsked) await this.call(() => this.sink.overlap?.sync());
+  }
+
+  /** Only a sink with `overlap` may be written to between its `prepare` and its `commit`. If that fails, so does the write. */
+  holdWritesUntil(committed: Promise<unknown>): void {
+    if (this.sink.commit && !this.overlaps) this.committing = committed;
   }
 
   async commit(): Promise<void> {
@@ -89,7 +120,10 @@ export class ManagedSink<T> {
   }
 
   private async writing(records: number, write: () => unknown): Promise<void> {
+    if (this.committing) await this.committing;
+    const isFirst = !this.uncommitted;
     this.uncommitted = true;
+    if (isFirst) this.onUncommitted?.();
     await this.call(write);
     this.ledger.written += records;
   }

@@ -1,6 +1,6 @@
 import { segmentName } from "../checkpoints/folder.js";
 import type { SavedThread, Segment } from "../checkpoints/manifest.js";
-import { chunksOf, writeSegment } from "../checkpoints/segments.js";
+import { appendToSegment, chunksOf } from "../checkpoints/segments.js";
 import { batchOf, SIDE_COLUMNS } from "../data/batch.js";
 import { threadOf } from "../data/keys.js";
 import { loadRecords } from "../storage/batches.js";
@@ -12,8 +12,18 @@ import type { Driver } from "./driver.js";
 const MOST_SEGMENTS = 500;
 const SLACK_ENTRIES = 1000;
 
+/** Where a checkpoint's state goes. */
+export interface StatePlace {
+  readonly dir: string;
+  readonly number: number;
+  /** True adds the changes to the last segment. Frequent checkpoints would soon reach the most that there may be. */
+  readonly appends: boolean;
+}
+
 /** Saves and restores what one thread's operators hold. */
 export class SubtaskState {
+  /** Resolves once what `save` gave is durable. */
+  synced: Promise<void> = Promise.resolve();
   private segments: readonly Segment[] = [];
   private restored: readonly SavedThread[] = [];
 
@@ -25,7 +35,7 @@ export class SubtaskState {
   ) {}
 
   /** Adds what changed to the log. Once most of that is dead it starts a new one, which the changes have paid for. */
-  async save(dir: string, number: number): Promise<SavedThread> {
+  async save({ dir, number, appends }: StatePlace): Promise<SavedThread> {
     const steps = this.graph.keyed.map(({ step }) => step);
     const total = (name: "size" | "logged"): number => steps.reduce((sum, { logic }) => sum + logic.state[name], 0);
     const isMostlyDead = total("logged") > 2 * total("size") + SLACK_ENTRIES;
@@ -34,8 +44,12 @@ export class SubtaskState {
       for (const { scope, logic } of steps)
         for (const chunk of logic.state.save(whole)) yield [scope.context.name, chunk];
     }
-    const segment = await writeSegment(dir, segmentName(number, this.thread), chunks());
-    this.segments = [...(whole ? [] : this.segments), ...(segment ? [segment] : [])];
+    const kept = whole ? [] : [...this.segments];
+    const start = (appends && kept.pop()) || { name: segmentName(number, this.thread), bytes: 0, checksum: 0 };
+    const { segment, synced } = await appendToSegment(dir, start, chunks());
+    // Whoever waits for it later gets its failure.
+    (this.synced = synced).catch(() => {});
+    this.segments = segment.bytes > 0 ? [...kept, segment] : kept;
     const operators = new Map<string, unknown>();
     for (const { operator, stateName } of this.graph.vertices)
       if (operator.save) operators.set(stateName, operator.save());

@@ -25,7 +25,7 @@ import { Sources } from "./sources.js";
 import type { Numbering, SplitReader } from "./split-reader.js";
 import { StallWatch } from "./stall-watch.js";
 import { type JobStatus, ledgerOf, statusOf } from "./status.js";
-import { SubtaskState } from "./subtask-state.js";
+import { type StatePlace, SubtaskState } from "./subtask-state.js";
 
 const TICK_MS = 100;
 
@@ -67,7 +67,17 @@ export interface Settled {
 /** The part of a subtask that the job steers, on its own thread or from afar. */
 export type SubtaskControl = Pick<
   Subtask,
-  "open" | "restore" | "run" | "resume" | "untilSourcesEnd" | "addPartition" | "settle" | "save" | "commitSources"
+  | "open"
+  | "restore"
+  | "run"
+  | "resume"
+  | "untilSourcesEnd"
+  | "addPartition"
+  | "settle"
+  | "save"
+  | "untilSynced"
+  | "commitSources"
+  | "spareMs"
 >;
 
 /** One thread's part of a running job. It takes one batch at a time all the way to the sinks, or to another thread. */
@@ -91,6 +101,9 @@ export class Subtask {
   private onSourcesEnd: (() => void) | undefined;
   private settling: { watermarks: readonly number[] | undefined; resolve: (settled: Settled) => void } | undefined;
   private saving: Promise<SavedThread> | undefined;
+  /** Since the last pause, the time spent with nothing to do, without the rest that began at `restingSinceMs`. */
+  private restedMs = 0;
+  private restingSinceMs: number | undefined;
   private savedPartitions = new Map<number, SavedPartition>();
 
   constructor(
@@ -159,11 +172,19 @@ export class Subtask {
   }
 
   resume(): void {
+    if (!this.paused) return;
     if (!this.started) this.sources.start();
+    this.restedMs = 0;
     this.started = true;
     this.paused = false;
     this.scheduler.unblock();
     this.scheduler.wake();
+  }
+
+  /** For how long it has had nothing to do since it last resumed. */
+  spareMs(): number {
+    const nowMs = this.host.clock.elapsedMs();
+    return this.restedMs + nowMs - (this.restingSinceMs ?? nowMs);
   }
 
   untilSourcesEnd(): Promise<void> {
@@ -181,19 +202,22 @@ export class Subtask {
     return new Promise((resolve) => (this.settling = { watermarks, resolve }));
   }
 
-  /** Call only once all threads have settled. Without `checkpoint`, it only notes the positions. */
-  async save(checkpoint?: {
-    dir: string;
-    number: number;
-  }): Promise<[Map<number, SavedPartition>, SavedThread | undefined]> {
+  /** Call only once all threads have settled. Without a place, it only notes the positions. */
+  async save(place?: StatePlace): Promise<[Map<number, SavedPartition>, SavedThread | undefined]> {
     this.savedPartitions = this.sources.save();
-    this.saving = checkpoint && this.state.save(checkpoint.dir, checkpoint.number);
+    this.saving = place && this.state.save(place);
     return [this.savedPartitions, await this.saving];
+  }
+
+  /** Until what `save` gave is durable. The subtask may resume before then. */
+  async untilSynced(): Promise<void> {
+    await this.saving;
+    await this.state.synced;
   }
 
   /** The folder must stay locked while a save that was cut short still writes. */
   async untilSaved(): Promise<void> {
-    await Promise.allSettled([this.saving]);
+    await Promise.allSettled([this.untilSynced()]);
   }
 
   commitSources(): Promise<void> {
@@ -291,9 +315,13 @@ export class Subtask {
     }
   }
 
-  private rest(): Promise<void> {
+  private async rest(): Promise<void> {
     this.driver.flush();
-    return this.paused || this.isDone ? this.scheduler.untilWoken() : this.scheduler.sleep(this.untilTickMs());
+    if (this.paused) return this.scheduler.untilWoken();
+    this.restingSinceMs = this.host.clock.elapsedMs();
+    await (this.isDone ? this.scheduler.untilWoken() : this.scheduler.sleep(this.untilTickMs()));
+    this.restedMs = this.spareMs();
+    this.restingSinceMs = undefined;
   }
 
   private openSubstream(): Promise<void> {

@@ -3,6 +3,7 @@ import type { Ledger } from "../data/ledger.js";
 import type { Remote } from "../transport/rpc.js";
 import type { Assignment } from "./partitions.js";
 import type { Settled, SubtaskControl } from "./subtask.js";
+import type { StatePlace } from "./subtask-state.js";
 
 type Control = SubtaskControl | Remote<SubtaskControl>;
 
@@ -59,9 +60,9 @@ export class Subtasks {
   /** Call after `drain`. */
   async save(
     partitions: readonly Assignment[],
-    checkpoint?: { dir: string; number: number },
+    place?: StatePlace,
   ): Promise<{ partitions: SavedPartition[]; threads: SavedThread[] }> {
-    const saved = await this.each((subtask) => subtask.save(checkpoint));
+    const saved = await this.each((subtask) => subtask.save(place));
     const positions = new Map(saved.flatMap(([own]) => [...own]));
     const unread = { position: undefined, records: 0, rejected: 0, hasLines: false, lastOffset: 0, ended: false };
     return {

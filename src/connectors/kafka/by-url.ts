@@ -1,6 +1,7 @@
 // The source and the sink of a kafka:// URL. They load the connector when they are opened, so other jobs start sooner.
 import type { Sink, SinkContext } from "../../contracts/sink.js";
 import { writingRows } from "../writing-rows.js";
+import { overlapping } from "./overlapping.js";
 import type { RowSettings } from "./row-source.js";
 import type { KafkaReadOptions, KafkaSinkOptions, KafkaSource } from "./types.js";
 
@@ -24,7 +25,7 @@ export function topicSource(options: KafkaReadOptions, settings: RowSettings): K
 
 export function topicSink<T>(options: KafkaSinkOptions<T>): Sink<T> {
   let sink: Sink<T>;
-  return {
+  const lazy: Sink<T> = {
     name: `kafka:${options.topic}`,
     location: { kind: "kafka", options },
     async open(context: SinkContext): Promise<void> {
@@ -36,4 +37,5 @@ export function topicSink<T>(options: KafkaSinkOptions<T>): Sink<T> {
     commit: (prepared) => sink.commit!(prepared),
     close: () => sink.close!(),
   };
+  return overlapping(lazy, { seal: () => sink.overlap!.seal(), sync: () => sink.overlap!.sync() });
 }

@@ -12,6 +12,8 @@ import type { Delivery, ProduceBatch, ProduceBatchBuilder } from "./produce-batc
 import { type Marker, Transactions } from "./transactions.js";
 
 const RENEW_AFTER_MS = 600_000;
+/** With this much output behind a commit that is under way, as in an outage, the job waits for Kafka. */
+const MOST_DRAFT_BYTES = 128 * 2 ** 20;
 
 export class CheckpointedDelivery implements Delivery {
   private readonly owner = randomUUID();
@@ -19,12 +21,13 @@ export class CheckpointedDelivery implements Delivery {
   private predecessor: string | undefined;
   private readonly outbox: Outbox;
   private readonly transactions: Transactions;
-  /** The newest segment that `prepare` gave or that was restored. */
+  /** The newest segment that `seal` gave or that was restored. */
   private newest!: OutboxSegment;
   /** The last segment that is known to be in the topic. */
   private sent!: Omit<Marker, "owner">;
   /** By the wall clock, which goes on while the machine sleeps. */
   private markedAtMs = -Infinity;
+  private committing: Promise<void> | undefined;
 
   constructor(
     private readonly cluster: Cluster,
@@ -52,21 +55,37 @@ export class CheckpointedDelivery implements Delivery {
     await this.outbox.remove((sequence) => sequence !== restored?.sequence || restored.bytes === 0);
   }
 
-  put(produceBatch: ProduceBatch): Promise<void> {
-    return this.outbox.append(this.newest.sequence + 1, produceBatch);
+  async put(produceBatch: ProduceBatch): Promise<void> {
+    await this.outbox.append(this.newest.sequence + 1, produceBatch);
+    if (this.outbox.draftBytes > MOST_DRAFT_BYTES) await this.committing;
   }
 
   afterWrite(): void {}
 
-  async prepare(): Promise<OutboxSegment> {
+  seal(): OutboxSegment {
     if (this.sent.sequence < this.newest.sequence) throw new Error("The last prepared segment has not been committed.");
+    const sequence = this.newest.sequence + 1;
     const produceBatch = this.builder.take();
-    if (produceBatch) await this.put(produceBatch);
-    return (this.newest = (await this.outbox.seal(this.newest.sequence + 1)) ?? this.newest);
+    // A write that failed makes `sync` fail too.
+    if (produceBatch) this.outbox.append(sequence, produceBatch).catch(() => {});
+    return (this.newest = this.outbox.seal(sequence) ?? this.newest);
   }
 
-  async commit(prepared: unknown): Promise<void> {
-    const segment = prepared as OutboxSegment;
+  sync(): Promise<void> {
+    return this.outbox.synced();
+  }
+
+  commit(prepared: unknown): Promise<void> {
+    return (this.committing = this.deliver(prepared as OutboxSegment));
+  }
+
+  /** A sealed segment stays, for a checkpoint may name it. */
+  async close(): Promise<void> {
+    await this.outbox.close();
+    await this.outbox.remove((sequence) => sequence > this.newest.sequence);
+  }
+
+  private async deliver(segment: OutboxSegment): Promise<void> {
     if (this.sent.sequence < segment.sequence) {
       await this.cluster.retry(
         () => this.tryOnce(() => this.send(segment)),
@@ -75,12 +94,6 @@ export class CheckpointedDelivery implements Delivery {
     }
     await this.outbox.advance(segment.sequence, "sent");
     await this.outbox.remove((sequence) => sequence < segment.sequence);
-  }
-
-  /** A sealed segment stays, for a checkpoint may name it. */
-  async close(): Promise<void> {
-    await this.outbox.close();
-    await this.outbox.remove((sequence) => sequence > this.newest.sequence);
   }
 
   private async send(segment: OutboxSegment): Promise<void> {

@@ -32,7 +32,9 @@ export class DirectDelivery implements Delivery {
     if (!this.sending) this.sendNext();
   }
 
-  async prepare(): Promise<void> {
+  seal(): void {}
+
+  async sync(): Promise<void> {
     for (this.afterWrite(); this.sending; this.afterWrite()) await this.sending;
   }
 

@@ -1,7 +1,9 @@
 // Output that waits for its checkpoint. Each segment is one file, whose name says how far it has got.
 import { createHash, type Hash } from "node:crypto";
-import { type FileHandle, mkdir, open, readdir, rename, rm, truncate } from "node:fs/promises";
+import { mkdir, open, readdir, rename, rm, truncate } from "node:fs/promises";
 import { join } from "node:path";
+import { FileAppender } from "../../util/file-appender.js";
+import { syncFolder } from "../../util/sync-folder.js";
 import { tryTo } from "../../util/system-errors.js";
 import { printable, WatersmeetError } from "../../util/errors.js";
 import type { ProduceBatch } from "./produce-batches.js";
@@ -37,10 +39,22 @@ function roundOf(body: Buffer): ProduceBatch {
   return produceBatch;
 }
 
+/** The segment that is being written. */
+interface Draft {
+  readonly file: FileAppender;
+  /** Of the frames' heads, which cover the rest. */
+  readonly hash: Hash;
+  bytes: number;
+  /** Its produce batch, while it has only one. */
+  only: ProduceBatch | undefined;
+}
+
 export class Outbox {
   private readonly states = new Map<number, SendState>();
-  /** The hash is of the frames' heads, which cover the rest. */
-  private draft: { readonly handle: FileHandle; readonly hash: Hash; bytes: number } | undefined;
+  private draft: Draft | undefined;
+  /** The last sealed segment. A small one is sent from memory. */
+  private sealed: { readonly sequence: number; readonly only: ProduceBatch | undefined } | undefined;
+  private syncing: Promise<void> = Promise.resolve();
 
   constructor(
     private readonly dir: string,
@@ -57,6 +71,10 @@ export class Outbox {
     });
   }
 
+  get draftBytes(): number {
+    return this.draft?.bytes ?? 0;
+  }
+
   stateOf(sequence: number): SendState | undefined {
     return this.states.get(sequence);
   }
@@ -69,36 +87,45 @@ export class Outbox {
     return join(this.dir, `${sequence}.${state}`);
   }
 
+  /** The produce batch is in the draft at once. The promise waits for the disk to take the one before. */
   append(sequence: number, produceBatch: ProduceBatch): Promise<void> {
-    return this.attempt(async () => {
-      if (!this.draft) {
-        const handle = await open(this.pathOf(sequence, "unsent"), "w", 0o600);
-        this.draft = { handle, hash: createHash("sha256"), bytes: 0 };
-        this.states.set(sequence, "unsent");
-      }
-      const pieces = [...produceBatch].flatMap(([partition, batch]) => [headOf(partition, batch.length), batch]);
-      const frame = Buffer.concat([headOf(0, 0), ...pieces]);
-      const head = headOf(frame.length - HEAD_BYTES, this.crc32c(frame.subarray(HEAD_BYTES)));
-      head.copy(frame);
-      this.draft.hash.update(head);
-      this.draft.bytes += frame.length;
-      await this.draft.handle.appendFile(frame);
-    });
+    if (!this.draft) {
+      const file = new FileAppender(this.pathOf(sequence, "unsent"), "w");
+      this.draft = { file, hash: createHash("sha256"), bytes: 0, only: undefined };
+      this.states.set(sequence, "unsent");
+    }
+    const { draft } = this;
+    const pieces = [...produceBatch].flatMap(([partition, batch]) => [headOf(partition, batch.length), batch]);
+    const frame = Buffer.concat([headOf(0, 0), ...pieces]);
+    const head = headOf(frame.length - HEAD_BYTES, this.crc32c(frame.subarray(HEAD_BYTES)));
+    head.copy(frame);
+    draft.hash.update(head);
+    draft.only = draft.bytes === 0 ? produceBatch : undefined;
+    draft.bytes += frame.length;
+    return this.attempt(() => draft.file.append(frame));
   }
 
-  /** Makes what was appended durable. Undefined if there was nothing. */
-  seal(sequence: number): Promise<OutboxSegment | undefined> {
-    return this.attempt(async () => {
-      const { draft } = this;
-      if (!draft) return undefined;
-      await Promise.all([draft.handle.sync(), this.syncFolder()]);
-      await this.close();
-      return { sequence, bytes: draft.bytes, checksum: draft.hash.digest("hex").slice(0, 32) };
-    });
+  /** Ends the draft, and starts to make it durable. Undefined if there is none. */
+  seal(sequence: number): OutboxSegment | undefined {
+    const { draft } = this;
+    if (!draft) return undefined;
+    this.draft = undefined;
+    this.sealed = { sequence, only: draft.only };
+    this.syncing = this.attempt(() => draft.file.syncAndClose().then(() => syncFolder(this.dir)));
+    // `synced` throws its failure.
+    this.syncing.catch(() => {});
+    return { sequence, bytes: draft.bytes, checksum: draft.hash.digest("hex").slice(0, 32) };
+  }
+
+  /** Until the last sealed segment is durable. */
+  synced(): Promise<void> {
+    return this.syncing;
   }
 
   /** Throws before it ends if the file is not what was sealed. */
   async *batches({ sequence, bytes, checksum }: OutboxSegment): AsyncGenerator<ProduceBatch> {
+    // A copy, since the producer empties the produce batch as it sends it.
+    if (this.sealed?.sequence === sequence && this.sealed.only) return yield new Map(this.sealed.only);
     const path = this.pathOf(sequence);
     const damaged = (): Error =>
       new WatersmeetError(
@@ -139,7 +166,7 @@ export class Outbox {
       await rename(this.pathOf(sequence), this.pathOf(sequence, state));
       this.states.set(sequence, state);
       // Should a power cut undo any other step, the file is "unsure" again, and the marker decides.
-      if (state === "unsure") await this.syncFolder();
+      if (state === "unsure") await syncFolder(this.dir);
       if (state === "sent") await truncate(this.pathOf(sequence));
     });
   }
@@ -157,14 +184,8 @@ export class Outbox {
   async close(): Promise<void> {
     const { draft } = this;
     this.draft = undefined;
-    await draft?.handle.close();
-  }
-
-  private async syncFolder(): Promise<void> {
-    // Windows cannot sync a folder.
-    if (process.platform === "win32") return;
-    const folder = await open(this.dir);
-    await folder.sync().finally(() => folder.close());
+    await Promise.allSettled([this.syncing]);
+    await draft?.file.close();
   }
 
   private attempt<T>(run: () => Promise<T>): Promise<T> {

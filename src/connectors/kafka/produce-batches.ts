@@ -63,7 +63,9 @@ export interface Delivery {
   put(produceBatch: ProduceBatch): Promise<void>;
   /** Called after each write, which may have left a produce batch unfinished. */
   afterWrite(): void;
-  prepare(): Promise<unknown>;
+  /** As `Sink.overlap`. */
+  seal(): unknown;
+  sync(): Promise<void>;
   commit(prepared: unknown): Promise<void>;
   close(): Promise<void>;
 }

@@ -7,6 +7,7 @@ import { CheckpointedDelivery } from "./checkpointed-delivery.js";
 import { Cluster, PATIENCE_AT_OPEN_MS } from "./cluster.js";
 import { DirectDelivery } from "./direct-delivery.js";
 import { encoderOf } from "./encoding.js";
+import { overlapping } from "./overlapping.js";
 import { splitDeadLetter } from "./split-dead-letter.js";
 import { type Delivery, type ProduceBatch, ProduceBatchBuilder } from "./produce-batches.js";
 import { CONNECTION_OPTIONS, nameOf, withLocation } from "./settings.js";
@@ -112,12 +113,17 @@ export function kafkaSink<T = unknown>(options: KafkaSinkOptions<T>): KafkaSink<
       }
     },
     ...writingRows<T>(writeRows),
-    prepare: () => delivery.prepare(),
+    async prepare(): Promise<unknown> {
+      const prepared = delivery.seal();
+      await delivery.sync();
+      return prepared;
+    },
     commit: (prepared) => delivery.commit(prepared),
     close(): Promise<void> {
       cluster.close();
       return delivery.close();
     },
   };
+  overlapping(sink, { seal: () => delivery.seal(), sync: () => delivery.sync() });
   return described(withLocation(sink, options), "kafkaSink", [options], "watersmeet/kafka");
 }

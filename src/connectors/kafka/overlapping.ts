@@ -1,0 +1,14 @@
+import type { Sink } from "../../contracts/sink.js";
+
+/**
+ * Gives a sink its `overlap`. That takes the place of `prepare`, and lets writes come during `commit`, which the user's
+ * own versions of those would not expect. So a copy of the sink has none, nor has one of which they were replaced.
+ */
+export function overlapping<S extends Sink<never>>(sink: S, overlap: NonNullable<S["overlap"]>): S {
+  const { write, prepare, commit } = { ...sink };
+  return Object.defineProperty(sink, "overlap", {
+    get(this: S): S["overlap"] {
+      return this.write === write && this.prepare === prepare && this.commit === commit ? overlap : undefined;
+    },
+  });
+}
