@@ -1,46 +1,27 @@
-// From messages to records.
+// From messages to text or to the user's own records, and to dead letters.
 import { isUtf8 } from "node:buffer";
 import type { Rejected, SourceBatch } from "../../contracts/source.js";
-import { DEEPEST_NESTING } from "../../kernels/text-layout.js";
 import { BadInput, messageOf } from "../../util/errors.js";
-import { parseJsonExactly } from "../../util/json.js";
 import type { Messages } from "./messages.js";
 import type { KafkaSourceOptions } from "./types.js";
 
 export type Decoder = (messages: Messages, row: number) => unknown;
 
+export const TOMBSTONE = "The message is a tombstone: it has no value.";
+export const NOT_UTF8 = "The message is not valid UTF-8.";
+
 function textOf({ buffers, valueStarts, valueEnds }: Messages, row: number): string {
   const start = valueStarts[row];
-  if (start < 0) throw new BadInput("The message is a tombstone: it has no value.");
+  if (start < 0) throw new BadInput(TOMBSTONE);
   const text = buffers[row].toString("utf8", start, valueEnds[row]);
   if (text.includes("\ufffd") && !isUtf8(buffers[row].subarray(start, valueEnds[row]))) {
-    throw new BadInput("The message is not valid UTF-8.");
+    throw new BadInput(NOT_UTF8);
   }
   return text;
 }
 
-function isDeeperThan(levels: number, value: unknown): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return levels === 0 || Object.values(value).some((part) => isDeeperThan(levels - 1, part));
-}
-
-function jsonOf(messages: Messages, row: number): unknown {
-  const text = textOf(messages, row);
-  let record: unknown;
-  try {
-    record = parseJsonExactly(text);
-  } catch {
-    throw new BadInput("The message is not valid JSON.");
-  }
-  // A deeper record would overflow the stack wherever it was stored or written.
-  if (text.length > 2 * DEEPEST_NESTING && isDeeperThan(DEEPEST_NESTING, record)) {
-    throw new BadInput(`The message is nested more than ${DEEPEST_NESTING} deep.`);
-  }
-  return record;
-}
-
-export function decoderOf({ decode, format }: KafkaSourceOptions): Decoder {
-  if (!decode) return format === "text" ? textOf : jsonOf;
+export function decoderOf(decode: KafkaSourceOptions["decode"]): Decoder {
+  if (!decode) return textOf;
   return (messages, row) => {
     const record = decode(messages.message(row));
     if (record === undefined) throw new BadInput("The decode function returned nothing.");

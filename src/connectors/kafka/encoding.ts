@@ -1,6 +1,7 @@
 // From records to messages.
 import { types } from "node:util";
 import { checkChoice, checkFunction } from "../../util/arguments.js";
+import { ByteWriter } from "../../util/byte-writer.js";
 import { UsageError } from "../../util/errors.js";
 import { toJson } from "../../util/json.js";
 import { timestampMs } from "../../time/timestamp.js";
@@ -10,9 +11,10 @@ import { ProjectedChunk } from "../../data/projected-chunk.js";
 import { fieldNamed } from "../../data/schema.js";
 import { fieldAt } from "../../util/plain-data.js";
 
+/** The bytes of the key and the value hold until the next record is encoded. */
 export interface Outgoing {
-  readonly key: KafkaBytes;
-  readonly value: KafkaBytes;
+  readonly key: Uint8Array | null;
+  readonly value: Uint8Array | null;
   readonly headers: readonly (readonly [string, KafkaBytes])[];
   readonly timestamp: number;
 }
@@ -32,9 +34,35 @@ function checkBytes(value: unknown): KafkaBytes {
   throw new UsageError(`encode must return text, bytes or null, but returned ${typeof value}.`);
 }
 
-function selector<T>(given: string | ((record: T) => unknown) | undefined, owner: string) {
-  if (typeof given === "string") return (record: T) => fieldAt(record, given);
-  return given === undefined ? undefined : checkFunction(given, owner);
+/** `record` is set unless the row of a chunk could stay as it is. */
+type Selector = (value: unknown, row: number, record: unknown) => unknown;
+
+/** A field of a chunk's row is read through its vector, so that no object is made. */
+function selector(given: unknown, owner: string): Selector | undefined {
+  if (given === undefined) return undefined;
+  if (typeof given !== "string") {
+    const select = checkFunction(given as (record: unknown) => unknown, owner);
+    return (_value, _row, record) => select(record);
+  }
+  const field = fieldNamed(given);
+  return (value, row, record) =>
+    row === NO_ROW || record !== undefined ? fieldAt(record, given) : (value as Chunk).vector(field).value(row);
+}
+
+const NONE_REFUSED = new Uint8Array(128);
+/** Up to this length, a loop over ASCII text is faster than a call to the UTF-8 encoder. */
+const SHORT_TEXT = 64;
+
+function bytesOf(given: KafkaBytes, out: ByteWriter): Uint8Array | null {
+  if (typeof given !== "string") return given;
+  if (given.length > SHORT_TEXT || !out.plainAscii(given, NONE_REFUSED)) out.text(given);
+  return out.take();
+}
+
+function keyPartOf(chunk: Chunk, row: number, name: string): string | null {
+  const vector = chunk.vector(fieldNamed(name));
+  const text = vector.text(row) ?? null;
+  return text !== null && vector.meansMissing(text) ? null : text;
 }
 
 /** A composite key is a JSON array. A key that has a missing part, or that a closure gave, is null. */
@@ -42,13 +70,10 @@ function joinKeyOf(result: unknown, row: number): string | null {
   if (!(result instanceof ProjectedChunk)) return null;
   const side = result.sides[0].chunks[row] ? 0 : 1;
   const { chunks, rows } = result.sides[side];
-  const parts = (result.projection.keyFields?.[side] ?? []).map((name) => {
-    const vector = chunks[row]!.vector(fieldNamed(name));
-    const text = vector.text(rows[row]) ?? null;
-    return text !== null && vector.meansMissing(text) ? null : text;
-  });
-  if (parts.length === 0 || parts.includes(null)) return null;
-  return parts.length === 1 ? parts[0] : JSON.stringify(parts);
+  const names = result.projection.keyFields?.[side] ?? [];
+  if (names.length === 1) return keyPartOf(chunks[row]!, rows[row], names[0]);
+  const parts = names.map((name) => keyPartOf(chunks[row]!, rows[row], name));
+  return parts.length === 0 || parts.includes(null) ? null : JSON.stringify(parts);
 }
 
 /** The encoder takes a record as `Rows` holds it, and makes an object of a chunk's row only where an option needs one. */
@@ -70,14 +95,22 @@ export function encoderOf<T>(options: KafkaSinkOptions<T>): (value: unknown, row
       .filter(([, value]) => value !== undefined)
       .map(([name, value]) => [name, bytesOrJson(value)]);
   const writesJson = !encode && format !== "text";
-  const needsRecord = !writesJson || key || headers || timestamp;
+  const needsRecord =
+    !writesJson || headers || [options.key, options.timestamp].some((given) => typeof given === "function");
+  const [keys, values] = [new ByteWriter(), new ByteWriter()];
+  const jsonOf = (chunk: Chunk, row: number): Uint8Array => {
+    // A row that failed halfway has left its start behind.
+    values.length = 0;
+    chunk.writeJson(row, values);
+    return values.take();
+  };
   return (value, row, nowMs) => {
-    const record = (needsRecord ? recordOf(value, row) : value) as T;
+    const record = (needsRecord || row === NO_ROW ? recordOf(value, row) : undefined) as T;
     return {
-      key: joinKey ? joinKeyOf(value, row) : bytesOrJson(key?.(record) ?? null),
-      value: writesJson && row !== NO_ROW ? (value as Chunk).json(row) : valueOf(record),
+      key: bytesOf(joinKey ? joinKeyOf(value, row) : bytesOrJson(key?.(value, row, record) ?? null), keys),
+      value: writesJson && row !== NO_ROW ? jsonOf(value as Chunk, row) : bytesOf(valueOf(record), values),
       headers: headers ? headersOf(record) : NO_HEADERS,
-      timestamp: timestamp ? timestampMs(timestamp(record)) : nowMs,
+      timestamp: timestamp ? timestampMs(timestamp(value, row, record)) : nowMs,
     };
   };
 }

@@ -2,7 +2,8 @@ const SEED = 0x9747b28c;
 const MIX = 0x5bd1e995;
 
 /** The partition that Java's producer picks for a key, by MurmurHash2. The client's hash took 20 times as long. */
-export function partitionOfKey(key: Uint8Array, length: number, partitions: number): number {
+export function partitionOfKey(key: Uint8Array, partitions: number): number {
+  const { length } = key;
   let hash = SEED ^ length;
   let at = 0;
   for (; at + 4 <= length; at += 4) {

@@ -13,7 +13,6 @@ export type ProduceBatch = Map<number, Buffer>;
 /** Sorts messages into partitions, and gathers them until they fill a produce batch. */
 export class ProduceBatchBuilder {
   private readonly batches = new Map<number, RecordBatchBuilder>();
-  private readonly keyBytes = Buffer.allocUnsafe(3072);
   private bytes = 0;
   /** Messages without a key stay together for a produce batch. */
   private turn = randomInt(2 ** 20);
@@ -46,12 +45,7 @@ export class ProduceBatchBuilder {
   }
 
   private partitionOf({ key }: Outgoing, partitions: number): number {
-    if (key === null) return this.turn % partitions;
-    if (typeof key === "string" && key.length * 3 <= this.keyBytes.length) {
-      return partitionOfKey(this.keyBytes, this.keyBytes.write(key), partitions);
-    }
-    const bytes = typeof key === "string" ? Buffer.from(key) : key;
-    return partitionOfKey(bytes, bytes.length, partitions);
+    return key === null ? this.turn % partitions : partitionOfKey(key, partitions);
   }
 }
 

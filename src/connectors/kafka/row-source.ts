@@ -7,10 +7,11 @@ import { type CsvFormatOptions, TextReaders } from "../../formats/text-readers.j
 import { askForEncoding, strictDecoder } from "../../formats/text/encoding.js";
 import { valueReader } from "../../formats/value-readers.js";
 import { BadInput } from "../../util/errors.js";
-import { rejectionOf } from "./decoding.js";
+import { NOT_UTF8, rejectionOf, TOMBSTONE } from "./decoding.js";
 import type { Messages } from "./messages.js";
 import { type MessageReader, rawKafkaSource } from "./raw-source.js";
 import type { KafkaMessage, KafkaReadOptions, KafkaSource } from "./types.js";
+import { type Lines, linesOfValues } from "./value-lines.js";
 
 export interface RowSettings extends CsvFormatOptions {
   readonly encoding: string | undefined;
@@ -27,37 +28,39 @@ const MESSAGE_FIELDS: Readonly<Record<string, (message: KafkaMessage) => string 
 };
 const NO_CELLS: readonly string[] = [];
 
-function utf8Maker(encoding = "utf-8"): (value: Buffer) => Buffer {
+function utf8Maker(settings: RowSettings | undefined): (value: Buffer) => Buffer {
+  const encoding = settings?.encoding ?? "utf-8";
   const decoder = strictDecoder(encoding, new Uint8Array());
   return (value) => {
     if (encoding === "utf-8" && isUtf8(value)) return value;
     try {
       return Buffer.from(decoder.decode(value));
     } catch {
-      throw new BadInput(`The message ${askForEncoding(encoding)}`);
+      throw new BadInput(settings ? `The message ${askForEncoding(encoding)}` : NOT_UTF8);
     }
   };
 }
 
-function rowReader(topic: string, settings: RowSettings, context: ReadContext): MessageReader<unknown> {
+function rowReader(topic: string, settings: RowSettings | undefined, context: ReadContext): MessageReader<unknown> {
   const named = [...context.fields, ...(context.selected ?? [])];
-  const added = Object.keys(MESSAGE_FIELDS).filter((name) => named.includes(name));
+  const added = settings ? Object.keys(MESSAGE_FIELDS).filter((name) => named.includes(name)) : [];
   const decoded = new Decoded<unknown>(`kafka:${topic}`, context);
   const format = valueReader(new TextReaders({ ...settings, isLive: true }, decoded, context), added);
-  const utf8Of = utf8Maker(settings.encoding);
+  const utf8Of = utf8Maker(settings);
+  const takesValuesAsTheyAre = added.length === 0 && !settings?.columns && (settings?.encoding ?? "utf-8") === "utf-8";
 
   function cellsOf(message: KafkaMessage): (string | number | null)[] {
     return added.map((name) => MESSAGE_FIELDS[name](message));
   }
 
-  function read(messages: Messages): Omit<SourceBatch<unknown>, "position"> {
+  /** Makes a line of each message that can have one, and rejects the others. */
+  function linesOneByOne(messages: Messages, rejected: Rejected[]): Lines {
     const { buffers, valueStarts, valueEnds } = messages;
     const pieces: Buffer[] = [];
     const rows: number[] = [];
-    const rejected: Rejected[] = [];
     for (let row = 0; row < messages.size; row++) {
       try {
-        if (valueStarts[row] < 0) throw new BadInput("The message is a tombstone: it has no value.");
+        if (valueStarts[row] < 0) throw new BadInput(TOMBSTONE);
         const value = utf8Of(buffers[row].subarray(valueStarts[row], valueEnds[row]));
         format.add(value, added.length > 0 ? cellsOf(messages.message(row)) : NO_CELLS, pieces);
         rows.push(row);
@@ -66,20 +69,35 @@ function rowReader(topic: string, settings: RowSettings, context: ReadContext): 
         rejected.push(rejectionOf(messages, row, error.message));
       }
     }
-    format.read(Buffer.concat(pieces), rows);
+    return { bytes: Buffer.concat(pieces), rows };
+  }
+
+  function read(messages: Messages): Omit<SourceBatch<unknown>, "position"> {
+    const rejected: Rejected[] = [];
+    const { bytes, rows } = (takesValuesAsTheyAre && linesOfValues(messages)) || linesOneByOne(messages, rejected);
+    format.read(bytes, rows);
     const batches = decoded.take();
     const unread = new Map(batches.at(-1)?.rejected?.map(({ line, reason }) => [line!, reason]));
-    for (const [row, reason] of unread) rejected.push(rejectionOf(messages, row, reason));
-    if (!(batches[0] instanceof ChunkBatch)) return { records: [], rejected };
+    for (const [row, reason] of unread)
+      rejected.push(rejectionOf(messages, row, reason.replace("The record", "The message")));
+    rejected.sort((a, b) => a.offset! - b.offset!);
+    if (!(batches[0] instanceof ChunkBatch)) return { records: [], offsets: [], rejected };
     const { chunk, emptyIsMissing } = batches[0];
-    const offsets = rows.filter((row) => !unread.has(row)).map((row) => messages.offsets[row]);
+    const offsets =
+      rejected.length === 0
+        ? messages.offsets
+        : rows.filter((row) => !unread.has(row)).map((row) => messages.offsets[row]);
     return Object.assign(new ChunkBatch<unknown>(chunk, undefined, offsets, emptyIsMissing), { rejected });
   }
 
-  decoded.trustsFields = context.hadProgress ?? false;
+  decoded.trustsFields = !settings || (context.hadProgress ?? false);
   return read;
 }
 
-export function rowSource(options: KafkaReadOptions, settings: RowSettings): KafkaSource<unknown> {
+/**
+ * `settings` are those of a kafka:// URL. Without them each row is its message's JSON and no more, and a field that the
+ * job names may be missing from any number of them.
+ */
+export function rowSource(options: KafkaReadOptions, settings?: RowSettings): KafkaSource<unknown> {
   return rawKafkaSource(options, (context) => rowReader(options.topic, settings, context));
 }

@@ -14,6 +14,7 @@ import { CONNECTION_OPTIONS, nameOf, withLocation } from "./settings.js";
 import { TopicRules } from "./topic-rules.js";
 import type { KafkaSink, KafkaSinkOptions } from "./types.js";
 import { recordOf, type Rows } from "../../data/chunk.js";
+import { prefetchRows } from "../../data/prefetch.js";
 import { described } from "../described.js";
 import { writingRows } from "../writing-rows.js";
 
@@ -81,6 +82,7 @@ export function kafkaSink<T = unknown>(options: KafkaSinkOptions<T>): KafkaSink<
   async function writeRows({ values, rows }: Rows): Promise<void> {
     const partitions = cluster.topic.leaders.length;
     const nowMs = Date.now();
+    prefetchRows(values, rows);
     for (let index = 0; index < values.length; index++) {
       let full: ProduceBatch | undefined;
       try {

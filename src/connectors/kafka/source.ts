@@ -3,6 +3,7 @@ import { checkChoice, checkFunction, checkOptions } from "../../util/arguments.j
 import { UsageError } from "../../util/errors.js";
 import { decodeAll, decoderOf } from "./decoding.js";
 import { rawKafkaSource } from "./raw-source.js";
+import { rowSource } from "./row-source.js";
 import { CONNECTION_OPTIONS } from "./settings.js";
 import type { KafkaSource, KafkaSourceOptions } from "./types.js";
 import { described } from "../described.js";
@@ -29,7 +30,9 @@ export function kafkaSource(options: KafkaSourceOptions): KafkaSource<unknown> {
   if (format !== undefined) checkChoice(format, ["json", "text"], "format");
   if (decode !== undefined) checkFunction(decode, "decode");
   if (format && decode) throw new UsageError("kafkaSource() takes format or decode, but not both.");
-  const decoder = decoderOf(options);
-  const source = rawKafkaSource(options, () => (messages) => decodeAll(messages, decoder));
+  const decoder = decode || format === "text" ? decoderOf(decode) : undefined;
+  const source = decoder
+    ? rawKafkaSource(options, () => (messages) => decodeAll(messages, decoder))
+    : rowSource(options);
   return validated(described(source, "kafkaSource", [options], "watersmeet/kafka"), schema) as KafkaSource<unknown>;
 }

@@ -14,13 +14,14 @@ export function* splitDeadLetter(
   timestamp: number,
 ): Generator<Outgoing> {
   const bytes = Buffer.from(toJsonOrDescription(deadLetter));
-  const key = createHash("sha256").update(bytes).digest("hex").slice(0, 32);
+  const key = Buffer.from(createHash("sha256").update(bytes).digest("hex").slice(0, 32));
   const partBytes = Math.floor((maxBatchBytes - WRAPPING_BYTES) / 4) * 3;
   if (partBytes <= 0)
     throw new WatersmeetError("No dead letter fits in its topic. Raise the topic's max.message.bytes.");
   const parts = Math.ceil(bytes.length / partBytes);
   for (let part = 1; part <= parts; part++) {
     const base64 = bytes.toString("base64", (part - 1) * partBytes, part * partBytes);
-    yield { key, value: JSON.stringify({ kind: "part", part, parts, base64 }), headers: [], timestamp };
+    const value = Buffer.from(JSON.stringify({ kind: "part", part, parts, base64 }));
+    yield { key, value, headers: [], timestamp };
   }
 }
