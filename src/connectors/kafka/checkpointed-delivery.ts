@@ -36,7 +36,7 @@ export class CheckpointedDelivery implements Delivery {
     timeoutMs: number,
     private readonly stopped: AbortSignal,
   ) {
-    this.outbox = new Outbox(checkpoints.dir, cluster.client.crc32c);
+    this.outbox = new Outbox(checkpoints.dir, cluster.crc32c);
     this.transactions = new Transactions(cluster, checkpoints.id, timeoutMs);
   }
 

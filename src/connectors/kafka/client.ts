@@ -1,5 +1,6 @@
 // We use the client's connections and request codecs, by callback. Its promises need a newer Node than we do.
 import type * as Platformatic from "@platformatic/kafka";
+import { decompressLz4Frame } from "../../kernels/lz4.js";
 import { codeOf, WatersmeetError } from "../../util/errors.js";
 
 export type Client = typeof Platformatic;
@@ -18,11 +19,18 @@ export async function loadClient(): Promise<Client> {
   }
 }
 
+/** The client's checksum copies a plain buffer first, and takes its own kind of buffer as it is. */
+export function crc32cOf(client: Client): (bytes: Buffer) => number {
+  return (bytes) => client.crc32c(client.Writer.create().append(bytes).dynamicBuffer);
+}
+
 export async function loadDecompress(client: Client): Promise<Decompress> {
-  const { zstd } = client.compressionsAlgorithms;
+  const { lz4, zstd } = client.compressionsAlgorithms;
   // Node 20 has no zstd of its own.
   const unzstd = zstd.available ? undefined : (await import("hyparquet-compressors")).decompressZstd;
   return (codec, bytes) => {
+    // The client's decoder took three times as long.
+    if (codec === lz4.bitmask) return decompressLz4Frame(bytes);
     const plain =
       codec === zstd.bitmask && unzstd
         ? unzstd(bytes)

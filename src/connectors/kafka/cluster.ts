@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { quoted } from "../../util/errors.js";
-import { type Client, loadClient } from "./client.js";
+import { type Client, crc32cOf, loadClient } from "./client.js";
 import { hasCode, KafkaFailure } from "./failures.js";
 import { type Api, BrokerConnection, type LinkContext } from "./link.js";
 import { metadataApi } from "./requests.js";
@@ -30,6 +30,7 @@ export class Cluster {
   /** Takes warnings. Set before anything is retried. */
   notify: (notice: string) => void = () => {};
   readonly client: Client;
+  readonly crc32c: (bytes: Buffer) => number;
   private readonly closing = new AbortController();
   private readonly links = new Map<string, BrokerConnection>();
   private readonly coordinators = new Map<string, Address>();
@@ -45,6 +46,7 @@ export class Cluster {
     readonly topicName: string,
   ) {
     this.client = context.client;
+    this.crc32c = crc32cOf(context.client);
     this.contacts = context.settings.brokers;
     setMaxListeners(0, this.closing.signal);
   }

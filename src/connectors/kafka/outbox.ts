@@ -21,6 +21,8 @@ export type SendState = "unsent" | "unsure" | "sent";
 
 /** A frame is a produce batch: its length and CRC, then each record batch after its partition and length. */
 const HEAD_BYTES = 8;
+/** Each read waits for a turn of the event loop, of which a busy job gives few. */
+const READ_BYTES = 2 ** 23;
 
 function headOf(first: number, second: number): Buffer {
   const head = Buffer.allocUnsafe(HEAD_BYTES);
@@ -136,14 +138,21 @@ export class Outbox {
     if (!this.states.has(sequence)) throw damaged();
     const handle = await tryTo(`read ${path}`, () => open(path));
     let at = 0;
+    let ahead = Buffer.alloc(0);
     const next = async (length: number): Promise<Buffer> => {
       if (at + length > bytes) throw damaged();
-      const { buffer, bytesRead } = await tryTo(`read ${path}`, () =>
-        handle.read(Buffer.allocUnsafe(length), 0, length, at),
-      );
-      if (bytesRead < length) throw damaged();
+      if (ahead.length < length) {
+        const size = Math.min(Math.max(length, READ_BYTES), bytes - at);
+        const { buffer, bytesRead } = await tryTo(`read ${path}`, () =>
+          handle.read(Buffer.allocUnsafe(size), 0, size, at),
+        );
+        if (bytesRead < length) throw damaged();
+        ahead = buffer.subarray(0, bytesRead);
+      }
+      const taken = ahead.subarray(0, length);
+      ahead = ahead.subarray(length);
       at += length;
-      return buffer;
+      return taken;
     };
     try {
       const hash = createHash("sha256");

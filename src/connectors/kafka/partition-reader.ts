@@ -52,7 +52,7 @@ export class PartitionReader {
     this.api = fetchApi(cluster.client);
     const unreadable = (offset: number, why: string): Error =>
       this.failure(`the records at offset ${offset} are ${why}. Check the broker's log`);
-    this.log = { partition, decompress, crc32c: cluster.client.crc32c, unreadable };
+    this.log = { partition, decompress, crc32c: cluster.crc32c, unreadable };
   }
 
   get lag(): number {

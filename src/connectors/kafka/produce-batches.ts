@@ -6,6 +6,7 @@ import { partitionOfKey } from "./partitioner.js";
 import type { TopicRules } from "./topic-rules.js";
 
 const ROUND_BYTES = 1_000_000;
+const HEADROOM = 1.1;
 
 /** What is sent in one go: at most one record batch for each partition. */
 export type ProduceBatch = Map<number, Buffer>;
@@ -14,6 +15,8 @@ export type ProduceBatch = Map<number, Buffer>;
 export class ProduceBatchBuilder {
   private readonly batches = new Map<number, RecordBatchBuilder>();
   private bytes = 0;
+  /** Of the produce batch before. The next is likely to be as large, and spread evenly. */
+  private lastBytes = 0;
   /** Messages without a key stay together for a produce batch. */
   private turn = randomInt(2 ** 20);
 
@@ -29,7 +32,8 @@ export class ProduceBatchBuilder {
     const full = fits && this.bytes + most <= ROUND_BYTES ? undefined : this.take();
     const target = full && message.key === null ? this.partitionOf(message, partitions) : partition;
     let batch = this.batches.get(target);
-    if (!batch) this.batches.set(target, (batch = new RecordBatchBuilder()));
+    if (!batch)
+      this.batches.set(target, (batch = new RecordBatchBuilder(Math.ceil((HEADROOM * this.lastBytes) / partitions))));
     batch.add(message, size);
     this.bytes += most;
     return full;
@@ -38,6 +42,7 @@ export class ProduceBatchBuilder {
   take(): ProduceBatch | undefined {
     if (this.batches.size === 0) return undefined;
     const produceBatch = new Map([...this.batches].map(([partition, batch]) => [partition, batch.finish()]));
+    this.lastBytes = this.bytes;
     this.batches.clear();
     this.bytes = 0;
     this.turn++;

@@ -35,6 +35,7 @@ export interface ProducerId {
 /** Numbers its batches, so that a broker drops one that it has already. */
 export class Producer {
   private readonly sequences = new Map<number, number>();
+  private readonly signed = new WeakSet<Buffer>();
   private readonly api: ReturnType<typeof produceApi>;
 
   constructor(
@@ -47,12 +48,8 @@ export class Producer {
 
   /** Removes each record batch from the produce batch once all replicas have it, so after a failure the rest can be sent again. */
   async send(produceBatch: ProduceBatch): Promise<void> {
-    const { cluster, transactionalId, sequences } = this;
-    const onStored = (partition: number): void => {
-      const count = produceBatch.get(partition)!.readInt32BE(header.COUNT);
-      sequences.set(partition, ((sequences.get(partition) ?? 0) + count) % SEQUENCES);
-      produceBatch.delete(partition);
-    };
+    const { cluster, transactionalId } = this;
+    const onStored = (partition: number): void => void produceBatch.delete(partition);
     const outcomes = await Promise.allSettled(
       [...cluster.byLeader(produceBatch.keys())].map(([link, partitions]) => {
         const batches = partitions.map(
@@ -66,12 +63,17 @@ export class Producer {
     if (failures.length > 0) throw failures.find((failure) => !isFenced(failure)) ?? failures[0];
   }
 
+  /** A batch that is sent again keeps its sequence number. */
   private sign(batch: Buffer, partition: number): Buffer {
+    if (this.signed.has(batch)) return batch;
+    this.signed.add(batch);
+    const sequence = this.sequences.get(partition) ?? 0;
+    this.sequences.set(partition, (sequence + batch.readInt32BE(header.COUNT)) % SEQUENCES);
     batch.writeInt16BE(this.transactionalId === null ? 0 : header.TRANSACTIONAL, header.ATTRIBUTES);
     batch.writeBigInt64BE(this.id.producerId, header.PRODUCER_ID);
     batch.writeInt16BE(this.id.producerEpoch, header.PRODUCER_EPOCH);
-    batch.writeInt32BE(this.sequences.get(partition) ?? 0, header.BASE_SEQUENCE);
-    batch.writeUInt32BE(this.cluster.client.crc32c(batch.subarray(header.ATTRIBUTES)), header.CRC);
+    batch.writeInt32BE(sequence, header.BASE_SEQUENCE);
+    batch.writeUInt32BE(this.cluster.crc32c(batch.subarray(header.ATTRIBUTES)), header.CRC);
     return batch;
   }
 }

@@ -7,6 +7,8 @@ import type { KafkaBytes } from "./types.js";
 /** The most that a record's length, attributes, timestamp and offset can take. */
 export const RECORD_OVERHEAD = 5 + 1 + 8 + 5;
 
+const LEAST_CAPACITY = 1024;
+
 function lengthOf(field: KafkaBytes): number {
   return field === null ? -1 : typeof field === "string" ? Buffer.byteLength(field) : field.length;
 }
@@ -36,10 +38,15 @@ export function contentSize({ key, value, headers }: Outgoing): number {
 /** One record batch. Who sends it, and its checksum, are filled in when it is sent. */
 export class RecordBatchBuilder {
   length: number = header.RECORDS;
-  private bytes = Buffer.alloc(1024);
+  private bytes: Buffer;
   private count = 0;
   private baseMs = 0;
   private maxMs = 0;
+
+  /** `capacity` is a guess, which spares the copies of growing to it. */
+  constructor(capacity: number) {
+    this.bytes = Buffer.allocUnsafe(Math.max(capacity, LEAST_CAPACITY)).fill(0, 0, header.RECORDS);
+  }
 
   add({ key, value, headers, timestamp }: Outgoing, size: number): void {
     this.reserve(size + RECORD_OVERHEAD);

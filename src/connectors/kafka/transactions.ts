@@ -1,3 +1,4 @@
+import { allEnded } from "../../util/all-ended.js";
 import { WatersmeetError } from "../../util/errors.js";
 import { type Cluster, GROUP, TRANSACTION } from "./cluster.js";
 import { hasCode } from "./failures.js";
@@ -8,6 +9,8 @@ import type { ProduceBatch } from "./produce-batches.js";
 /** Kafka's own default for the longest transaction. */
 const LONGEST_TIMEOUT_MS = 900_000;
 const BUSY_TRIES = 40;
+/** A job that reads on gives the event loop few turns, so waiting for each produce request would starve the commit. */
+const MOST_IN_FLIGHT = 8;
 
 /** Committed with each transaction, as the offset of the topic's first partition in a group of the sink's own. */
 export interface Marker {
@@ -57,7 +60,7 @@ export class Transactions {
     this.producer = undefined;
   }
 
-  /** Commits the produce batches and the marker together. `beforeEnd` runs when only the last request is left. */
+  /** Commits the produce batches and the marker together. `beforeEnd` starts once all is sent, and ends before the last request. */
   async commit(
     marker: Marker,
     produceBatches: AsyncIterable<ProduceBatch> | [],
@@ -70,6 +73,8 @@ export class Transactions {
     const end = (commits: boolean) =>
       this.ask(TRANSACTION, client.endTxnV3.api, id, producerId, producerEpoch, commits);
     const startMs = performance.now();
+    // No request is tried again within a transaction, so pipelining them cannot reorder a partition's records.
+    const inFlight: Promise<unknown>[] = [];
     this.unsettle();
     try {
       await this.ask(TRANSACTION, client.addOffsetsToTxnV3.api, id, producerId, producerEpoch, id);
@@ -78,7 +83,11 @@ export class Transactions {
         const partitions = [...produceBatch.keys()].filter((partition) => !joined.has(partition));
         if (partitions.length > 0) await this.join(producer, partitions);
         for (const partition of partitions) joined.add(partition);
-        await producer.send(produceBatch);
+        if (inFlight.length === MOST_IN_FLIGHT) await inFlight.shift();
+        const sending = producer.send(produceBatch);
+        // Its failure is thrown when its turn comes.
+        sending.catch(() => {});
+        inFlight.push(sending);
       }
       const offset = {
         partitionIndex: 0,
@@ -87,9 +96,21 @@ export class Transactions {
         committedMetadata: `watersmeet ${marker.checksum} ${marker.owner}`,
       };
       const topics = [{ name, partitions: [offset] }];
-      await this.ask(GROUP, client.txnOffsetCommitV3.api, id, id, producerId, producerEpoch, -1, "", null, topics);
-      await beforeEnd?.();
+      const marking = this.ask(
+        GROUP,
+        client.txnOffsetCommitV3.api,
+        id,
+        id,
+        producerId,
+        producerEpoch,
+        -1,
+        "",
+        null,
+        topics,
+      );
+      await allEnded([...inFlight, marking, beforeEnd?.()]);
     } catch (failure) {
+      await Promise.allSettled(inFlight);
       this.allowFor(performance.now() - startMs);
       // This abort only spares readers the wait for the timeout. The next producer aborts it in any case.
       if (!hasCode(failure, "NETWORK")) await end(false).catch(() => {});

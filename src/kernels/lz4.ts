@@ -1,0 +1,45 @@
+// LZ4's frame format: https://github.com/lz4/lz4/blob/dev/doc/lz4_Frame_format.md
+import { ownCopyOf } from "../util/byte-writer.js";
+import { Kernel } from "./kernel.js";
+
+interface Lz4Functions {
+  decompressBlock(at: number, end: number, first: number, to: number, limit: number): number;
+}
+
+const MAGIC = 0x184d2204;
+const HAS_BLOCK_CHECKSUMS = 0x10;
+const HAS_CONTENT_SIZE = 0x08;
+/** No byte of a block stands for more than this many. */
+const MOST_GROWTH = 255;
+
+let kernel: Kernel<Lz4Functions> | undefined;
+
+/** Throws if the frame cannot be decoded. Its optional checksums are not checked. */
+export function decompressLz4Frame(frame: Buffer): Buffer {
+  if (frame.readUInt32LE(0) !== MAGIC) throw new Error("The bytes are no LZ4 frame.");
+  const flags = frame[4];
+  const mostBlockBytes = 2 ** (8 + 2 * ((frame[5] >> 4) & 7));
+  const blocks: { at: number; length: number; isStored: boolean }[] = [];
+  let room = 0;
+  for (let at = flags & HAS_CONTENT_SIZE ? 15 : 7, word; (word = frame.readInt32LE(at)) !== 0;) {
+    const length = word & 0x7fffffff;
+    blocks.push({ at: at + 4, length, isStored: word < 0 });
+    room += word < 0 ? length : Math.min(mostBlockBytes, MOST_GROWTH * length);
+    at += 4 + length + (flags & HAS_BLOCK_CHECKSUMS ? 4 : 0);
+  }
+  kernel ??= new Kernel<Lz4Functions>("lz4");
+  const input = kernel.top;
+  try {
+    kernel.copyIn(frame);
+    const first = kernel.allocate(room);
+    let end = first;
+    for (const { at, length, isStored } of blocks) {
+      if (isStored) end += frame.copy(kernel.bytes, end, at, at + length);
+      else end = kernel.run.decompressBlock(input + at, input + at + length, first, end, first + room) >>> 0;
+      if (end === 0 || end > first + room) throw new Error("An LZ4 block is damaged.");
+    }
+    return ownCopyOf(kernel.bytes.subarray(first, end));
+  } finally {
+    kernel.top = input;
+  }
+}
