@@ -8,6 +8,9 @@ import { timestampMs } from "../../time/timestamp.js";
 import type { KafkaBytes, KafkaSinkOptions } from "./types.js";
 import { type Chunk, NO_ROW, recordOf } from "../../data/chunk.js";
 import { ProjectedChunk } from "../../data/projected-chunk.js";
+import { TakenVector } from "../../data/projected-vectors.js";
+import type { Vector } from "../../data/vector.js";
+import { TextVector } from "../../formats/text/text-chunk.js";
 import { fieldNamed } from "../../data/schema.js";
 import { fieldAt } from "../../util/plain-data.js";
 
@@ -38,7 +41,7 @@ function checkBytes(value: unknown): KafkaBytes {
 type Selector = (value: unknown, row: number, record: unknown) => unknown;
 
 /** A field of a chunk's row is read through its vector, so that no object is made. */
-function selector(given: unknown, owner: string): Selector | undefined {
+function selector(given: unknown, owner: string, read: (vector: Vector, row: number) => unknown): Selector | undefined {
   if (given === undefined) return undefined;
   if (typeof given !== "string") {
     const select = checkFunction(given as (record: unknown) => unknown, owner);
@@ -46,7 +49,15 @@ function selector(given: unknown, owner: string): Selector | undefined {
   }
   const field = fieldNamed(given);
   return (value, row, record) =>
-    row === NO_ROW || record !== undefined ? fieldAt(record, given) : (value as Chunk).vector(field).value(row);
+    row === NO_ROW || record !== undefined ? fieldAt(record, given) : read((value as Chunk).vector(field), row);
+}
+
+/** The bytes of a string of CSV or JSON that is not empty. The span of a typed column may be the text of a time. */
+function stringBytesIn(vector: Vector, row: number): Uint8Array | undefined {
+  const isText = (vector instanceof TakenVector ? vector.sourceOf(row) : vector) instanceof TextVector;
+  if (!isText || !vector.span(row) || vector.isNumber || vector.to === vector.from) return undefined;
+  const { bytes, from, to } = vector;
+  return new Uint8Array(bytes.buffer, bytes.byteOffset + from, to - from);
 }
 
 const NONE_REFUSED = new Uint8Array(128);
@@ -59,20 +70,22 @@ function bytesOf(given: KafkaBytes, out: ByteWriter): Uint8Array | null {
   return out.take();
 }
 
-function keyPartOf(chunk: Chunk, row: number, name: string): string | null {
-  const vector = chunk.vector(fieldNamed(name));
+function keyTextIn(vector: Vector, row: number): string | null {
   const text = vector.text(row) ?? null;
   return text !== null && vector.meansMissing(text) ? null : text;
 }
 
 /** A composite key is a JSON array. A key that has a missing part, or that a closure gave, is null. */
-function joinKeyOf(result: unknown, row: number): string | null {
+function joinKeyOf(result: unknown, row: number): KafkaBytes {
   if (!(result instanceof ProjectedChunk)) return null;
   const side = result.sides[0].chunks[row] ? 0 : 1;
   const { chunks, rows } = result.sides[side];
   const names = result.projection.keyFields?.[side] ?? [];
-  if (names.length === 1) return keyPartOf(chunks[row]!, rows[row], names[0]);
-  const parts = names.map((name) => keyPartOf(chunks[row]!, rows[row], name));
+  if (names.length === 1) {
+    const vector = chunks[row]!.vector(fieldNamed(names[0]));
+    return stringBytesIn(vector, rows[row]) ?? keyTextIn(vector, rows[row]);
+  }
+  const parts = names.map((name) => keyTextIn(chunks[row]!.vector(fieldNamed(name)), rows[row]));
   return parts.length === 0 || parts.includes(null) ? null : JSON.stringify(parts);
 }
 
@@ -84,8 +97,8 @@ export function encoderOf<T>(options: KafkaSinkOptions<T>): (value: unknown, row
   if (headers !== undefined) checkFunction(headers, "headers");
   if (format && encode) throw new UsageError("kafkaSink() takes format or encode, but not both.");
   if (joinKey && options.key) throw new UsageError("kafkaSink() takes key or joinKey, but not both.");
-  const key = selector(options.key, "key");
-  const timestamp = selector(options.timestamp, "timestamp");
+  const key = selector(options.key, "key", (vector, row) => stringBytesIn(vector, row) ?? vector.value(row));
+  const timestamp = selector(options.timestamp, "timestamp", (vector, row) => vector.value(row));
   const valueOf = (record: T): KafkaBytes => {
     if (encode) return checkBytes(encode(record));
     return format === "text" && typeof record === "string" ? record : toJson(record);

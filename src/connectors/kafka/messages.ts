@@ -11,6 +11,7 @@ export class VarintCursor {
   number(): number {
     const { bytes } = this;
     let byte = bytes[this.at++];
+    if (byte < 0x80) return (byte >> 1) ^ -(byte & 1);
     const isNegative = byte & 1;
     let size = (byte & 0x7f) >> 1;
     for (let scale = 64; byte >= 0x80; scale *= 128) {
