@@ -28,18 +28,14 @@ export function decompressLz4Frame(frame: Buffer): Buffer {
     at += 4 + length + (flags & HAS_BLOCK_CHECKSUMS ? 4 : 0);
   }
   kernel ??= new Kernel<Lz4Functions>("lz4");
-  const input = kernel.top;
-  try {
-    kernel.copyIn(frame);
-    const first = kernel.allocate(room);
-    let end = first;
-    for (const { at, length, isStored } of blocks) {
-      if (isStored) end += frame.copy(kernel.bytes, end, at, at + length);
-      else end = kernel.run.decompressBlock(input + at, input + at + length, first, end, first + room) >>> 0;
-      if (end === 0 || end > first + room) throw new Error("An LZ4 block is damaged.");
-    }
-    return ownCopyOf(kernel.bytes.subarray(first, end));
-  } finally {
-    kernel.top = input;
+  kernel.clear();
+  const input = kernel.copyIn(frame);
+  const first = kernel.allocate(room);
+  let end = first;
+  for (const { at, length, isStored } of blocks) {
+    if (isStored) end += frame.copy(kernel.bytes, end, at, at + length);
+    else end = kernel.run.decompressBlock(input + at, input + at + length, first, end, first + room) >>> 0;
+    if (end === 0 || end > first + room) throw new Error("An LZ4 block is damaged.");
   }
+  return ownCopyOf(kernel.bytes.subarray(first, end));
 }

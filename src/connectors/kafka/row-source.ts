@@ -82,12 +82,12 @@ function rowReader(topic: string, settings: RowSettings | undefined, context: Re
       rejected.push(rejectionOf(messages, row, reason.replace("The record", "The message")));
     rejected.sort((a, b) => a.offset! - b.offset!);
     if (!(batches[0] instanceof ChunkBatch)) return { records: [], offsets: [], rejected };
-    const { chunk, emptyIsMissing } = batches[0];
+    const { chunk, emptyIsMissing, keys } = batches[0];
     const offsets =
       rejected.length === 0
         ? messages.offsets
         : rows.filter((row) => !unread.has(row)).map((row) => messages.offsets[row]);
-    return Object.assign(new ChunkBatch<unknown>(chunk, undefined, offsets, emptyIsMissing), { rejected });
+    return Object.assign(new ChunkBatch<unknown>(chunk, undefined, offsets, emptyIsMissing), { keys, rejected });
   }
 
   decoded.trustsFields = !settings || (context.hadProgress ?? false);
