@@ -125,6 +125,17 @@ export async function openSink<T>(sink: Sink<T>, checkpoints?: ReturnType<typeof
       if (checkpoints) checkpoints.restored = prepared;
       return prepared;
     },
+    /** As a job does that reads on: `meanwhile` is written while the part is synced and committed. */
+    async checkpointWhileWriting(meanwhile: T[]) {
+      const prepared = structuredClone(sink.overlap!.seal());
+      const commit = async () => {
+        await sink.overlap!.sync();
+        checkpoints!.restored = prepared;
+        await driven.commit(prepared);
+      };
+      const outcomes = await Promise.allSettled([commit(), driven.write(meanwhile)]);
+      if (outcomes[0].status === "rejected") throw outcomes[0].reason;
+    },
     commit: async (prepared: unknown) => sink.commit!(prepared),
     checkpoint: async () => driven.commit(await driven.prepare()),
     stop: () => controller.abort(),

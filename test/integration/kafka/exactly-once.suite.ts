@@ -73,6 +73,33 @@ test.each(["connection breaks", "job dies"])("each part comes once if the %s at 
   expect(feeds.flatMap(({ records }) => records).sort((a, b) => a - b)).toEqual(range(0, MOMENTS.length * 10));
 });
 
+test.each(["connection breaks", "job dies"])(
+  "what is written during a commit is no part of it, if the %s at any request",
+  async (fault) => {
+    // A part of this size is several produce requests, which are under way together.
+    const PART = 300;
+    const job = await newJob({ encode: (n: number) => String(n).padEnd(10_000) });
+    const part = (n: number) => range(n * PART, (n + 1) * PART);
+    let out = await job.start();
+    await out.write(part(0));
+    for (const [n, [request, when]] of MOMENTS.entries()) {
+      const trap = atRequest(request, when, (socket) => (fault === "job dies" ? void out.close() : socket.destroy()));
+      if (fault === "job dies") {
+        await expect(out.checkpointWhileWriting(part(n + 1))).rejects.toThrow();
+        out = await job.start();
+        await out.write(part(n + 1));
+      } else await out.checkpointWhileWriting(part(n + 1));
+      expect(trap.sprung).toBe(true);
+    }
+    const messages = await kafka.topics.readCommitted(job.topic);
+    expect(await numbersIn(job.topic)).toEqual(range(0, MOMENTS.length * PART));
+    for (const number of [0, 1, 2]) {
+      const inPartition = messages.filter(({ partition }) => partition === number).map(({ value }) => Number(value));
+      expect(inPartition).toEqual(inPartition.toSorted((a, b) => a - b));
+    }
+  },
+);
+
 test("a transaction that timed out is sent again", async () => {
   const job = await newJob({ transactionTimeout: "500ms" });
   const out = await job.start();

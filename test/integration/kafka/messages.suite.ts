@@ -34,6 +34,29 @@ test("JSON keeps its digits, and what cannot be read is set aside whole", async 
   expect(checked.lag()).toEqual(new Map([["0", 0]]));
 });
 
+test.each([
+  ["plain lines", ['{"a":1}', '{"a":"é"}\n', "[1]", "null", "{broken"]],
+  ["line breaks and spaces", ['{\n  "a": 1\r\n}', ' {"a":2} ', '"x"\n\n', "1\n2", '"a\nb"', " ", "\n"]],
+])("each message of %s is the one record that JSON.parse gives, or is set aside", async (_, values) => {
+  const topic = await kafka.topics.create();
+  await kafka.topics.produce(
+    topic,
+    values.map((value) => ({ value })),
+  );
+  const { records, offsets, rejected } = await readAll(whole(topic));
+  const parsed = values.map((value) => {
+    try {
+      return { record: JSON.parse(value) };
+    } catch {
+      return { value };
+    }
+  });
+  const read = [];
+  for (const [at, offset] of offsets.entries()) read[offset] = { record: records[at] };
+  for (const { offset, record } of rejected) read[offset] = { value: record.value };
+  expect(read).toEqual(parsed);
+});
+
 test("decode sees the whole message, and its errors stay out of the reason", async () => {
   const topic = await kafka.topics.create();
   await kafka.topics.produce(topic, [

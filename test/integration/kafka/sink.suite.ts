@@ -31,6 +31,30 @@ test("joins two topics that are partitioned differently, with dead letters in a 
   expect(await topics.groupOffsets(out, right, [0, 1])).toEqual(await topics.ends(right));
 });
 
+test("a field gives the same key and timestamp from a row as from an object, also if most messages lack it", async () => {
+  const { brokers, topics } = kafka;
+  const [input, fromRows, fromObjects] = await Promise.all([1, 1, 1].map(() => topics.create()));
+  const ids = ['"plain"', '"é€"', '"a\\"b"', '""', "1.50", "9007199254740993", "null", "true", '{"a":[1]}'];
+  const values = [
+    ...range(0, 10_001).map(() => "{}"),
+    ...ids.map((id, n) => `{"user":{"id":${id}},"at":${1.7e12 + n}}`),
+  ];
+  await topics.produce(
+    input,
+    values.map((value) => ({ value })),
+  );
+  const env = new Environment({ mode: "streaming", deadLetters: () => {} });
+  const rows = env
+    .fromSource(kafkaSource<any>({ brokers, topic: input, stopAtEnd: true }))
+    .assignTimestampsAndWatermarks({ timestamp: "at", outOfOrderness: 0 });
+  rows.sinkTo(sink(fromRows, { key: "user.id", timestamp: "at" }));
+  rows.map((record) => record).sinkTo(sink(fromObjects, { key: "user.id", timestamp: "at" }));
+  await env.execute();
+  const stamps = async (topic) => (await topics.readCommitted(topic)).map(({ key, timestamp }) => [key, timestamp]);
+  expect(await stamps(fromRows)).toHaveLength(ids.length);
+  expect(await stamps(fromRows)).toEqual(await stamps(fromObjects));
+});
+
 test("keys go where Java's producer puts them", async () => {
   const [ours, theirs] = [await kafka.topics.create(7), await kafka.topics.create(7)];
   const keys = [...range(0, 300).map((n) => "é€".repeat(n % 4) + n * n), "x".repeat(5000)];
