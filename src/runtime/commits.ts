@@ -1,11 +1,12 @@
+import type { Ledger } from "../data/ledger.js";
 import { allEnded } from "../util/all-ended.js";
 import type { Clock } from "../util/clock.js";
-import type { Ledger } from "../data/ledger.js";
 import type { Checkpointer, CheckpointSettings } from "./checkpointer.js";
 import { CommitPace } from "./commit-pace.js";
 import type { Outputs } from "./outputs.js";
-import { unlessAborted } from "./scheduler.js";
 import type { Partitions } from "./partitions.js";
+import { unlessAborted } from "./scheduler.js";
+import type { StatePlace } from "./subtask-state.js";
 import type { Subtasks } from "./subtasks.js";
 
 const DEFAULT_INTERVAL_MS = 10_000;
@@ -71,7 +72,7 @@ export class Commits {
       if (this.hasEnded) return this.commit("ended");
       const readsOn = overlapping.length > 0 && !this.stopRequest;
       await this.commit("running", { readsOn, isEarly });
-      // What was read during that commit needs one more.
+      // If the job read on, a stop that came meanwhile needs one more checkpoint.
       if (this.stopRequest && !readsOn) throw this.stopRequest.reason;
     }
   }
@@ -79,33 +80,19 @@ export class Commits {
   /** Waits for the interval, the end or a stop. True if the results that wait for a commit cut that short. */
   private async untilDue(): Promise<boolean> {
     const { subtasks, outputs, clock } = this.parts;
-    let isDue = false;
-    const isOver = (): boolean => isDue || this.hasEnded || this.stopRequest !== undefined;
-    const cancel = this.after(this.intervalMs, () => (isDue = true));
-    try {
-      while (!isOver()) {
-        let delayMs: number | undefined;
-        if (this.pace && outputs.all.some((sink) => sink.awaitsCommit)) {
-          const spareMs = Math.min(...(await this.wait(subtasks.each((subtask) => subtask.spareMs()))));
-          if (isOver()) break;
-          delayMs = this.pace.delayMs(clock.elapsedMs(), spareMs);
-          if (delayMs === 0) return true;
-        }
-        await this.wait(new Promise<void>((resolve) => (this.wake = resolve))).finally(this.after(delayMs));
+    const dueMs = clock.elapsedMs() + (this.intervalMs ?? Infinity);
+    const isOver = (): boolean => this.hasEnded || this.stopRequest !== undefined || clock.elapsedMs() >= dueMs;
+    while (!isOver()) {
+      let delayMs = dueMs - clock.elapsedMs();
+      if (this.pace && outputs.all.some((sink) => sink.awaitsCommit)) {
+        const spareMs = Math.min(...(await this.wait(subtasks.each((subtask) => subtask.spareMs()))));
+        if (isOver()) break;
+        delayMs = Math.min(delayMs, this.pace.delayMs(clock.elapsedMs(), spareMs));
+        if (delayMs === 0) return true;
       }
-      return false;
-    } finally {
-      cancel?.();
+      await this.waitAtMost(delayMs, new Promise<void>((resolve) => (this.wake = resolve)));
     }
-  }
-
-  /** Wakes `untilDue` after the delay, if there is one. Returns the function that cancels that. */
-  private after(delayMs: number | undefined, first?: () => void): (() => void) | undefined {
-    if (delayMs === undefined) return undefined;
-    return this.parts.clock.after(delayMs, () => {
-      first?.();
-      this.wake();
-    });
+    return false;
   }
 
   /** Drains the threads, and then has the sinks prepare, stores the checkpoint if there is to be one, and commits. */
@@ -114,39 +101,56 @@ export class Commits {
     const pausedAtMs = clock.elapsedMs();
     await this.wait(subtasks.drain());
     const startMs = performance.now();
-    const appends = isEarly && pausedAtMs < this.segmentStartedAtMs + DEFAULT_INTERVAL_MS;
-    if (!appends) this.segmentStartedAtMs = pausedAtMs;
-    const place =
-      checkpointer && phase === "running"
-        ? { dir: checkpointer.dir, number: checkpointer.nextNumber, appends }
-        : undefined;
+    const place = phase === "running" ? this.placeOfState(isEarly) : undefined;
     const [saved, sinks] = await this.wait(
       Promise.all([subtasks.save(partitions.all, place), outputs.prepare(phase === "ended", readsOn)]),
     );
     const contents = { ...saved, sinks, ledger: ledger() };
-    const syncs = [
-      subtasks.each((subtask) => subtask.untilSynced()),
-      ...(readsOn ? outputs.all.map((sink) => sink.sync()) : []),
-    ];
-    const synced = this.wait(Promise.all(syncs));
+    const sinksSynced = readsOn ? outputs.all.map((sink) => sink.sync()) : [];
+    const synced = this.wait(Promise.all([subtasks.each((subtask) => subtask.untilSynced()), ...sinksSynced]));
     const stored = checkpointer?.store({ ...contents, phase }, synced) ?? synced;
-    const committed = stored.then(() => this.wait(outputs.commit()));
-    if (readsOn) {
-      for (const sink of outputs.all) sink.holdWritesUntil(committed);
-      this.pace?.notePause(pausedAtMs, clock.elapsedMs());
-    }
-    await allEnded([committed, readsOn ? this.resume() : undefined]);
-    if (!isEarly || pausedAtMs >= this.acknowledgedAtMs + ACKNOWLEDGE_EVERY_MS) {
-      this.acknowledgedAtMs = pausedAtMs;
-      await this.wait(subtasks.each((subtask) => subtask.commitSources()));
-    }
+    const committed = stored.then(() => this.wait(outputs.commit())).then(() => this.acknowledge(isEarly));
+    this.pace?.notePause(pausedAtMs, clock.elapsedMs());
+    await allEnded([committed, readsOn ? this.readDuring(committed) : undefined]);
     if (phase === "ended") await checkpointer?.store({ ...contents, phase: "finished" });
     if (checkpointer)
       this.last = { count: (this.last?.count ?? 0) + 1, atMs: clock.nowMs(), tookMs: performance.now() - startMs };
   }
 
+  private async acknowledge(isEarly: boolean): Promise<void> {
+    const { subtasks, clock } = this.parts;
+    if (isEarly && clock.elapsedMs() < this.acknowledgedAtMs + ACKNOWLEDGE_EVERY_MS) return;
+    this.acknowledgedAtMs = clock.elapsedMs();
+    await this.wait(subtasks.each((subtask) => subtask.commitSources()));
+  }
+
+  /** However many checkpoints come early, they start no more segments than those at the default interval would. */
+  private placeOfState(isEarly: boolean): StatePlace | undefined {
+    const { checkpointer, clock } = this.parts;
+    const appends = isEarly && clock.elapsedMs() < this.segmentStartedAtMs + DEFAULT_INTERVAL_MS;
+    if (!appends) this.segmentStartedAtMs = clock.elapsedMs();
+    return checkpointer && { dir: checkpointer.dir, number: checkpointer.nextNumber, appends };
+  }
+
+  /** Reads for at most one interval, so that output cannot pile up behind a commit that hangs, as in an outage. */
+  private async readDuring(committed: Promise<void>): Promise<void> {
+    const { subtasks, outputs } = this.parts;
+    for (const sink of outputs.all) sink.holdWritesUntil(committed);
+    await this.resume();
+    if (!(await this.waitAtMost(this.intervalMs!, committed))) await this.wait(subtasks.drain());
+  }
+
   private resume(): Promise<unknown> {
     return this.wait(this.parts.subtasks.each((subtask) => subtask.resume()));
+  }
+
+  /** False if the time ran out first. */
+  private waitAtMost(delayMs: number, promise: Promise<void>): Promise<boolean> {
+    let cancel: (() => void) | undefined;
+    const timeUp = new Promise<boolean>((resolve) => {
+      if (delayMs < Infinity) cancel = this.parts.clock.after(delayMs, () => resolve(false));
+    });
+    return this.wait(Promise.race([promise.then(() => true), timeUp])).finally(cancel);
   }
 
   private wait<T>(promise: PromiseLike<T>): Promise<T> {

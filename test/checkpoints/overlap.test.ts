@@ -90,6 +90,20 @@ test.each(["sync", "commit"] as const)(
   },
 );
 
+test("a commit that hangs for an interval pauses the reading until it is done", async () => {
+  const committed: number[] = [];
+  const gate = gateAt("commit");
+  const job = await start([overlappingSink(committed, gate.before)]);
+  await job.send(1);
+  await gate.reached;
+  await job.pass(10_000);
+  await setImmediate();
+  const committedWhenRead = job.send(2).then(() => [...committed]);
+  await setImmediate();
+  gate.open();
+  expect(await committedWhenRead).toEqual([1]);
+});
+
 test("a stop during a commit also keeps what was read meanwhile", async () => {
   const committed: number[] = [];
   const gate = gateAt("commit");

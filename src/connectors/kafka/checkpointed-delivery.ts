@@ -12,8 +12,6 @@ import type { Delivery, ProduceBatch, ProduceBatchBuilder } from "./produce-batc
 import { type Marker, Transactions } from "./transactions.js";
 
 const RENEW_AFTER_MS = 600_000;
-/** With this much output behind a commit that is under way, as in an outage, the job waits for Kafka. */
-const MOST_DRAFT_BYTES = 128 * 2 ** 20;
 
 export class CheckpointedDelivery implements Delivery {
   private readonly owner = randomUUID();
@@ -27,7 +25,6 @@ export class CheckpointedDelivery implements Delivery {
   private sent!: Omit<Marker, "owner">;
   /** By the wall clock, which goes on while the machine sleeps. */
   private markedAtMs = -Infinity;
-  private committing: Promise<void> | undefined;
 
   constructor(
     private readonly cluster: Cluster,
@@ -55,9 +52,8 @@ export class CheckpointedDelivery implements Delivery {
     await this.outbox.remove((sequence) => sequence !== restored?.sequence || restored.bytes === 0);
   }
 
-  async put(produceBatch: ProduceBatch): Promise<void> {
-    await this.outbox.append(this.newest.sequence + 1, produceBatch);
-    if (this.outbox.draftBytes > MOST_DRAFT_BYTES) await this.committing;
+  put(produceBatch: ProduceBatch): Promise<void> {
+    return this.outbox.append(this.newest.sequence + 1, produceBatch);
   }
 
   afterWrite(): void {}
@@ -75,17 +71,8 @@ export class CheckpointedDelivery implements Delivery {
     return this.outbox.synced();
   }
 
-  commit(prepared: unknown): Promise<void> {
-    return (this.committing = this.deliver(prepared as OutboxSegment));
-  }
-
-  /** A sealed segment stays, for a checkpoint may name it. */
-  async close(): Promise<void> {
-    await this.outbox.close();
-    await this.outbox.remove((sequence) => sequence > this.newest.sequence);
-  }
-
-  private async deliver(segment: OutboxSegment): Promise<void> {
+  async commit(prepared: unknown): Promise<void> {
+    const segment = prepared as OutboxSegment;
     if (this.sent.sequence < segment.sequence) {
       await this.cluster.retry(
         () => this.tryOnce(() => this.send(segment)),
@@ -94,6 +81,12 @@ export class CheckpointedDelivery implements Delivery {
     }
     await this.outbox.advance(segment.sequence, "sent");
     await this.outbox.remove((sequence) => sequence < segment.sequence);
+  }
+
+  /** A sealed segment stays, for a checkpoint may name it. */
+  async close(): Promise<void> {
+    await this.outbox.close();
+    await this.outbox.remove((sequence) => sequence > this.newest.sequence);
   }
 
   private async send(segment: OutboxSegment): Promise<void> {

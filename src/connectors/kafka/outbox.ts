@@ -73,10 +73,6 @@ export class Outbox {
     });
   }
 
-  get draftBytes(): number {
-    return this.draft?.bytes ?? 0;
-  }
-
   stateOf(sequence: number): SendState | undefined {
     return this.states.get(sequence);
   }
