@@ -13,9 +13,9 @@ export function decompressBlock(at: usize, end: usize, first: usize, to: usize, 
   while (at < end) {
     const token = <usize>load<u8>(at++);
     let literals = token >> 4;
-    if (literals == LONG) {
+    if (literals === LONG) {
       do literals += load<u8>(at);
-      while (load<u8>(at++) == 255 && at < end && literals <= limit - to);
+      while (load<u8>(at++) === 255 && at < end && literals <= limit - to);
     }
     if (at > end || literals > end - at || literals > limit - to) return 0;
     v128.store(to, v128.load(at));
@@ -23,14 +23,14 @@ export function decompressBlock(at: usize, end: usize, first: usize, to: usize, 
     at += literals;
     to += literals;
     // The last sequence has no match.
-    if (at == end) return to;
+    if (at === end) return to;
 
     const distance = <usize>load<u16>(at);
     at += 2;
     let length = (token & LONG) + LEAST_MATCH;
-    if (length == LONG + LEAST_MATCH) {
+    if (length === LONG + LEAST_MATCH) {
       do length += load<u8>(at);
-      while (load<u8>(at++) == 255 && at < end && length <= limit - to);
+      while (load<u8>(at++) === 255 && at < end && length <= limit - to);
     }
     if (distance - 1 >= to - first || length > limit - to) return 0;
     const from = to - distance;

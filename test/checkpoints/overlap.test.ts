@@ -22,7 +22,9 @@ function overlappingSink(committed: number[], before: (step: Step) => unknown = 
     ...sink,
     overlap: {
       seal: () => (sealed = sink.prepare!(false) as typeof sealed),
-      sync: async () => void (sealed.records.length > 0 && (await before("sync"))),
+      async sync() {
+        if (sealed.records.length > 0) await before("sync");
+      },
     },
     async commit(part) {
       if (part.records.length > 0) await before("commit");
@@ -50,7 +52,7 @@ async function start(sinks: Sink<number, any>[], options: Partial<CheckpointOpti
   const controller = new AbortController();
   const outcome = env.execute(controller).catch((reason: unknown) => reason);
   const stop = () => (controller.abort("stop"), outcome);
-  onTestFinished(async () => void (await stop()));
+  onTestFinished(() => stop().then(() => {}));
   await input.send(0);
   return {
     send: input.send,
@@ -146,7 +148,11 @@ test("a sink without overlap gets no write between its prepare and its commit", 
   const note = (call: string) => () => void calls.push(call);
   const gate = gateAt("sync");
   const plain = { write: note("write"), prepare: note("prepare"), commit: note("commit") };
-  const seen = { write: (records: readonly number[]) => void (records.includes(2) && setTimeout(gate.open)) };
+  const seen = {
+    write(records: readonly number[]) {
+      if (records.includes(2)) setTimeout(gate.open);
+    },
+  };
   const job = await start([overlappingSink([], gate.before), seen, plain], { interval: "1s" });
   await job.send(1);
   await job.pass(1000);

@@ -1,14 +1,16 @@
 import type { Sink } from "../../contracts/sink.js";
 
+const CALLS = ["write", "writeRows", "prepare", "commit"] as const;
+
 /**
  * Gives a sink its `overlap`. That takes the place of `prepare`, and lets writes come during `commit`, which the user's
  * own versions of those would not expect. So a copy of the sink has none, nor has one of which they were replaced.
  */
 export function overlapping<S extends Sink<never>>(sink: S, overlap: NonNullable<S["overlap"]>): S {
-  const { write, prepare, commit } = { ...sink };
+  const members = { ...sink };
   return Object.defineProperty(sink, "overlap", {
     get(this: S): S["overlap"] {
-      return this.write === write && this.prepare === prepare && this.commit === commit ? overlap : undefined;
+      return CALLS.every((call) => this[call] === members[call]) ? overlap : undefined;
     },
   });
 }
