@@ -48,8 +48,9 @@ public final class Driver {
     Driver driver = new Driver(plan);
     Report report = new Report(new ArrayList<>(), new ArrayList<>());
     if (!plan.backlog.isEmpty()) {
-      // A small job first makes the broker's internal topics, so that no system pays for them.
-      driver.throughput(plan.backlog.get(0), driver.newWorkload().preload(500));
+      // A smaller job first has the broker make its internal topics and compile its code, and the
+      // reader too.
+      driver.throughput(plan.backlog.get(0), driver.newWorkload().preload(plan.orders / 2));
       Workload input = driver.newWorkload().preload(plan.orders);
       for (Job job : plan.backlog) report.backlog.add(logged(driver.throughput(job, input)));
       driver.topics.removeAll(input.name);
