@@ -11,15 +11,17 @@ import type { Options } from "./options.js";
 import { table, whole } from "./tables.js";
 import { watched, type Workload } from "./workloads.js";
 
-const WATCHING = /\/dist\/(?:explain|inspector|monitoring)\//;
-
+/** The methods of a StepWatcher, which is all that watches such a job. */
+const WATCHING = /\/dist\/\S* (?:wantsMore|arriving|late)$/;
 const ENGINE = /\/dist\//;
-const GENERATOR = /\/records\.js$/;
+const GENERATOR = /\/records\.js /;
 
-/** Counts the samples that have such a file anywhere on their stack. */
-function samplesIn({ nodes, samples = [] }: Profiler.Profile, file: RegExp): number {
+/** Counts the samples that have a matching frame anywhere on their stack. A frame is its file and its function. */
+function samplesIn({ nodes, samples = [] }: Profiler.Profile, frame: RegExp): number {
   const byId = new Map(nodes.map((node) => [node.id, node]));
-  const within = new Set(nodes.filter(({ callFrame }) => file.test(callFrame.url)).map(({ id }) => id));
+  const within = new Set(
+    nodes.filter(({ callFrame }) => frame.test(`${callFrame.url} ${callFrame.functionName}`)).map(({ id }) => id),
+  );
   for (const id of within) for (const child of byId.get(id)!.children ?? []) within.add(child);
   return samples.filter((id) => within.has(id)).length;
 }

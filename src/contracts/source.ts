@@ -18,7 +18,7 @@ export interface Source<T, Position = unknown> extends Connector {
   readonly anyThread?: boolean;
   /** True if any process that builds the job has the same records, so that Flink may read them. `anyThread` implies it. */
   readonly anyProcess?: boolean;
-  /** The job chooses its threads by it, and deals the partitions out to them. */
+  /** The job deals the partitions out to its threads by it. */
   sizeOf?(partition: string): Promise<PartitionSize>;
   /** Text that differs once the input has been replaced. A job that has finished is then not taken for done. */
   fingerprint?(): Promise<string>;

@@ -9,7 +9,7 @@ import type { ScanSettings } from "../../formats/text/scan.js";
 import { printable, WatersmeetError } from "../../util/errors.js";
 import { cannot } from "../../util/system-errors.js";
 import { type PartsContext, readParts } from "./document-parts.js";
-import { heapFor, piecesInHeap } from "./heap-pieces.js";
+import { PieceLender } from "./piece-lender.js";
 import { type Piece, PIECE_BYTES } from "./scan-piece.js";
 import { type OpenFile, scannedPieces } from "./scanned-pieces.js";
 
@@ -89,8 +89,8 @@ async function* utf8Of(
     context.mode === "batch" && (context.share?.of ?? 1) === 1 ? decoded.scanSettings : undefined;
   const piecesOf = (chunk: Buffer): Iterable<Piece> => {
     const settings = settingsNow();
-    const heap = settings && chunk.length > CHUNK_BYTES ? heapFor(settings, context.signal) : undefined;
-    return heap ? piecesInHeap(chunk, settings!, heap) : [{ bytes: chunk }];
+    const lender = settings && chunk.length > CHUNK_BYTES ? PieceLender.of(settings, context.signal) : undefined;
+    return lender?.piecesOf(chunk, settings!) ?? [{ bytes: chunk }];
   };
   if (decoder.encoding === "utf-8") {
     const markBytes = start.subarray(0, UTF_8_MARK.length).equals(UTF_8_MARK) ? UTF_8_MARK.length : 0;

@@ -1,7 +1,7 @@
 // Deals the pieces of a large text file out to helper threads, and gives them back in order.
 import type { ReadContext } from "../../contracts/source.js";
 import type { ScanSettings } from "../../formats/text/scan.js";
-import { heapFor, lend, takeBlocks } from "./heap-pieces.js";
+import { PieceLender } from "./piece-lender.js";
 import { borrowHelpers, type ScanHelper } from "./scan-helpers.js";
 import { type FilePiece, type Piece, PIECE_BYTES, type PieceTask, scanPiece } from "./scan-piece.js";
 
@@ -40,7 +40,7 @@ export async function* scannedPieces(
   { helperThreads = 0, signal }: Partial<ReadContext>,
 ): AsyncGenerator<Piece> {
   const { helpers, release } = borrowHelpers(size - offset < LEAST_BYTES ? 0 : helperThreads);
-  const heap = heapFor(settings, signal);
+  const lender = PieceLender.of(settings, signal);
   const mostAhead = MOST_BACKLOG * (helpers.length + 1);
   const queue: Pending[] = [];
 
@@ -52,7 +52,7 @@ export async function* scannedPieces(
         offset: offset + begun * PIECE_BYTES,
         isFirst: begun++ === 0,
         settings,
-        blocks: heap && takeBlocks(heap),
+        blocks: lender?.takeBlocks(),
       },
     });
     return queue.at(-1)!;
@@ -69,8 +69,8 @@ export async function* scannedPieces(
         const own = next.answered ? begin() : next;
         own.piece = scanPiece(own.task);
       } else {
-        if (next.task.blocks && next.piece.scanned) lend(next.piece.scanned, heap!, next.task.blocks);
-        yield queue.shift()!.piece!;
+        queue.shift();
+        yield next.task.blocks ? lender!.lend(next.piece, next.task.blocks) : next.piece;
         if (next.piece.isLast) return;
       }
     }

@@ -55,11 +55,17 @@ export class CsvReader implements LineReader {
 
   lines(bytes: Buffer, _numbers?: readonly number[], scanned?: Scan): void {
     if (this.settings.lineIsRow) return this.readLines(bytes);
+    if (scanned && this.openLength > 0) {
+      // The scan took the start of these bytes for the start of a row.
+      const copy = Buffer.from(bytes);
+      scanned.giveBack?.(false);
+      return this.lines(copy);
+    }
     let rest = bytes;
     // Scanning an open row again for every piece would take quadratic time.
     if (this.openLength === 0 || !staysQuoted(bytes)) {
       const all = this.openLength > 0 ? Buffer.concat([...this.open, bytes]) : bytes;
-      rest = all.subarray(scanned && all === bytes ? this.rows!.read(bytes, 0, scanned) : this.read(all));
+      rest = Buffer.from(all.subarray(scanned ? this.rows!.read(all, 0, scanned) : this.read(all)));
       this.open = [];
       this.openLength = 0;
     }

@@ -46,7 +46,7 @@ export abstract class RowReader<Format extends TextFormat> {
   protected index(bytes: Buffer, from: number, scanned?: Scan, numbers?: readonly number[]): number {
     const { decoded, format, settings } = this;
     const { chunks, end } = scanned ?? scanRows(bytes, from, settings);
-    decoded.scanSettings = settings;
+    if (!numbers) decoded.scanSettings = settings;
     const firstLine = decoded.line;
     const timeField = settings.timeField === undefined ? undefined : fieldNamed(settings.fields[settings.timeField]);
     const placeOf = numbers && ((line: number): number => numbers[line - firstLine]);
@@ -65,12 +65,13 @@ export abstract class RowReader<Format extends TextFormat> {
       decoded.add((last = new ChunkBatch(chunk, lines, undefined, format.emptyIsMissing)));
       last.keys = rows.keys;
     }
-    if (last)
-      last.onPassed = () => {
-        for (const chunk of timeField ? made : []) chunk.vector(timeField!).times = undefined;
-        // A row whose quotes are open still has its start in these bytes.
-        scanned?.giveBack?.(end < bytes.length || made.some(({ isKept }) => isKept));
-      };
+    const onPassed = (): void => {
+      for (const chunk of timeField ? made : []) chunk.vector(timeField!).times = undefined;
+      scanned?.giveBack?.(made.some(({ isKept }) => isKept));
+    };
+    // A batch without rows waits for its turn too, since the caller may still need the start of an open row.
+    if (!last && scanned) decoded.add((last = new ChunkBatch(format.chunkOf(bytes, new Int32Array(0)))));
+    if (last) last.onPassed = onPassed;
     if (numbers) decoded.line = firstLine;
     return end;
   }

@@ -51,7 +51,7 @@ export interface Scan {
   /** The start of a row whose quotes are still open at the end of the bytes, or else their length. */
   readonly end: number;
   /** Set if the bytes lie there. */
-  heap?: RowHeap;
+  readonly heap?: RowHeap;
   /** Set where the bytes and the scan are only lent. It gives them back, apart from any rows that the job has kept. */
-  giveBack?: (keepsRows: boolean) => void;
+  readonly giveBack?: (keepsRows: boolean) => void;
 }

@@ -1,0 +1,63 @@
+import { isUtf8 } from "node:buffer";
+import { LINE_FEED } from "../../formats/decoder.js";
+import type { ScanSettings } from "../../formats/text/scan.js";
+import { RowHeap } from "../../kernels/row-heap.js";
+import { copyShared, ownCopyOf } from "../../util/byte-writer.js";
+import { type Blocks, COLUMNS_BYTES, type Piece, PIECE_BYTES, ROWS_BYTES, scanInto } from "./scan-piece.js";
+
+/** A source that wraps ours and makes objects of the rows gives no piece back. Lending stops once this many are out. */
+const MOST_LENT = 32;
+
+/** By the signal that all of a job's sources are given. The rows of both sides of a join must lie in one heap. */
+const lenders = new WeakMap<AbortSignal, PieceLender>();
+
+/** Lends a job pieces of text that lie in its RowHeap, and uses their memory again when they come back. */
+export class PieceLender {
+  private readonly heap = new RowHeap();
+  private lent = 0;
+
+  /** Undefined unless the rows go to a batch join, for only that says when it is done with them. */
+  static of({ key }: ScanSettings, signal: AbortSignal | undefined): PieceLender | undefined {
+    if (!key || !signal) return undefined;
+    return lenders.get(signal) ?? lenders.set(signal, new PieceLender()).get(signal);
+  }
+
+  /** Undefined if the heap is full. */
+  takeBlocks(): Blocks | undefined {
+    const { heap } = this;
+    const rows = this.lent < MOST_LENT ? heap.take(ROWS_BYTES) : undefined;
+    const columns = rows && heap.take(COLUMNS_BYTES);
+    return rows && columns ? { memory: heap.bytes.buffer, rows, columns } : undefined;
+  }
+
+  /** Takes a piece that lies in these blocks. Only its scan can bring them back, so one without a scan is copied out. */
+  lend({ bytes, scanned }: Piece, blocks: Blocks): Piece {
+    const { heap } = this;
+    const giveBack = (keepsRows: boolean): void => {
+      this.lent--;
+      heap.giveBack(blocks.columns, COLUMNS_BYTES);
+      if (!keepsRows) heap.giveBack(blocks.rows, ROWS_BYTES);
+    };
+    this.lent++;
+    if (scanned) return { bytes, scanned: { ...scanned, heap, giveBack } };
+    const copy = ownCopyOf(bytes);
+    giveBack(false);
+    return { bytes: copy };
+  }
+
+  /** Copies the whole lines of a chunk into the heap, for input that cannot be read straight into it. */
+  *piecesOf(chunk: Buffer, settings: ScanSettings): Generator<Piece> {
+    let start = chunk.indexOf(LINE_FEED) + 1;
+    yield { bytes: chunk.subarray(0, start) };
+    for (;;) {
+      const lines = chunk.subarray(start, chunk.lastIndexOf(LINE_FEED, start + PIECE_BYTES - 1) + 1);
+      // Each piece takes a whole block, so a small one would waste the heap.
+      const blocks = lines.length >= PIECE_BYTES / 8 && isUtf8(lines) ? this.takeBlocks() : undefined;
+      if (!blocks) return yield { bytes: chunk.subarray(start) };
+      copyShared(lines, this.heap.bytes, blocks.rows);
+      const bytes = this.heap.bytes.subarray(blocks.rows, blocks.rows + lines.length);
+      yield this.lend({ bytes, scanned: scanInto(blocks, lines, settings) }, blocks);
+      start += lines.length;
+    }
+  }
+}
