@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const bridge = join(root, "bridge");
-const PROJECTS = ["bridge", "bench/flink", "bench/cluster/peer"];
+const PROJECTS = ["bridge", "bench/flink", "bench/cluster/peer", "bench/kafka/peers"];
 // On Windows mvn is a batch file, which only a shell can start.
 const shell = process.platform === "win32";
 

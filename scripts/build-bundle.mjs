@@ -34,6 +34,10 @@ const modules = readdirSync("src", { recursive: true }).flatMap(
 );
 const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
+const kernels = readdirSync("dist/kernels").filter((file) => file.endsWith(".wasm"));
+const binaries = kernels.map((file) => [basename(file, ".wasm"), readFileSync(`dist/kernels/${file}`, "base64")]);
+const transform = { define: { KERNEL_BINARIES: JSON.stringify(Object.fromEntries(binaries)) } };
+
 /** V8 folds a constant into optimised code only if its module does not export it, so a chunk exports copies. */
 const exportCopies = {
   name: "export copies",
@@ -70,6 +74,7 @@ const { output } = await build({
     .filter((name) => !BUNDLED.includes(name))
     .map((name) => new RegExp(`^${name}(?:/|$)`)),
   platform: "node",
+  transform,
   plugins: [exportCopies, jsonAsText],
   output: {
     dir: "dist",
@@ -83,7 +88,7 @@ const { output } = await build({
 });
 for (const name of STANDALONE) {
   const file = `dist/${CHUNK_FOLDER}/${basename(name)}.js`;
-  await build({ input: sourceOf(name), platform: "node", output: { file, comments: false } });
+  await build({ input: sourceOf(name), platform: "node", transform, output: { file, comments: false } });
 }
 writeLicences(
   output.flatMap(({ moduleIds = [] }) => moduleIds),

@@ -171,11 +171,12 @@ function forget(list: usize): void {
   }
 }
 
-/** Only a number, and a string without escapes, can be read as they stand. */
+/** Only a number, and a string without escapes, can be read as they stand. The span of another type of value is negated. */
 function spanOfValue(from: usize, to: usize): i32 {
   const first = byteAt(from);
   if (first === QUOTE) return sawEscape ? layout.NO_SPAN : spanOf(from + 1 - rowStart, to - 1 - rowStart);
-  return first === MINUS || isDigit(first) ? spanOf(from - rowStart, to - rowStart) : layout.NO_SPAN;
+  const span = spanOf(from - rowStart, to - rowStart);
+  return first === MINUS || isDigit(first) ? span : -span;
 }
 
 function clearSpans(fields: i32): void {

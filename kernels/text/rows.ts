@@ -65,7 +65,7 @@ export function addNote(kind: i32, start: usize, end: usize, lines: i32, cells: 
 export function listSpans(field: i32, nullLength: i32, needsQuotes: bool, out: usize, step: usize): void {
   const size = entryBytes;
   for (let entry = entries, end = entry + rows * size; entry < end; entry += size, out += step) {
-    const span = load<i32>(entry + 4 * field, 4 * layout.ENTRY_SPANS);
+    const span = max(load<i32>(entry + 4 * field, 4 * layout.ENTRY_SPANS), layout.NO_SPAN);
     const from = span >> layout.SPAN_BITS;
     const length = (span & ((1 << layout.SPAN_BITS) - 1)) - from;
     const at = text + load<u32>(entry, 4 * layout.ENTRY_START) + from;

@@ -26,7 +26,7 @@ export interface EnvironmentOptions extends WatchOptions {
   readonly mode?: Mode;
   /** A batch join's rows come in the order of its left "input", the default, or in the "time" order of a streaming run. */
   readonly order?: Order;
-  /** How many threads run the job. With closures it needs a job module. By default 1, or more for large files. */
+  /** How many threads run the job. With closures it needs a job module. By default 1, with helpers for large files. */
   readonly parallelism?: number;
   /** Files that the program writes itself, by what a message should call each. None may be an input or another output. */
   readonly otherOutputs?: Readonly<Record<string, string | undefined>>;

@@ -5,7 +5,6 @@ import type { Chunk } from "./chunk.js";
 import type { SideRows } from "./projected-vectors.js";
 import { ALL_FIELDS, projectedSchema, type Projection, sideIndexOf } from "./projection.js";
 import { type Field, fieldNamed, flatNamesOf, type Schema } from "./schema.js";
-import { writeJsonValue } from "./vector.js";
 
 const [OPEN_BRACE, CLOSE_BRACE, COMMA] = Buffer.from("{},");
 const [LEFT, RIGHT, NULL, END] = ['{"left":', ',"right":', "null", "}"].map((text) => new Snippet(text));
@@ -67,7 +66,7 @@ export class ProjectedJson {
       if (members) out.text(members.join(","));
       else {
         out.snippet(this.memberStarts[item]);
-        writeJsonValue(results.vector(this.columns[item]), row, out);
+        results.vector(this.columns[item]).writeJson(row, out);
       }
     }
     out.byte(CLOSE_BRACE);

@@ -1,7 +1,7 @@
 import { isoTime } from "../time/iso-time.js";
 import type { TimeReader } from "../time/parse-time.js";
 import type { TimeWindow } from "../time/window-grid.js";
-import { viewOf } from "../util/byte-writer.js";
+import { type ByteWriter, viewOf } from "../util/byte-writer.js";
 import { type Chunk, NO_ROW, ObjectChunk } from "./chunk.js";
 import type { Field } from "./schema.js";
 import { Vector } from "./vector.js";
@@ -46,6 +46,12 @@ export class TakenVector extends Vector {
 
   override json(row: number): string {
     return this.sourceOf(row)?.json(this.side.rows[row]) ?? "null";
+  }
+
+  override writeJson(row: number, out: ByteWriter): void {
+    const source = this.sourceOf(row);
+    if (source) source.writeJson(this.side.rows[row], out);
+    else out.text("null");
   }
 
   override text(row: number): string | null {

@@ -29,6 +29,14 @@ export abstract class Vector {
     return value === undefined ? undefined : toJson(value);
   }
 
+  /** Writes `json`, or null if the row lacks the field. */
+  writeJson(row: number, out: ByteWriter): void {
+    if (!this.span(row) || needsJsonEscapes(this.bytes, this.from, this.to)) return out.text(this.json(row) ?? "null");
+    if (!this.isNumber) out.byte(QUOTE);
+    out.copy(this.view, this.from, this.to);
+    if (!this.isNumber) out.byte(QUOTE);
+  }
+
   /** A string without its quotes, null for null, and any other value as JSON. */
   text(row: number): string | null | undefined {
     const json = this.json(row);
@@ -63,13 +71,4 @@ export function needsJsonEscapes(bytes: Buffer, from: number, to: number): boole
     if (bytes[at] < SPACE || bytes[at] === QUOTE || bytes[at] === BACKSLASH) return true;
   }
   return false;
-}
-
-export function writeJsonValue(vector: Vector, row: number, out: ByteWriter): void {
-  if (!vector.span(row) || needsJsonEscapes(vector.bytes, vector.from, vector.to)) {
-    return out.text(vector.json(row) ?? "null");
-  }
-  if (!vector.isNumber) out.byte(QUOTE);
-  out.copy(vector.view, vector.from, vector.to);
-  if (!vector.isNumber) out.byte(QUOTE);
 }

@@ -1,7 +1,6 @@
 // Loads the WebAssembly modules that are compiled from the AssemblyScript in kernels/, beside src/.
-import { readFileSync } from "node:fs";
+
 import { copyBytes, copyShared } from "../util/byte-writer.js";
-import { packageFile } from "../util/package-files.js";
 
 /** The part of WebAssembly that is used here. TypeScript declares it only for browsers. */
 declare const WebAssembly: {
@@ -9,6 +8,9 @@ declare const WebAssembly: {
   Instance: new (module: object, imports: object) => { exports: unknown };
   Memory: new (pages: { initial: number; maximum: number; shared: true }) => object;
 };
+
+/** By name, in base64. The build puts them into the code, so that they go wherever a bundle of it does, as to Flink. */
+declare const KERNEL_BINARIES: Readonly<Record<string, string>>;
 
 interface CommonExports {
   readonly memory: { readonly buffer: ArrayBuffer; grow(pages: number): void };
@@ -42,7 +44,7 @@ export class Kernel<Functions> {
     private readonly sharedBytes?: number,
   ) {
     if (!modules.has(name)) {
-      modules.set(name, new WebAssembly.Module(readFileSync(packageFile(`dist/kernels/${name}.wasm`))));
+      modules.set(name, new WebAssembly.Module(Buffer.from(KERNEL_BINARIES[name], "base64")));
     }
     const memory =
       sharedBytes && new WebAssembly.Memory({ initial: 1, maximum: sharedBytes / PAGE_BYTES, shared: true });

@@ -6,7 +6,10 @@ export const ENTRY_START = 0;
 export const ENTRY_LENGTH = 1;
 export const ENTRY_SPANS = 2;
 
-/** A span packs two offsets of this many bits, counted from the start of its row. */
+/**
+ * A span packs two offsets of this many bits, counted from the start of its row. It is negated for JSON that is neither
+ * a string nor a number.
+ */
 export const SPAN_BITS = 15;
 /** The span of a field that must be found and decoded the slow way. */
 export const NO_SPAN = 0;

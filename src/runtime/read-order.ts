@@ -10,6 +10,9 @@ export const LONGEST_LEAD = 200_000;
 // kind is still read now and then, and a bounded one that keeps us waiting loses its place in the order.
 const PATIENCE_MS = 1000;
 
+/** One turn in this many ignores the watermarks of live partitions, so that one that stands still starves no other. */
+const FAIR_TURN = 7;
+
 /** Chooses the partition to read next. Results never depend on the choice for bounded input, but memory does. */
 export class ReadOrder {
   private readonly lastTurns = new Map<SplitReader, number>();
@@ -37,7 +40,7 @@ export class ReadOrder {
       if (reader.source.bounded && !reader.ready && waitedMs >= PATIENCE_MS) this.slow.add(reader);
       if (reader.source.bounded && !this.slow.has(reader) && !paused.has(reader)) {
         if (!lowest || this.rankOf(reader) < this.rankOf(lowest)) lowest = reader;
-      } else if (reader.ready && this.hasWaitedLonger(reader, chosen)) chosen = reader;
+      } else if (reader.ready && this.goesBefore(reader, chosen)) chosen = reader;
     }
     if (lowest?.ready && !(chosen && this.hasWaitedLonger(chosen, lowest))) chosen = lowest;
     if (chosen) this.lastTurns.set(chosen, ++this.turn);
@@ -69,6 +72,13 @@ export class ReadOrder {
   private staysPaused(reader: SplitReader, waitedMs: number): boolean {
     // A bounded source beside a live one is a table or a backlog, and no writer is stuck on it.
     return waitedMs < PATIENCE_MS || (this.isLive && !!reader.source.bounded);
+  }
+
+  /** In a backlog, reading the partition that is furthest behind in time keeps what a join must hold small. */
+  private goesBefore(reader: SplitReader, other: SplitReader | undefined): boolean {
+    if (!other || reader.watermarkMs === other.watermarkMs || this.turn % FAIR_TURN === 0)
+      return this.hasWaitedLonger(reader, other);
+    return reader.watermarkMs < other.watermarkMs;
   }
 
   private hasWaitedLonger(reader: SplitReader, other: SplitReader | undefined): boolean {

@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { type Cells, Chunk, type RowFormat } from "../../data/chunk.js";
 import { type DataType, NULL_TYPE, type TypedField } from "../../data/data-type.js";
 import type { Schema } from "../../data/schema.js";
-import { type Vector, writeJsonValue } from "../../data/vector.js";
+import type { Vector } from "../../data/vector.js";
 import { type ByteWriter, Snippet } from "../../util/byte-writer.js";
 import { printable, WatersmeetError } from "../../util/errors.js";
 import { isPathInto } from "../../util/plain-data.js";
@@ -101,7 +101,7 @@ export class TypedChunk extends Chunk {
     out.byte(OPEN_BRACE);
     for (let at = 0; at < members.length; at++) {
       out.snippet(format.memberStarts[at]);
-      writeJsonValue(members[at], row, out);
+      members[at].writeJson(row, out);
     }
     out.byte(CLOSE_BRACE);
   }

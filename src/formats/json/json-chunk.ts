@@ -1,10 +1,10 @@
 import { OPEN_SCHEMA } from "../../data/schema.js";
 import type { Vector } from "../../data/vector.js";
-import { ENTRY_SPANS } from "../../kernels/text-layout.js";
+import { ENTRY_SPANS, NO_SPAN } from "../../kernels/text-layout.js";
 import { ByteWriter } from "../../util/byte-writer.js";
 import { compactJson, parseJsonExactly, valueTextAt } from "../../util/json.js";
 import { fieldAt } from "../../util/plain-data.js";
-import { LINE_FEED, QUOTE } from "../decoder.js";
+import { LINE_FEED, QUOTE, SPACE } from "../decoder.js";
 import { scanRows } from "../text/row-scan.js";
 import { type RowOptions, TextChunk, TextFormat, TextVector } from "../text/text-chunk.js";
 
@@ -73,6 +73,17 @@ class JsonVector extends TextVector<JsonChunk> {
     const written = valueTextAt(this.chunk.line(row), this.name);
     // Only the record can follow a path into an array, such as `items.0`.
     return written === undefined ? super.json(row) : compactJson(written);
+  }
+
+  /** A string with a span has no escapes, so it goes as it came, as does any other value without white space. */
+  override writeJson(row: number, out: ByteWriter): void {
+    const span = this.locate(row);
+    const { bytes, view, from, to } = this;
+    const quotes = span > NO_SPAN && bytes[from - 1] === QUOTE ? 1 : 0;
+    let isCompact = span !== NO_SPAN;
+    for (let at = from; span < NO_SPAN && isCompact && at < to; at++) isCompact = bytes[at] > SPACE;
+    if (isCompact) out.copy(view, from - quotes, to + quotes);
+    else out.text(span === NO_SPAN ? (this.json(row) ?? "null") : compactJson(this.spanText()));
   }
 
   override text(row: number): string | null | undefined {

@@ -177,12 +177,17 @@ export abstract class TextVector<Rows extends TextChunk> extends Vector {
 
   /** A value as long as the null text may be that, so it has no span. */
   override span(row: number): boolean {
+    return this.locate(row) > NO_SPAN && this.to - this.from !== this.nullLength;
+  }
+
+  /** Sets `from` and `to`, and gives the span, which is negative for JSON that is neither a string nor a number. */
+  protected locate(row: number): number {
     const entry = row * this.stride;
     const span = this.spanAt < 0 ? this.chunk.findSpan(row, this.name) : this.index[entry + this.spanAt];
     const start = this.index[entry + ENTRY_START];
-    this.from = start + spanStart(span);
-    this.to = start + spanEnd(span);
-    return span !== NO_SPAN && this.to - this.from !== this.nullLength;
+    this.from = start + spanStart(Math.abs(span));
+    this.to = start + spanEnd(Math.abs(span));
+    return span;
   }
 
   protected spanText(): string {
