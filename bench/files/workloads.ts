@@ -77,10 +77,11 @@ function library(end: "select" | "apply"): Join {
 const inWindows = (file: string): string =>
   `(select *, time_bucket(interval 20 second, time) - to_seconds(20 * step) as start from '${file}', range(3) s(step))`;
 
-const SESSIONS = `with events as (select user_id, time from 'views.csv' union select user_id, time from 'clicks.csv'),
+const SESSIONS = `with events as (from 'views.csv' union all by name from 'clicks.csv'),
   marked as (select *, coalesce(time - lag(time) over (partition by user_id order by time) > interval 30 second, true) as starts from events),
-  sessions as materialized (select user_id, time, sum(starts::int) over (partition by user_id order by time) as session from marked)
-  from ('views.csv' join sessions using (user_id, time)) l join ('clicks.csv' join sessions using (user_id, time)) r using (user_id, session)`;
+  sessions as materialized (select *, sum(starts::int) over (partition by user_id order by time) as session from marked)
+  select l.user_id, l.time, l.page, l.dwell, r.time, r.ad, r.cost from sessions l join sessions r using (user_id, session)
+  where l.dwell is not null and r.cost is not null`;
 
 const MAIN: Record<string, Join> = {
   "interval-csv": PAID,

@@ -7,7 +7,7 @@ peer, code = sys.argv[1:]
 if peer == "duckdb":
     import duckdb
 
-    result = duckdb.sql(f"set preserve_insertion_order = false; {code}")
+    result = duckdb.sql(f"set preserve_insertion_order = false; set max_temp_directory_size = '8GB'; {code}")
     print(json.dumps(None if result is None else result.fetchall(), default=str))
 else:
     from datetime import timedelta

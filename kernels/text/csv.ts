@@ -128,16 +128,15 @@ function scanRow(start: usize, textEnd: usize, bounds: usize, room: i32): usize 
 /** Whether the row that was scanned last has nothing but white space in its cells. */
 function isBlank(start: usize): bool {
   let isInQuotes = false;
+  let isAtCellStart = true;
   for (let at = start; at < rowEnd; at++) {
     const byte = byteAt(at);
-    if (byte === quote && opensOrCloses(start, at, isInQuotes)) isInQuotes = !isInQuotes;
-    else if (byte !== SPACE && byte !== TAB && (byte !== separator || isInQuotes)) return false;
+    const endsCell = byte === separator && !isInQuotes;
+    if (byte === quote && (isInQuotes ? byteAt(at + 1) !== QUOTE : isAtCellStart)) isInQuotes = !isInQuotes;
+    else if (byte !== SPACE && byte !== TAB && !endsCell) return false;
+    isAtCellStart = endsCell || (isAtCellStart && skipsSpaces && byte === SPACE);
   }
   return isValid;
-}
-
-function opensOrCloses(start: usize, at: usize, isInQuotes: bool): bool {
-  return isInQuotes ? byteAt(at + 1) !== QUOTE : at === start || byteAt(at - 1) === separator || skipsSpaces;
 }
 
 /** Concatenated files repeat the header, perhaps after a byte order mark. With one column such a row could be data. */

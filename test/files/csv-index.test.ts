@@ -63,3 +63,8 @@ test("reads what csv-parse reads over several chunks", () => {
   expect(JSON.stringify(records) === JSON.stringify(parse(text, { columns: true }))).toBe(true);
   expect(numbers.every((line, at) => line === at + 2)).toBe(true);
 });
+
+test("among cells with spaces around them, a quote after a tab is text, so its row is not blank", () => {
+  const { records, rejected } = readPieces(csv(), [Buffer.from('a, b\n "", \n\t"", \n\t"\n')]);
+  expect([records, rejected.map(({ line }) => line)]).toEqual([[{ a: '\t""', b: "" }], [4]]);
+});
