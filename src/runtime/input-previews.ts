@@ -9,11 +9,19 @@ import type { Transport } from "../transport/transport.js";
 
 type SchemaNote = [source: string, partition: number, schema: Schema];
 
+interface SourceSchemas {
+  readonly seen: Set<number>;
+  /** By a schema's JSON, the first partition that has it. A folder's thousands of files mostly have the same. */
+  readonly firsts: Map<string, number>;
+  /** Only those that no earlier partition is known to have. */
+  readonly byPartition: Schema[];
+}
+
 /** What the first rows of the sources have shown: their columns, and whether their times name a zone. All threads share it. */
 export class InputPreviews {
   readonly zones: ZoneCheck;
-  /** By the name of a source, and then by the number of a partition. */
-  private readonly schemas = new Map<string, Schema[]>();
+  /** By the name of a source. */
+  private readonly schemas = new Map<string, SourceSchemas>();
   private readonly inputsOfSteps = new Map<PlanNode, readonly Schema[]>();
 
   constructor(
@@ -37,17 +45,22 @@ export class InputPreviews {
   /** The schema of each input of a step. It is the same array for as long as nothing new is known. */
   inputsOf(node: PlanNode): readonly Schema[] {
     const ofSource = (source: SourceNode): Schema =>
-      unionOfSchemas(this.schemas.get(this.plan.steps.get(source)!.name)?.filter(Boolean) ?? []);
+      unionOfSchemas(this.schemas.get(this.plan.steps.get(source)!.name)?.byPartition.filter(Boolean) ?? []);
     let inputs = this.inputsOfSteps.get(node);
     if (!inputs) this.inputsOfSteps.set(node, (inputs = node.inputs.map((input) => schemaOf(input, ofSource))));
     return inputs;
   }
 
-  /** False if the partition's schema was known. */
+  /** False if it adds nothing to what is known. */
   private noteSchema(source: string, partition: number, schema: Schema): boolean {
-    const schemas = this.schemas.get(source) ?? this.schemas.set(source, []).get(source)!;
-    if (schemas[partition]) return false;
-    schemas[partition] = schema;
+    if (!this.schemas.has(source)) this.schemas.set(source, { seen: new Set(), firsts: new Map(), byPartition: [] });
+    const { seen, firsts, byPartition } = this.schemas.get(source)!;
+    if (seen.has(partition)) return false;
+    seen.add(partition);
+    const text = JSON.stringify(schema);
+    if (partition > (firsts.get(text) ?? Infinity)) return false;
+    firsts.set(text, partition);
+    byPartition[partition] = schema;
     this.inputsOfSteps.clear();
     return true;
   }

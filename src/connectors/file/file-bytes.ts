@@ -1,5 +1,5 @@
 // Reads a file in chunks of the size that suits the job.
-import { type BigIntStats, fstatSync, openSync, readFileSync, statSync } from "node:fs";
+import { type BigIntStats, closeSync, fstatSync, openSync, readFileSync, readSync, statSync } from "node:fs";
 import { constants, type FileHandle, open } from "node:fs/promises";
 import type { ReadContext } from "../../contracts/source.js";
 import { BATCH_SIZE } from "../../data/batch.js";
@@ -65,6 +65,16 @@ async function* chunksOf(path: string, context: Partial<ReadContext>, input: Inp
 /** Asks for bigints, since after a plain stat of a pipe Node's next import leaves the links of packages unresolved. */
 export function statusOf(path: string | number): BigIntStats {
   return typeof path === "number" ? fstatSync(path, { bigint: true }) : statSync(path, { bigint: true });
+}
+
+/** Up to so many of a regular file's first bytes, as Latin-1. */
+export function startOfFile(path: string, length: number): string {
+  const [fd, buffer] = [openSync(path, "r"), Buffer.allocUnsafe(length)];
+  try {
+    return buffer.toString("latin1", 0, readSync(fd, buffer, 0, length, 0));
+  } finally {
+    closeSync(fd);
+  }
 }
 
 /** It reads one chunk ahead. */

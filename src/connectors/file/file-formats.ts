@@ -1,5 +1,4 @@
 // Which format a file has, for `sourceFor` and `sinkFor`. A new format is added here.
-import { closeSync, openSync, readSync } from "node:fs";
 import { ARROW } from "../../formats/arrow/arrow-format.js";
 import type { TableFormat } from "../../formats/columnar/table.js";
 import { CsvEncoder } from "../../formats/csv/csv-encoder.js";
@@ -9,7 +8,7 @@ import { jsonEncoder } from "../../formats/json/json-encoder.js";
 import { PARQUET } from "../../formats/parquet/parquet-format.js";
 import { extensionOf } from "../../formats/text-readers.js";
 import { ARROW_START, PARQUET_START } from "../../formats/text/binary.js";
-import { statusOf } from "./file-bytes.js";
+import { startOfFile, statusOf } from "./file-bytes.js";
 
 export const OUTPUT_FORMATS = ["jsonl", "csv", "tsv", "parquet", "arrow"] as const;
 
@@ -22,13 +21,7 @@ function tableFormatNamed(extension: string): TableFormat | undefined {
 export function tableFormatOf(file: string): TableFormat | undefined {
   const named = tableFormatNamed(extensionOf(file));
   if (named || !statusOf(file).isFile()) return named;
-  const [fd, buffer] = [openSync(file, "r"), Buffer.alloc(8)];
-  let start: string;
-  try {
-    start = buffer.toString("latin1", 0, readSync(fd, buffer));
-  } finally {
-    closeSync(fd);
-  }
+  const start = startOfFile(file, 8);
   return PARQUET_START.test(start) ? PARQUET : ARROW_START.test(start) ? ARROW : undefined;
 }
 

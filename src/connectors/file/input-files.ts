@@ -8,11 +8,12 @@ import { printable, UsageError, WatersmeetError } from "../../util/errors.js";
 import { tryTo } from "../../util/system-errors.js";
 import { STRIPE_BYTES } from "./document-parts.js";
 import { type InputBytes, peek, unzipped } from "./document.js";
-import { bytesOfFile, statusOf } from "./file-bytes.js";
+import { bytesOfFile, startOfFile, statusOf } from "./file-bytes.js";
 import { fingerprintOf } from "./file-fingerprint.js";
 import { followFile } from "./follow.js";
 
 const MOST_BATCHES_AHEAD = 64;
+const LONGEST_KNOWN_HEADER = 4000;
 
 export function pathOf(path: string | URL): string {
   if (path instanceof URL) return fileURLToPath(path);
@@ -72,12 +73,29 @@ async function isJsonArray(file: string): Promise<boolean> {
 
 export type FileReader<T> = (file: string, bytes: InputBytes, context: ReadContext) => AsyncIterable<SourceBatch<T>>;
 
-async function previewStart(file: string, read: FileReader<unknown>, context: ReadContext): Promise<void> {
-  const batches = read(file, bytesOfFile(file, { signal: context.signal }), {
-    ...withoutPositions(context),
-    share: undefined,
-  });
-  for await (const _ of batches) break;
+/** Shows the job the columns of a folder's files before their turn has come. */
+class HeaderPreviews {
+  /** They are looked at one after another, since a folder may hold more files than can be open at once. */
+  private turn: Promise<unknown> = Promise.resolve();
+  /** First lines that have been seen, and that have every field which the job names, so are no titles. */
+  private readonly headers = new Set<string>();
+
+  constructor(private readonly read: FileReader<unknown>) {}
+
+  async show(file: string, context: ReadContext): Promise<void> {
+    const line =
+      /^.*\n/.exec(
+        await tryTo(`read ${file}`, async () => startOfFile(file, LONGEST_KNOWN_HEADER).replaceAll("\r", "")),
+      )?.[0] ?? "";
+    if (this.headers.has(line)) return;
+    const isText = !/[\0-\x08]/.test(line);
+    if (isText && context.fields.length > 0 && context.fields.every((name) => line.includes(name)))
+      this.headers.add(line);
+    await (this.turn = this.turn.then(async () => {
+      const bytes = bytesOfFile(file, { signal: context.signal });
+      for await (const _ of this.read(file, bytes, { ...withoutPositions(context), share: undefined })) break;
+    }));
+  }
 }
 
 export interface FileUse {
@@ -88,8 +106,7 @@ export interface FileUse {
 export function fileSource<T>(path: string, read: FileReader<T>, { follows }: FileUse = {}): Source<T> {
   const isFromPipe = isPipe(path);
   let first: string | undefined;
-  /** Headers are looked at one after another, since a folder may hold more files than can be open at once. */
-  let lookingAtHeader: Promise<unknown> = Promise.resolve();
+  let previews = new HeaderPreviews(read);
   return {
     name: path,
     location: { kind: "file", path },
@@ -98,6 +115,7 @@ export function fileSource<T>(path: string, read: FileReader<T>, { follows }: Fi
     async partitions(): Promise<string[]> {
       const files = (await filesIn(path)) ?? [""];
       [first] = files;
+      previews = new HeaderPreviews(read);
       if (follows && (first !== "" || /\.(?:gz|parquet)$/i.test(path))) {
         throw new UsageError(`Only one plain text file can be followed, and ${printable(path)} is not one.`);
       }
@@ -113,7 +131,7 @@ export function fileSource<T>(path: string, read: FileReader<T>, { follows }: Fi
       if (follows) return read(file, followFile(file, context, following.endForNow), following);
       // Batch mode starts on a folder's later files only as results go out, and by then the output's header may have gone.
       if (context.mode === "batch" && context.partition !== first && context.selected?.includes(ALL_FIELDS)) {
-        await (lookingAtHeader = lookingAtHeader.then(() => previewStart(file, read, context)));
+        await previews.show(file, context);
       }
       const batches = read(file, bytesOfFile(file, context), context);
       // Reading the first rows now finds a wrong column before any output is touched.

@@ -30,13 +30,17 @@ export class PieceLender {
     return rows && columns ? { memory: heap.bytes.buffer, rows, columns } : undefined;
   }
 
+  giveBack({ rows, columns }: Blocks, keepsRows = false): void {
+    this.heap.giveBack(columns, COLUMNS_BYTES);
+    if (!keepsRows) this.heap.giveBack(rows, ROWS_BYTES);
+  }
+
   /** Takes a piece that lies in these blocks. Only its scan can bring them back, so one without a scan is copied out. */
   lend({ bytes, scanned }: Piece, blocks: Blocks): Piece {
     const { heap } = this;
     const giveBack = (keepsRows: boolean): void => {
       this.lent--;
-      heap.giveBack(blocks.columns, COLUMNS_BYTES);
-      if (!keepsRows) heap.giveBack(blocks.rows, ROWS_BYTES);
+      this.giveBack(blocks, keepsRows);
     };
     this.lent++;
     if (scanned) return { bytes, scanned: { ...scanned, heap, giveBack } };
