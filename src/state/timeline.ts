@@ -10,6 +10,9 @@ const LONGEST_WALK = 32;
 
 const ASK_INDEX = -1;
 
+/** What a timeline asks about its slots. */
+export type Timed = Pick<HeldRecords, "times" | "lists" | "isAfter" | "nanosIn">;
+
 /**
  * For each key and side, a linked list of held records by exact time, with equal times in order of arrival.
  * A short list costs no object. A long one has an index too, so that a hot key gets a binary search.
@@ -23,7 +26,7 @@ export class Timeline {
   /** By list, 1 if it has an index. It is empty in a join without hot keys. */
   private indexed = new Uint8Array(0);
 
-  constructor(private readonly held: HeldRecords) {}
+  constructor(private readonly held: Timed) {}
 
   first(list: number): number {
     return list < this.heads.length ? this.heads[list] : NONE;
@@ -31,6 +34,11 @@ export class Timeline {
 
   next(slot: number): number {
     return this.links[slot];
+  }
+
+  /** The record after a slot, or the list's first if the slot is NONE. */
+  after(list: number, slot: number): number {
+    return slot === NONE ? this.first(list) : this.links[slot];
   }
 
   /** Brings the first records of the keys' lists into the cache. */
@@ -104,11 +112,11 @@ export class Timeline {
   }
 
   /** Removes the records in the range, and visits each. */
-  removeWithin(list: number, range: TimeRange, visit: (slot: number) => void): void {
+  removeWithin(list: number, range: TimeRange, visit?: (slot: number) => void): void {
     const before = this.lastUpTo(list, range.fromMs, range.fromNanos - 1);
     const first = this.after(list, before);
     let slot = first;
-    for (; slot !== NONE && !this.held.isAfter(slot, range.toMs, range.toNanos); slot = this.links[slot]) visit(slot);
+    for (; slot !== NONE && !this.held.isAfter(slot, range.toMs, range.toNanos); slot = this.links[slot]) visit?.(slot);
     if (slot === first) return;
     this.linkAfter(list, before, slot);
     if (!this.hasIndex(list)) return;
@@ -122,10 +130,6 @@ export class Timeline {
     if (before === ASK_INDEX) before = this.indexes.get(list)!.insert(slot);
     this.links[slot] = this.after(list, before);
     this.linkAfter(list, before, slot);
-  }
-
-  private after(list: number, slot: number): number {
-    return slot === NONE ? this.first(list) : this.links[slot];
   }
 
   private linkAfter(list: number, before: number, slot: number): void {

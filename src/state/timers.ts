@@ -2,14 +2,9 @@ import { TimerQueue } from "./timer-queue.js";
 
 /** A TimerQueue of objects. */
 export class Timers<T> {
-  private readonly queue: TimerQueue;
+  private readonly queue = new TimerQueue();
   private readonly objects: (T | undefined)[] = [];
   private readonly freeHandles: number[] = [];
-
-  /** `prefetch` is shown objects that are about to be due. */
-  constructor(prefetch?: (objects: readonly T[]) => void) {
-    this.queue = new TimerQueue(prefetch && ((handles, from, to) => prefetch(this.objectsIn(handles, from, to))));
-  }
 
   get size(): number {
     return this.queue.size;
@@ -40,11 +35,5 @@ export class Timers<T> {
 
   earliestMs(isWanted: (object: T) => boolean): number {
     return this.queue.earliestMs((handle) => isWanted(this.objects[handle]!));
-  }
-
-  private objectsIn(handles: Int32Array, from: number, to: number): T[] {
-    const objects = new Array<T>(to - from);
-    for (let at = from; at < to; at++) objects[at - from] = this.objects[handles[at]]!;
-    return objects;
   }
 }

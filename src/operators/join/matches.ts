@@ -46,6 +46,11 @@ export class Matches<Records extends MatchedRecords = HeldRecords> implements Pe
     return this.groups.size === 0;
   }
 
+  /** False if a window with so many records on each side would change nothing. A watcher hears of every window. */
+  wants(lefts: number, rights: number): boolean {
+    return (lefts > 0 && rights > 0) || this.keepsUnmatched[lefts === 0 ? RIGHT : LEFT] || !!this.held.watcher;
+  }
+
   /** Takes one key's records in a window: the lefts from `start`, and then the rights up to `end`. */
   addWindow(
     slots: Int32Array,

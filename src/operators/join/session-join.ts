@@ -1,68 +1,71 @@
-import { type Batch, LEFT, RIGHT } from "../../data/batch.js";
+import { type Batch, LEFT } from "../../data/batch.js";
 import type { JoinNode } from "../../plan/nodes.js";
 import type { TimeRule } from "../../plan/time-rule.js";
-import { HeldRecords, keyIdOf, listOf } from "../../state/held-records.js";
+import { HeldRecords, keyIdOf, sideOf } from "../../state/held-records.js";
 import { RecordLog } from "../../state/record-log.js";
-import { type Session, Sessions, spanOfSession } from "../keyed/sessions.js";
-import { Timeline } from "../../state/timeline.js";
+import { SlotRings } from "../../state/slot-rings.js";
 import { IntList, NONE } from "../../util/growable.js";
 import type { HeldState, KeyedLogic, KeyedScope } from "../keyed/scope.js";
+import { type SessionOwner, Sessions } from "../keyed/sessions.js";
 import { Matches } from "./matches.js";
 
-/** Joins within session windows. A session is only its bounds, and its records are the key's between them. */
-export class SessionJoin implements KeyedLogic {
+/** Joins within session windows. Each session has a ring of its records. */
+export class SessionJoin implements KeyedLogic, SessionOwner {
   readonly output: Matches;
   readonly state: RecordLog;
   readonly holdBackMs: number;
   private readonly records: HeldRecords;
-  private readonly timeline: Timeline;
-  private readonly sessions: Sessions<undefined>;
+  private readonly rings: SlotRings;
+  private readonly sessions: Sessions;
   private readonly group = new IntList();
 
   constructor(
     node: JoinNode,
-    rule: TimeRule,
+    private readonly rule: TimeRule,
     private readonly scope: KeyedScope,
   ) {
     this.records = new HeldRecords(scope.ledgers, node.output.kind === "closure");
     this.output = new Matches(node, this.records, scope);
     this.state = new RecordLog(this.records, scope.keys, scope.context.memory, (slot) => this.restore(slot));
-    this.timeline = new Timeline(this.records);
-    this.sessions = new Sessions(rule, (keyIds, length) => this.timeline.prefetch(keyIds, length));
+    this.rings = new SlotRings(this.records);
+    this.sessions = new Sessions(rule, this);
     this.holdBackMs = rule.holdBackMs(true);
   }
 
   begin(batch: Batch, keyIds: Int32Array): void {
     this.records.takeIn(batch, keyIds);
-    this.timeline.prefetch(keyIds, batch.values.length);
     this.sessions.prefetch(keyIds, batch.values.length);
   }
 
   accept(batch: Batch, index: number, keyId: number): void {
     const { scope, records, sessions } = this;
     const timeMs = batch.times[index];
-    const touching = sessions.touching(keyId, timeMs);
-    if (sessions.isLate(touching, timeMs, scope.watermarkMs)) {
+    // Lateness is judged after merging, so an old record can extend a live session backwards.
+    if (!sessions.findTouching(keyId, timeMs) && this.rule.isLate(timeMs, scope.watermarkMs)) {
       records.drop(index);
       return scope.reportLate(batch, index, false);
     }
-    const slot = records.keep(batch, index);
-    this.timeline.insert(slot);
-    const session = sessions.merge(keyId, timeMs, touching, undefined, scope.watermarkMs);
-    if (session.fired) this.emit(session);
+    const session = this.merge(records.keep(batch, index), keyId);
+    if (sessions.hasFired(session)) this.onDue(session, true, false);
     scope.dueMs = sessions.timers.notBeforeMs;
   }
 
   fire(): void {
-    while (!this.output.full) {
-      const due = this.sessions.nextDue(this.scope.watermarkMs);
-      if (!due) break;
-      if (due.fires) this.emit(due.session);
-      if (!due.expires) continue;
-      this.release(listOf(due.session.keyId, LEFT), due.session.end);
-      this.release(listOf(due.session.keyId, RIGHT), due.session.end);
-    }
+    this.sessions.fire(this.scope.watermarkMs, this.output);
     this.scope.dueMs = this.sessions.timers.notBeforeMs;
+  }
+
+  onDue(session: number, fires: boolean, expires: boolean): void {
+    const { group, rings } = this;
+    rings.read(session, group);
+    if (fires) this.emit(session);
+    if (!expires) return;
+    for (let at = 0; at < group.length; at++) this.records.release(group.items[at]);
+    rings.clear(session);
+  }
+
+  prefetch(sessions: Int32Array, from: number, to: number): void {
+    this.rings.prefetch(sessions, from, to);
   }
 
   waitingForMs(): number {
@@ -79,33 +82,29 @@ export class SessionJoin implements KeyedLogic {
 
   /** The records that are held make up the same sessions again, in whatever order they come. */
   private restore(slot: number): void {
-    const { records, sessions } = this;
-    const [keyId, timeMs] = [keyIdOf(records.lists[slot]), records.times[slot]];
-    this.timeline.insert(slot);
-    sessions.merge(keyId, timeMs, sessions.touching(keyId, timeMs), undefined, this.scope.watermarkMs);
+    const keyId = keyIdOf(this.records.lists[slot]);
+    this.sessions.findTouching(keyId, this.records.times[slot]);
+    this.merge(slot, keyId);
   }
 
-  private emit(session: Session<undefined>): void {
-    const { group } = this;
-    group.length = 0;
-    const firstRight = this.addToGroup(session, LEFT);
-    const end = this.addToGroup(session, RIGHT);
-    this.output.addWindow(group.items, 0, firstRight, end, session.keyId, spanOfSession(session));
+  /** Puts a record and the sessions that were found for it into one session. */
+  private merge(slot: number, keyId: number): number {
+    const { sessions, rings } = this;
+    const { earlier, later } = sessions;
+    const session = sessions.merge(keyId, this.records.times[slot], this.scope.watermarkMs);
+    if (earlier !== NONE && earlier !== session) rings.move(earlier, session);
+    if (later !== NONE && later !== session) rings.move(later, session);
+    rings.add(session, slot);
+    return session;
   }
 
-  /** Returns the group's length. */
-  private addToGroup({ keyId, start, end }: Session<undefined>, side: number): number {
-    const { timeline, group } = this;
-    const { times } = this.records;
-    let slot = timeline.firstFrom(listOf(keyId, side), start, 0);
-    for (; slot !== NONE && times[slot] < end; slot = timeline.next(slot)) group.push(slot);
-    return group.length;
-  }
-
-  private release(list: number, endMs: number): void {
-    const { timeline, records } = this;
-    while (timeline.first(list) !== NONE && records.times[timeline.first(list)] < endMs) {
-      records.release(timeline.removeFirst(list));
-    }
+  /** Gives the results of a session whose records are in `group`. */
+  private emit(session: number): void {
+    const { sessions, records, output } = this;
+    const { items, length } = this.group;
+    let lefts = 0;
+    while (lefts < length && sideOf(records.lists[items[lefts]]) === LEFT) lefts++;
+    if (!output.wants(lefts, length - lefts)) return;
+    output.addWindow(items, 0, lefts, length, sessions.keyIdOf(session), sessions.windowOf(session));
   }
 }

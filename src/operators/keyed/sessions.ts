@@ -1,182 +1,221 @@
 import { BATCH_SIZE } from "../../data/batch.js";
 import { keepLoads } from "../../data/prefetch.js";
 import type { TimeRule } from "../../plan/time-rule.js";
+import { type Timed, Timeline } from "../../state/timeline.js";
+import { TimerQueue } from "../../state/timer-queue.js";
 import type { TimeWindow } from "../../time/window-grid.js";
-import { firstIndexWhere } from "../../util/growable.js";
-import { Timers } from "../../state/timers.js";
+import { grown, IntList, NONE } from "../../util/growable.js";
 
-export interface Session<Contents> {
-  readonly keyId: number;
-  start: number;
-  end: number;
-  contents: Contents;
-  /** True once the session has given its results as it now stands. */
-  fired: boolean;
-  /** True once it has been merged into another. Its timer is then ignored. */
-  absorbed: boolean;
+// The states of a session.
+const UNFIRED = 0;
+/** It has given its results as it now stands. */
+const FIRED = 1;
+/** It has been merged into another. Its timer is then ignored, and frees its number. */
+const ABSORBED = 2;
+
+const FIRST_CAPACITY = 64;
+
+/** What a step does with the contents of its sessions. */
+export interface SessionOwner {
+  /** A session may fire and expire at once. It is readable until the call returns. */
+  onDue(session: number, fires: boolean, expires: boolean): void;
+  /** Brings the contents of sessions that are about to be due into the cache. */
+  prefetch?(sessions: Int32Array, from: number, to: number): void;
 }
 
-/** What has become due for a session. It may fire and expire at once. */
-export interface DueSession<Contents> {
-  readonly session: Session<Contents>;
-  readonly fires: boolean;
-  readonly expires: boolean;
-}
-
-const NO_SESSIONS: readonly never[] = [];
-
-/** The open sessions of each key, in time order, and when each fires and expires. */
-export class Sessions<Contents> {
-  readonly timers = new Timers<Session<Contents>>((due) => this.prefetchDue(due));
+/**
+ * The open sessions of each key, in time order, and when each fires and expires. A session is a small integer that
+ * indexes typed arrays, since objects that live for a few seconds cost the garbage collector most.
+ */
+export class Sessions implements Timed {
   size = 0;
-  private readonly byKey: (Session<Contents>[] | undefined)[] = [undefined];
-  private readonly dueKeyIds = new Int32Array(BATCH_SIZE);
+  /** By session, its start. A start may move back, but never past another session, so the timeline stays in order. */
+  times = new Float64Array(FIRST_CAPACITY);
+  /** By session, the id of its key. */
+  lists = new Int32Array(FIRST_CAPACITY);
+  /** What `findTouching` found: the sessions on either side of a record that it joins, or NONE. */
+  earlier = NONE;
+  later = NONE;
+  readonly timers = new TimerQueue((due, from, to) => this.prefetchDue(due, from, to));
+  private ends = new Float64Array(FIRST_CAPACITY);
+  private states = new Uint8Array(FIRST_CAPACITY);
+  /** Every session so far is below this. */
+  private capacity = 1;
+  private readonly free = new IntList();
+  private readonly timeline = new Timeline(this);
+  private readonly firsts = new Int32Array(BATCH_SIZE);
   private readonly gapMs: number;
 
   constructor(
     private readonly rule: TimeRule,
-    /** Brings the caller's own state for keys that are about to be due into the cache. */
-    private readonly prefetchKeys?: (keyIds: Int32Array, length: number) => void,
+    private readonly owner: SessionOwner,
   ) {
     this.gapMs = rule.gapMs!;
   }
 
-  /** Brings the keys' first sessions into the cache. */
+  isAfter(session: number, timeMs: number, nanos: number): boolean {
+    return this.times[session] > timeMs || (nanos < 0 && this.times[session] === timeMs);
+  }
+
+  nanosIn(): number {
+    return 0;
+  }
+
+  keyIdOf(session: number): number {
+    return this.lists[session];
+  }
+
+  windowOf(session: number): TimeWindow {
+    return { start: this.times[session], end: this.ends[session] };
+  }
+
+  hasFired(session: number): boolean {
+    return this.states[session] === FIRED;
+  }
+
+  /** Brings the keys' first two sessions into the cache. */
   prefetch(keyIds: Int32Array, length: number): void {
-    const { byKey } = this;
+    const { firsts, timeline, times, ends } = this;
     let sum = 0;
-    for (let at = 0; at < length; at++) if (keyIds[at] < byKey.length) sum += byKey[keyIds[at]]?.[0].end ?? 0;
+    for (let at = 0; at < length; at++) firsts[at] = timeline.first(keyIds[at]);
+    for (let round = 0; round < 2; round++) {
+      for (let at = 0; at < length; at++) {
+        const session = firsts[at];
+        sum += times[session] + ends[session];
+        firsts[at] = timeline.next(session);
+      }
+    }
     keepLoads(sum);
   }
 
-  /** The sessions that a record at this time would join. Those that merely touch it count. They hold until `merge`. */
-  touching(keyId: number, timeMs: number): readonly Session<Contents>[] {
-    const sessions = this.byKey[keyId];
-    if (!sessions) return NO_SESSIONS;
-    // Nearly always, a key has one session.
-    if (sessions.length === 1)
-      return sessions[0].end >= timeMs && sessions[0].start <= timeMs + this.gapMs ? sessions : NO_SESSIONS;
-    const from = firstIndexWhere(sessions, (session) => session.end >= timeMs);
-    let to = from;
-    while (to < sessions.length && sessions[to].start <= timeMs + this.gapMs) to++;
-    return sessions.slice(from, to);
+  /**
+   * Finds the sessions that a record at this time would join, and tells if there are any. Those that merely touch it
+   * count. No session is shorter than the gap, so there are at most two.
+   */
+  findTouching(keyId: number, timeMs: number): boolean {
+    const before = this.timeline.lastUpTo(keyId, timeMs, 0);
+    const after = this.timeline.after(keyId, before);
+    this.earlier = this.ends[before] >= timeMs ? before : NONE;
+    this.later = this.times[after] <= timeMs + this.gapMs ? after : NONE;
+    return (this.earlier | this.later) !== NONE;
   }
 
-  /** Lateness is judged after merging, so an old record can extend a live session backwards. */
-  isLate(touching: readonly Session<Contents>[], timeMs: number, watermarkMs: number): boolean {
-    return touching.length === 0 && this.rule.isLate(timeMs, watermarkMs);
-  }
-
-  /** Merges a record with the sessions that it touches. If the result is `fired`, the caller must fire it now. */
-  merge(
-    keyId: number,
-    timeMs: number,
-    touching: readonly Session<Contents>[],
-    contents: Contents,
-    watermarkMs: number,
-  ): Session<Contents> {
-    while (this.byKey.length <= keyId) this.byKey.push(undefined);
-    const sessions = this.byKey[keyId];
-    const last = touching.length > 0 ? touching[touching.length - 1] : undefined;
-    const start = Math.min(timeMs, touching.length > 0 ? touching[0].start : Infinity);
-    const end = Math.max(timeMs + this.gapMs, last ? last.end : -Infinity);
-    const fired = this.rule.windowFiresAtMs(end) <= watermarkMs;
+  /** Merges a record with the sessions that were found for it. If the result `hasFired`, the caller must fire it now. */
+  merge(keyId: number, timeMs: number, watermarkMs: number): number {
+    const { earlier, later } = this;
+    const first = earlier || later;
+    const last = later || earlier;
+    const startMs = first === NONE ? timeMs : Math.min(timeMs, this.times[first]);
+    const endMs = last === NONE ? timeMs + this.gapMs : Math.max(timeMs + this.gapMs, this.ends[last]);
+    const fired = this.rule.windowFiresAtMs(endMs) <= watermarkMs;
+    if (first !== last) this.absorb(first);
     // An unfired session keeps its timer, which is set again if it proves early. A fired one's may be too late.
-    const kept = last && (fired || !last.fired) ? last : undefined;
-    const session = kept ?? { keyId, start, end, contents, fired, absorbed: false };
-    if (!sessions) {
-      this.byKey[keyId] = [session];
-      this.size++;
-    } else if (!kept || touching.length > 1) {
-      const { length } = touching;
-      const at = firstIndexWhere(sessions, (other) => other.end >= timeMs);
-      for (const other of sessions.splice(at, length, session)) other.absorbed = other !== session;
-      this.size += 1 - length;
+    if (last !== NONE && (fired || !this.hasFired(last))) {
+      this.times[last] = startMs;
+      this.ends[last] = endMs;
+      this.states[last] = fired ? FIRED : UNFIRED;
+      return last;
     }
-    session.start = start;
-    session.end = end;
-    session.contents = contents;
-    session.fired = fired;
-    if (!kept) this.timers.add(this.dueMs(session), session);
+    if (last !== NONE) this.absorb(last);
+    return this.open(keyId, startMs, endMs, fired);
+  }
+
+  /** Adds a session that touches no other. */
+  open(keyId: number, startMs: number, endMs: number, fired: boolean): number {
+    const { free } = this;
+    const session = free.length > 0 ? free.items[--free.length] : this.addSession();
+    this.times[session] = startMs;
+    this.ends[session] = endMs;
+    this.lists[session] = keyId;
+    this.states[session] = fired ? FIRED : UNFIRED;
+    this.size++;
+    this.timeline.insert(session);
+    this.timers.add(this.dueMs(session), session);
     return session;
   }
 
-  nextDue(watermarkMs: number): DueSession<Contents> | undefined {
+  /** Tells the owner of each session that is due, until the output is full. */
+  fire(watermarkMs: number, output: { readonly full: boolean }): void {
     const { timers } = this;
-    for (let session = timers.pop(watermarkMs); session; session = timers.pop(watermarkMs)) {
-      if (session.absorbed) continue;
-      if (this.dueMs(session) > timers.poppedMs) {
-        timers.add(this.dueMs(session), session);
-        continue;
-      }
-      const fires = !session.fired;
-      session.fired = true;
-      const expires = this.dueMs(session) <= timers.poppedMs;
-      if (expires) this.remove(session);
-      else timers.add(this.dueMs(session), session);
-      return { session, fires, expires };
+    while (!output.full) {
+      const session = timers.pop(watermarkMs);
+      if (session === undefined) break;
+      if (this.states[session] === ABSORBED) this.free.push(session);
+      else if (this.dueMs(session) > timers.poppedMs) timers.add(this.dueMs(session), session);
+      else this.reachDue(session);
     }
-    return undefined;
   }
 
   /** The watermark at which the first session fires. */
   firstResultMs(): number {
     let firstMs = Infinity;
-    for (const sessions of this.byKey) {
-      const session = sessions?.find(({ fired }) => !fired);
-      if (session) firstMs = Math.min(firstMs, this.dueMs(session));
+    for (let session = 1; session < this.capacity; session++) {
+      if (this.states[session] === UNFIRED) firstMs = Math.min(firstMs, this.dueMs(session));
     }
     return firstMs;
   }
 
-  of(keyId: number): readonly Session<Contents>[] | undefined {
-    return this.byKey[keyId];
+  of(keyId: number): number[] {
+    const { timeline } = this;
+    const sessions: number[] = [];
+    for (let session = timeline.first(keyId); session !== NONE; session = timeline.next(session)) sessions.push(session);
+    return sessions;
   }
 
-  keyIds(): number[] {
-    return this.byKey.flatMap((sessions, keyId) => (sessions ? [keyId] : []));
-  }
-
-  /** Takes all the sessions of a key that has none. */
-  restore(keyId: number, saved: readonly Pick<Session<Contents>, "start" | "end" | "contents" | "fired">[]): void {
-    while (this.byKey.length <= keyId) this.byKey.push(undefined);
-    this.byKey[keyId] = saved.map(({ start, end, contents, fired }) => ({
-      keyId,
-      start,
-      end,
-      contents,
-      fired,
-      absorbed: false,
-    }));
-    for (const session of this.byKey[keyId]) this.timers.add(this.dueMs(session), session);
-    this.size += saved.length;
+  hasKey(keyId: number): boolean {
+    return this.timeline.first(keyId) !== NONE;
   }
 
   markKeys(live: Uint8Array): number {
-    this.byKey.forEach((sessions, keyId) => sessions && (live[keyId] = 1));
-    return this.byKey.length;
+    for (let keyId = 1; keyId < live.length; keyId++) if (this.hasKey(keyId)) live[keyId] = 1;
+    return this.size;
   }
 
-  private prefetchDue(due: readonly Session<Contents>[]): void {
-    const { dueKeyIds } = this;
-    for (let at = 0; at < due.length; at++) dueKeyIds[at] = due[at].keyId;
-    this.prefetch(dueKeyIds, due.length);
-    this.prefetchKeys?.(dueKeyIds, due.length);
+  private reachDue(session: number): void {
+    const fires = this.states[session] === UNFIRED;
+    this.states[session] = FIRED;
+    const expires = this.dueMs(session) <= this.timers.poppedMs;
+    if (expires) {
+      // A key's sessions expire in order, so this is its first.
+      this.timeline.removeFirst(this.lists[session]);
+      this.free.push(session);
+      this.size--;
+    } else this.timers.add(this.dueMs(session), session);
+    this.owner.onDue(session, fires, expires);
   }
 
-  private dueMs(session: Session<Contents>): number {
-    return session.fired ? this.rule.windowExpiresAtMs(session.end) : this.rule.windowFiresAtMs(session.end);
-  }
-
-  /** A key's sessions expire in order, so this is its first. */
-  private remove({ keyId }: Session<Contents>): void {
-    const sessions = this.byKey[keyId]!;
-    if (sessions.length === 1) this.byKey[keyId] = undefined;
-    else sessions.shift();
+  private absorb(session: number): void {
+    const range = { fromMs: this.times[session], fromNanos: 0, toMs: this.ends[session], toNanos: 0 };
+    this.timeline.removeWithin(this.lists[session], range);
+    this.states[session] = ABSORBED;
     this.size--;
   }
-}
 
-export function spanOfSession({ start, end }: TimeWindow): TimeWindow {
-  return { start, end };
+  private addSession(): number {
+    const session = this.capacity++;
+    if (session < this.times.length) return session;
+    this.times = grown(this.times, session);
+    this.ends = grown(this.ends, session);
+    this.lists = grown(this.lists, session);
+    this.states = grown(this.states, session);
+    return session;
+  }
+
+  private prefetchDue(due: Int32Array, from: number, to: number): void {
+    const { firsts, timeline, lists, ends, states } = this;
+    let sum = 0;
+    for (let at = from; at < to; at++) {
+      const session = due[at];
+      firsts[at - from] = lists[session];
+      sum += ends[session] + states[session] + timeline.next(session);
+    }
+    for (let at = 0; at < to - from; at++) sum += timeline.first(firsts[at]);
+    keepLoads(sum);
+    this.owner.prefetch?.(due, from, to);
+  }
+
+  private dueMs(session: number): number {
+    const endMs = this.ends[session];
+    return this.hasFired(session) ? this.rule.windowExpiresAtMs(endMs) : this.rule.windowFiresAtMs(endMs);
+  }
 }
