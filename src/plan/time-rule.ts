@@ -39,6 +39,8 @@ export class TimeRule {
   private readonly fromNanos: Int32Array;
   private readonly toMs: Float64Array;
   private readonly toNanos: Int32Array;
+  /** By side: how long after its time a record expires, in whole milliseconds. */
+  private readonly keptMs: Float64Array;
   private readonly range = { fromMs: NaN, fromNanos: 0, toMs: NaN, toNanos: 0 };
 
   constructor(readonly node: JoinNode | AggregateNode) {
@@ -71,6 +73,9 @@ export class TimeRule {
     this.fromNanos = Int32Array.of(lower.nanos, negated(upper).nanos);
     this.toMs = Float64Array.of(upper.ms, negated(lower).ms);
     this.toNanos = Int32Array.of(upper.nanos, negated(lower).nanos);
+    this.keptMs = this.toMs.map((toMs) => toMs + 1);
+    // The last left record that may take a version is answered as that is passed, so the version stays 1 ms longer.
+    if (rule.kind === "asof") this.keptMs[RIGHT]++;
   }
 
   /** Whether a batch join must hold its left side too: for sessions, and for a right record's row in each sliding window. */
@@ -100,7 +105,8 @@ export class TimeRule {
 
   /** Whether nothing can take a record any more. A record that touches a live session is the one exception. */
   isLate(timeMs: number, watermarkMs: number): boolean {
-    return watermarkMs > (this.kind === "window" ? this.deadlineMs(timeMs, "any") : timeMs);
+    // No deadline is more than 1 ms before the record's time, which settles it for most records.
+    return watermarkMs >= timeMs && watermarkMs > this.deadlineMs(timeMs, "any");
   }
 
   /** The highest watermark at which a record is on time, for all its windows or for any. */
@@ -119,9 +125,7 @@ export class TimeRule {
    * A partner exactly on the watermark is still on time, so the record must outlive that watermark.
    */
   expiresAtMs(side: number, timeMs: number, nanos: number): number {
-    const passedMs = timeMs + this.toMs[side] + carryOf(nanos + this.toNanos[side]) + 1;
-    // The last left record that may take a version is answered at that watermark, so the version stays 1 ms longer.
-    return this.kind === "asof" && side === RIGHT ? passedMs + 1 : passedMs;
+    return timeMs + this.keptMs[side] + carryOf(nanos + this.toNanos[side]);
   }
 
   windowFiresAtMs(endMs: number): number {

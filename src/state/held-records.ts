@@ -19,6 +19,12 @@ const TAKEN = 4;
 
 const FIRST_CAPACITY = 64;
 
+function hasChunks({ values: { length }, rows }: Batch): boolean {
+  let bits = NO_ROW;
+  for (let index = 0; index < length; index++) bits &= rows[index];
+  return bits !== NO_ROW;
+}
+
 /**
  * The records that a join holds, as columns, and their entries in the ledger. Joins work on slot numbers alone,
  * and only the step that calls the user's function looks at a value. Slot NONE stands for a missing side.
@@ -66,11 +72,11 @@ export class HeldRecords {
     const { values, rows, times, origins, lists, states } = this;
     const { values: givenValues, rows: givenRows, times: givenTimes, origins: givenOrigins, sides } = batch;
     for (let index = 0; index < length; index++) values[slots[index]] = givenValues[index];
-    let rowBits = NO_ROW;
+    this.hasHadChunks ||= hasChunks(batch);
+    if (this.hasHadChunks) for (let index = 0; index < length; index++) rows[slots[index]] = givenRows[index];
     for (let index = 0; index < length; index++) {
       const slot = slots[index];
       const side = sides[index];
-      rowBits &= rows[slot] = givenRows[index];
       times[slot] = givenTimes[index];
       origins[slot] = givenOrigins[index];
       lists[slot] = keyIds[index] * 2 + side;
@@ -78,7 +84,6 @@ export class HeldRecords {
     }
     this.hasNanos ||= batch.nanos !== undefined;
     for (let index = 0; this.hasNanos && index < length; index++) this.nanos[slots[index]] = nanosAt(batch, index);
-    this.hasHadChunks ||= rowBits !== NO_ROW;
     this.arrivals.addAll(slots, length, values.length);
   }
 
@@ -264,7 +269,7 @@ export class HeldRecords {
     const capacity = Math.ceil(this.used / 0.64);
     while (values.length < capacity) values.push(null);
     if (capacity <= this.times.length) return;
-    this.rows = grown(this.rows, capacity);
+    this.rows = grown(this.rows, capacity).fill(NO_ROW, this.rows.length);
     this.times = grown(this.times, capacity);
     this.nanos = this.hasNanos ? grown(this.nanos, capacity) : new Int32Array(this.times.length);
     this.origins = grown(this.origins, capacity);

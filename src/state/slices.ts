@@ -58,7 +58,17 @@ export class Slices {
 
   at(timeMs: number): Slice | undefined {
     const { slices } = this;
-    // Searches by hand, since this runs for every record and `firstIndexWhere` would allocate a closure.
+    if (this.size === 0) return undefined;
+    // Slices are mostly alike and without gaps, so a division finds the right one with no branch to mispredict.
+    const first = slices[this.start];
+    const guess = this.start + (((timeMs - first.startMs) / (first.endMs - first.startMs)) >>> 0);
+    const isRight = guess < slices.length && timeMs >= slices[guess].startMs && timeMs < slices[guess].endMs;
+    return isRight ? slices[guess] : this.search(timeMs);
+  }
+
+  private search(timeMs: number): Slice | undefined {
+    const { slices } = this;
+    // Searches by hand, since this may run for every record and `firstIndexWhere` would allocate a closure.
     let low = this.start;
     let high = slices.length;
     while (low < high) {

@@ -8,7 +8,7 @@ const LONGEST_INSERTION_SORT = 16;
 
 /**
  * Numbered sets of held records, as circular linked lists, so that adding a record and uniting two sets are both O(1).
- * A set is sorted only when it is read.
+ * A set is sorted only if it gives results.
  */
 export class SlotRings {
   /** By ring, its last slot, which links to its first. */
@@ -34,24 +34,30 @@ export class SlotRings {
     this.lasts[ring] = NONE;
   }
 
-  /** Brings the last records of the rings into the cache. */
+  /** Brings the first and last records of the rings into the cache. */
   prefetch(rings: Int32Array, from: number, to: number): void {
     const { lasts, links, gathered } = this;
-    const { lists } = this.held;
+    const { held } = this;
+    const { lists } = held;
     for (let at = from; at < to; at++) gathered[at - from] = lasts[rings[at]];
     let sum = 0;
-    for (let at = 0; at < to - from; at++) sum ^= links[gathered[at]] ^ lists[gathered[at]];
+    for (let round = 0; round < 2; round++) {
+      for (let at = 0; at < to - from; at++) {
+        const slot = gathered[at];
+        sum ^= lists[slot] ^ +held.isMatched(slot);
+        gathered[at] = links[slot];
+      }
+    }
     keepLoads(sum);
   }
 
-  /** Lists the slots of a ring that has some: the lefts and then the rights, each by exact time. Equals keep their order. */
+  /** Lists the slots of a ring that has some. */
   read(ring: number, into: IntList): void {
     const { links } = this;
     const last = this.lasts[ring];
     into.length = 0;
     for (let slot = links[last]; slot !== last; slot = links[slot]) into.push(slot);
     into.push(last);
-    if (into.length > 1) this.sort(into);
   }
 
   private append(ring: number, last: number): void {
@@ -65,7 +71,8 @@ export class SlotRings {
     links[last] = first;
   }
 
-  private sort({ items, length }: IntList): void {
+  /** Sorts what was read: the lefts and then the rights, each by exact time. Equals keep their order. */
+  sort({ items, length }: IntList): void {
     if (length > LONGEST_INSERTION_SORT) {
       return items.set(Array.from(items.subarray(0, length)).sort((a, b) => this.compare(a, b)));
     }

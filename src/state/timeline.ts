@@ -79,6 +79,14 @@ export class Timeline {
     this.heads[list] = slot;
   }
 
+  /** As `insert`, for a caller that knows the record before the new one. */
+  insertAfter(before: number, slot: number): void {
+    const list = this.held.lists[slot];
+    if (list >= this.heads.length || slot >= this.links.length || this.hasIndex(list)) return this.insert(slot);
+    this.links[slot] = this.after(list, before);
+    this.linkAfter(list, before, slot);
+  }
+
   /** The earliest record at or after the time. */
   firstFrom(list: number, timeMs: number, nanos: number): number {
     return this.after(list, this.lastUpTo(list, timeMs, nanos - 1));

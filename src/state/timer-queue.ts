@@ -58,7 +58,10 @@ export class TimerQueue {
 
   /** Removes the earliest item that is due at or before the limit. */
   pop(limitMs: number): number | undefined {
-    const bucket = this.dueBucket(limitMs, IN_ORDER);
+    // Timers often share a millisecond, and the cursor then stands at the next one already.
+    const atCursor = this.cursorLow & (DIGITS - 1);
+    const isAtCursor = this.tails[atCursor] !== NONE && this.cursorMs <= limitMs;
+    const bucket = isAtCursor ? atCursor : this.dueBucket(limitMs, IN_ORDER);
     if (bucket < 0) return undefined;
     const cell = this.heads[bucket];
     this.poppedMs = this.dues[cell];
@@ -123,12 +126,15 @@ export class TimerQueue {
     while (tails[bucket] !== NONE) {
       const end = this.endOfFirstPage(bucket);
       if (areNearlyDue) this.prefetch?.(this.items, heads[bucket], end);
-      for (let cell = heads[bucket]; cell < end; cell++) {
-        const dueMs = this.dues[cell];
-        this.append(this.bucketFor(dueMs), dueMs, this.items[cell]);
-      }
+      this.appendAgain(heads[bucket], end);
       this.removeUpTo(bucket, end);
     }
+  }
+
+  /** The cells stay readable in these arrays, even if an `append` replaces them by longer ones. */
+  private appendAgain(from: number, to: number): void {
+    const { dues, items } = this;
+    for (let cell = from; cell < to; cell++) this.append(this.bucketFor(dues[cell]), dues[cell], items[cell]);
   }
 
   private moveCursor(timeMs: number): void {
@@ -201,9 +207,12 @@ export class TimerQueue {
 
   /** Removes the timers before a cell of the bucket's first page. They stay readable until the next `append`. */
   private removeUpTo(bucket: number, end: number): void {
-    const isEmptied = end === this.tails[bucket];
     this.heads[bucket] = end;
-    if (!isEmptied && (end & (PAGE - 1)) !== 0) return;
+    if (end === this.tails[bucket] || (end & (PAGE - 1)) === 0) this.freeFirstPage(bucket, end);
+  }
+
+  private freeFirstPage(bucket: number, end: number): void {
+    const isEmptied = end === this.tails[bucket];
     const page = (end - 1) >> PAGE_BITS;
     this.heads[bucket] = this.nextPages[page] * PAGE;
     this.nextPages[page] = this.firstFreePage;

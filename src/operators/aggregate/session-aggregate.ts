@@ -30,7 +30,7 @@ export class SessionAggregate implements KeyedLogic, Entries, SessionOwner {
     private readonly scope: KeyedScope,
   ) {
     this.accumulators = new Accumulators(node.aggregate, this.output, scope);
-    this.sessions = new Sessions(rule, this);
+    this.sessions = new Sessions(rule, scope, this);
     this.state = new EntryLog(this, scope.keys);
     this.holdBackMs = rule.holdBackMs(true);
   }
@@ -52,7 +52,7 @@ export class SessionAggregate implements KeyedLogic, Entries, SessionOwner {
     if (later !== NONE) parts.push(contents[later]!);
     const accumulated = this.accumulators.add(parts, batch, index);
     if (!accumulated) return;
-    const session = sessions.merge(keyId, timeMs, scope.watermarkMs);
+    const session = sessions.merge();
     contents[earlier] = contents[later] = undefined;
     contents[session] = accumulated;
     this.onDue(session, sessions.hasFired(session), false);
@@ -60,8 +60,7 @@ export class SessionAggregate implements KeyedLogic, Entries, SessionOwner {
   }
 
   fire(): void {
-    this.sessions.fire(this.scope.watermarkMs, this.output);
-    this.scope.dueMs = this.sessions.timers.notBeforeMs;
+    this.sessions.fire(this.output);
   }
 
   onDue(session: number, fires: boolean, expires: boolean): void {

@@ -113,12 +113,14 @@ export class IntervalJoin implements KeyedLogic {
     );
   }
 
-  private setTimers({ values: { length }, times, watermarks }: Batch): void {
+  private setTimers({ values: { length }, times, nanos, sides, watermarks }: Batch): void {
+    const { rule, expiries } = this;
     const { batchSlots } = this.records;
-    let { watermarkMs } = this.scope;
+    let watermarkMs = +this.scope.watermarkMs;
     for (let index = 0; index < length; index++) {
       if (watermarks[index] > watermarkMs) watermarkMs = watermarks[index];
-      if (!this.rule.isLate(times[index], watermarkMs)) this.setTimer(batchSlots[index]);
+      if (rule.isLate(times[index], watermarkMs)) continue;
+      expiries.add(rule.expiresAtMs(sides[index], times[index], nanos ? nanos[index] : 0), batchSlots[index]);
     }
   }
 

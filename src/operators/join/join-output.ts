@@ -1,4 +1,4 @@
-import { type Batch, BATCH_SIZE, batchOf, type Progress, rowsOfChunk } from "../../data/batch.js";
+import { type Batch, BATCH_SIZE, batchOf, type Columns, newColumns, type Progress, rowsOfChunk, without } from "../../data/batch.js";
 import { prefetch } from "../../data/prefetch.js";
 import { sideRowsOf } from "../../data/projected-vectors.js";
 import type { Substream } from "../../data/substream.js";
@@ -39,6 +39,7 @@ export class JoinOutput {
   private readonly origins = new Float64Array(BATCH_SIZE);
   private readonly watermarks = new Float64Array(BATCH_SIZE);
   private readonly sideSlots = new Int32Array(BATCH_SIZE);
+  private keptColumns: Columns | undefined;
   /** How many of them have been made. */
   private called = 0;
   private calledGroup: { left: unknown[]; right: unknown[] } | undefined;
@@ -73,10 +74,13 @@ export class JoinOutput {
     while (this.group < groups.size) {
       this.listed = join?.takes === "group" ? this.listGroups() : this.listPairs();
       this.fetchStamps();
-      if (!join) yield this.rowsOfPairs(substream);
-      for (this.called = 0; join && this.called < this.listed; yield* this.results.flush()) {
-        if (join.takes === "group") this.callForGroups(join);
-        else this.callForPairs(join);
+      if (!join) yield this.stamped(substream, this.rowsOfPairs());
+      else if (join.takes === "pair") yield this.resultsOfPairs(substream, join);
+      else {
+        for (this.called = 0; this.called < this.listed; yield* this.results.flush()) {
+          if (join.takes === "group") this.callForGroups(join);
+          else this.callForPairs(join);
+        }
       }
     }
     this.calledGroup = undefined;
@@ -93,21 +97,55 @@ export class JoinOutput {
     this.projector?.reportUnseenFields();
   }
 
-  /** The listed pairs as one batch, for an output that needs no objects. */
-  private rowsOfPairs(substream: Substream): Batch {
-    const { groups, groupNumbers, listed, times, nanos, origins, watermarks } = this;
-    for (let at = 0; at < listed; at++) watermarks[at] = groups.watermarks[groupNumbers[at]];
-    const lefts = this.rowsAt(this.lefts);
-    let records: Partial<Batch> = lefts;
-    if (this.projector) {
-      const rights = this.rowsAt(this.rights);
-      const windows = new Array<TimeWindow>(groups.windows.length > 0 ? listed : 0);
-      for (let at = 0; at < windows.length; at++) windows[at] = groups.windows[groupNumbers[at]];
-      const sides = [sideRowsOf(lefts.values, lefts.rows), sideRowsOf(rights.values, rights.rows)];
-      records = rowsOfChunk(this.projector.project(sides, windows), 0, listed);
-    }
+  /** A batch with one record for each listed pair. */
+  private stamped(substream: Substream, records: Partial<Batch>): Batch {
+    const { groupNumbers, listed, times, nanos, origins, watermarks } = this;
+    const groupWatermarks = this.groups.watermarks;
+    for (let at = 0; at < listed; at++) watermarks[at] = groupWatermarks[groupNumbers[at]];
     const progress = { substream, watermarkMs: watermarks[listed - 1], idle: false };
     return batchOf(progress, { ...records, times, nanos, origins, watermarks });
+  }
+
+  /** For an output that needs no objects. */
+  private rowsOfPairs(): Partial<Batch> {
+    const { groups, groupNumbers, listed } = this;
+    const lefts = this.rowsAt(this.lefts);
+    if (!this.projector) return lefts;
+    const rights = this.rowsAt(this.rights);
+    const windows = new Array<TimeWindow>(groups.windows.length > 0 ? listed : 0);
+    for (let at = 0; at < windows.length; at++) windows[at] = groups.windows[groupNumbers[at]];
+    const sides = [sideRowsOf(lefts.values, lefts.rows), sideRowsOf(rights.values, rights.rows)];
+    return rowsOfChunk(this.projector.project(sides, windows), 0, listed);
+  }
+
+  /** For a function that gives one result for each pair. The loop is short, so that its cache misses overlap. */
+  private resultsOfPairs(substream: Substream, { call }: JoinFunction): Batch {
+    const values = new Array<unknown>(this.listed);
+    const failed: number[] = [];
+    for (let at = 0; at < values.length; at++) {
+      try {
+        values[at] = this.callForPair(call, at);
+      } catch (error) {
+        this.called = at + 1;
+        this.fail(error);
+        failed.push(at);
+      }
+    }
+    const batch = this.stamped(substream, { values });
+    return failed.length === 0 ? batch : without(batch, failed, (this.keptColumns ??= newColumns()));
+  }
+
+  private callForPair(call: JoinFunction["call"], at: number): unknown {
+    const { values } = this;
+    const { windows } = this.groups;
+    const group = this.groupNumbers[at];
+    const left = values[this.lefts[at]];
+    const right = values[this.rights[at]];
+    const key = this.keys[group];
+    const timestamp = this.times[at];
+    return windows.length > 0
+      ? call(left, right, { key, timestamp, window: windows[group] })
+      : call(left, right, { key, timestamp });
   }
 
   private rowsAt(offsets: Int32Array): ReturnType<SlotRecords["rowsIn"]> {
@@ -174,27 +212,18 @@ export class JoinOutput {
     }
   }
 
-  private callForPairs({ call, takes }: JoinFunction): void {
-    const { results, values, keys, groupNumbers, lefts, rights, times, nanos, origins, listed } = this;
-    const { watermarks, windows } = this.groups;
+  private callForPairs({ call }: JoinFunction): void {
+    const { results, groupNumbers, times, nanos, origins, listed } = this;
+    const { watermarks } = this.groups;
 
-    const givesOne = takes === "pair";
-    const hasWindows = windows.length > 0;
     for (let at = this.called; at < listed && !results.full; at++) {
-      const group = groupNumbers[at];
-      const key = keys[group];
-      const timestamp = times[at];
       this.called = at + 1;
-      results.timeMs = timestamp;
+      results.timeMs = times[at];
       if (nanos !== undefined) results.nanos = nanos[at];
-      results.watermarkMs = watermarks[group];
+      results.watermarkMs = watermarks[groupNumbers[at]];
       results.origin = origins[at];
       try {
-        const result = hasWindows
-          ? call(values[lefts[at]], values[rights[at]], { key, timestamp, window: windows[group] })
-          : call(values[lefts[at]], values[rights[at]], { key, timestamp });
-        if (givesOne) results.push(result);
-        else results.pushAll(result);
+        results.pushAll(this.callForPair(call, at));
       } catch (error) {
         this.fail(error);
       }

@@ -1,4 +1,4 @@
-import { type Batch, LEFT } from "../../data/batch.js";
+import type { Batch } from "../../data/batch.js";
 import type { JoinNode } from "../../plan/nodes.js";
 import type { TimeRule } from "../../plan/time-rule.js";
 import { HeldRecords, keyIdOf, sideOf } from "../../state/held-records.js";
@@ -28,7 +28,7 @@ export class SessionJoin implements KeyedLogic, SessionOwner {
     this.output = new Matches(node, this.records, scope);
     this.state = new RecordLog(this.records, scope.keys, scope.context.memory, (slot) => this.restore(slot));
     this.rings = new SlotRings(this.records);
-    this.sessions = new Sessions(rule, this);
+    this.sessions = new Sessions(rule, scope, this);
     this.holdBackMs = rule.holdBackMs(true);
   }
 
@@ -45,14 +45,13 @@ export class SessionJoin implements KeyedLogic, SessionOwner {
       records.drop(index);
       return scope.reportLate(batch, index, false);
     }
-    const session = this.merge(records.keep(batch, index), keyId);
+    const session = this.merge(records.keep(batch, index));
     if (sessions.hasFired(session)) this.onDue(session, true, false);
     scope.dueMs = sessions.timers.notBeforeMs;
   }
 
   fire(): void {
-    this.sessions.fire(this.scope.watermarkMs, this.output);
-    this.scope.dueMs = this.sessions.timers.notBeforeMs;
+    this.sessions.fire(this.output);
   }
 
   onDue(session: number, fires: boolean, expires: boolean): void {
@@ -84,14 +83,14 @@ export class SessionJoin implements KeyedLogic, SessionOwner {
   private restore(slot: number): void {
     const keyId = keyIdOf(this.records.lists[slot]);
     this.sessions.findTouching(keyId, this.records.times[slot]);
-    this.merge(slot, keyId);
+    this.merge(slot);
   }
 
   /** Puts a record and the sessions that were found for it into one session. */
-  private merge(slot: number, keyId: number): number {
+  private merge(slot: number): number {
     const { sessions, rings } = this;
     const { earlier, later } = sessions;
-    const session = sessions.merge(keyId, this.records.times[slot], this.scope.watermarkMs);
+    const session = sessions.merge();
     if (earlier !== NONE && earlier !== session) rings.move(earlier, session);
     if (later !== NONE && later !== session) rings.move(later, session);
     rings.add(session, slot);
@@ -102,9 +101,10 @@ export class SessionJoin implements KeyedLogic, SessionOwner {
   private emit(session: number): void {
     const { sessions, records, output } = this;
     const { items, length } = this.group;
-    let lefts = 0;
-    while (lefts < length && sideOf(records.lists[items[lefts]]) === LEFT) lefts++;
-    if (!output.wants(lefts, length - lefts)) return;
-    output.addWindow(items, 0, lefts, length, sessions.keyIdOf(session), sessions.windowOf(session));
+    let rights = 0;
+    for (let at = 0; at < length; at++) rights += sideOf(records.lists[items[at]]);
+    if (!output.wants(length - rights, rights)) return;
+    this.rings.sort(this.group);
+    output.addWindow(items, 0, length - rights, length, sessions.keyIdOf(session), sessions.windowOf(session));
   }
 }

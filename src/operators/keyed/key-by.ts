@@ -1,4 +1,4 @@
-import { type Batch, batchOf, type Message, newColumns, recordAt, SIDE_NAMES, without } from "../../data/batch.js";
+import { type Batch, batchOf, LEFT, type Message, newColumns, recordAt, RIGHT, SIDE_NAMES, without } from "../../data/batch.js";
 import { MAX_CHUNK_ROWS, NO_ROW, recordOf } from "../../data/chunk.js";
 import type { KeyWords } from "../../data/key-words.js";
 import { hashKey, hashText, haveSameType, isCompleteKey, typeNameOf } from "../../data/keys.js";
@@ -89,7 +89,7 @@ export class KeyBy implements Operator {
   }
 
   private addKeys(batch: Batch): Batch {
-    const { firstKeys, columns } = this;
+    const { columns } = this;
     const { values, sides } = batch;
     const { words: keyWords, offsets: keyOffsets, hashes } = this.wordsOf(batch);
     const keys = new Array<unknown>(values.length);
@@ -97,13 +97,11 @@ export class KeyBy implements Operator {
     if (!keyOffsets.subarray(0, values.length).includes(0)) return keyed;
     const dropped: number[] = [];
     this.readKeys(batch, keyOffsets, keys);
-    for (let index = 0; index < values.length; index++) {
-      if (keyOffsets[index] !== 0) continue;
+    prefetchKeys(keys);
+    for (let index = 0; (index = this.hashTexts(keyed, index)) < values.length; index++) {
       const key = keys[index];
       try {
-        if (typeof key === "string" && key.length > 0 && typeof firstKeys[sides[index]] === "string") {
-          hashes[index] = hashText(key);
-        } else if (key instanceof Thrown) throw key.error;
+        if (key instanceof Thrown) throw key.error;
         else if (this.check(key, sides[index], batch.origins[index])) hashes[index] = hashKey(key);
         else keys[index] = null;
       } catch (error) {
@@ -141,7 +139,19 @@ export class KeyBy implements Operator {
         keys[index] = new Thrown(error);
       }
     }
-    prefetchKeys(keys);
+  }
+
+  /** Hashes the keys that need no check, since they are text like their side's first. Returns the index of any other. */
+  private hashTexts({ keys, keyOffsets, sides, hashes }: Batch, from: number): number {
+    const textSides = +(typeof this.firstKeys[LEFT] === "string") | (+(typeof this.firstKeys[RIGHT] === "string") << 1);
+    let index = from;
+    for (; index < keys.length; index++) {
+      if (keyOffsets[index] !== 0) continue;
+      const key = keys[index];
+      if (typeof key !== "string" || key.length === 0 || ((textSides >> sides[index]) & 1) === 0) break;
+      hashes[index] = hashText(key);
+    }
+    return index;
   }
 
   /** False for a key that matches nothing. */

@@ -103,13 +103,17 @@ export class KeyedStep implements KeyedOperator {
 
   /** Returns the index of the first record that it could not take yet. */
   private consume(batch: Batch, from: number): number {
-    const { logic } = this;
-    const { ledgers } = this.scope;
-    const { ids } = this.scope.keys;
+    const { logic, scope } = this;
+    const { output } = logic;
+    const { ledgers, side } = scope;
+    const { ids } = scope.keys;
     const { watermarks, sides } = batch;
     const { length } = batch.values;
     let index = from;
-    for (; index < length && this.reach(watermarks[index]); index++) {
+    for (; index < length; index++) {
+      // Most records find all as the one before left it.
+      const isSettled = index > from && watermarks[index] <= scope.watermarkMs && scope.dueMs > scope.watermarkMs;
+      if (isSettled ? output.full || side.full : !this.reach(watermarks[index])) break;
       ledgers[sides[index]].received++;
       logic.accept(batch, index, ids[index]);
     }

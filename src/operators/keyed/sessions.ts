@@ -5,6 +5,7 @@ import { type Timed, Timeline } from "../../state/timeline.js";
 import { TimerQueue } from "../../state/timer-queue.js";
 import type { TimeWindow } from "../../time/window-grid.js";
 import { grown, IntList, NONE } from "../../util/growable.js";
+import type { KeyedScope } from "./scope.js";
 
 // The states of a session.
 const UNFIRED = 0;
@@ -45,12 +46,20 @@ export class Sessions implements Timed {
   private readonly timeline = new Timeline(this);
   private readonly firsts = new Int32Array(BATCH_SIZE);
   private readonly gapMs: number;
+  /** By state, how long after its end a session is due. */
+  private readonly delaysMs: Float64Array;
+  /** The record that `findTouching` was last asked about, and the session before it. */
+  private keyId = NONE;
+  private timeMs = NaN;
+  private before = NONE;
 
   constructor(
-    private readonly rule: TimeRule,
+    rule: TimeRule,
+    private readonly scope: KeyedScope,
     private readonly owner: SessionOwner,
   ) {
     this.gapMs = rule.gapMs!;
+    this.delaysMs = Float64Array.of(rule.windowFiresAtMs(0), rule.windowExpiresAtMs(0));
   }
 
   isAfter(session: number, timeMs: number, nanos: number): boolean {
@@ -93,57 +102,49 @@ export class Sessions implements Timed {
    * count. No session is shorter than the gap, so there are at most two.
    */
   findTouching(keyId: number, timeMs: number): boolean {
-    const before = this.timeline.lastUpTo(keyId, timeMs, 0);
+    this.keyId = keyId;
+    this.timeMs = timeMs;
+    const before = (this.before = this.timeline.lastUpTo(keyId, timeMs, 0));
     const after = this.timeline.after(keyId, before);
     this.earlier = this.ends[before] >= timeMs ? before : NONE;
     this.later = this.times[after] <= timeMs + this.gapMs ? after : NONE;
     return (this.earlier | this.later) !== NONE;
   }
 
-  /** Merges a record with the sessions that were found for it. If the result `hasFired`, the caller must fire it now. */
-  merge(keyId: number, timeMs: number, watermarkMs: number): number {
-    const { earlier, later } = this;
-    const first = earlier || later;
-    const last = later || earlier;
-    const startMs = first === NONE ? timeMs : Math.min(timeMs, this.times[first]);
-    const endMs = last === NONE ? timeMs + this.gapMs : Math.max(timeMs + this.gapMs, this.ends[last]);
-    const fired = this.rule.windowFiresAtMs(endMs) <= watermarkMs;
-    if (first !== last) this.absorb(first);
-    // An unfired session keeps its timer, which is set again if it proves early. A fired one's may be too late.
-    if (last !== NONE && (fired || !this.hasFired(last))) {
-      this.times[last] = startMs;
-      this.ends[last] = endMs;
-      this.states[last] = fired ? FIRED : UNFIRED;
-      return last;
-    }
-    if (last !== NONE) this.absorb(last);
-    return this.open(keyId, startMs, endMs, fired);
+  /** Merges that record with the sessions that were found. If the result `hasFired`, the caller must fire it now. */
+  merge(): number {
+    if ((this.earlier | this.later) !== NONE) return this.extend();
+    const session = this.add(this.keyId);
+    this.times[session] = this.timeMs;
+    this.ends[session] = this.timeMs + this.gapMs;
+    this.states[session] = this.timeMs + this.gapMs + this.delaysMs[UNFIRED] <= this.scope.watermarkMs ? FIRED : UNFIRED;
+    this.timeline.insertAfter(this.before, session);
+    this.setTimer(session);
+    return session;
   }
 
   /** Adds a session that touches no other. */
   open(keyId: number, startMs: number, endMs: number, fired: boolean): number {
-    const { free } = this;
-    const session = free.length > 0 ? free.items[--free.length] : this.addSession();
+    const session = this.add(keyId);
     this.times[session] = startMs;
     this.ends[session] = endMs;
-    this.lists[session] = keyId;
     this.states[session] = fired ? FIRED : UNFIRED;
-    this.size++;
     this.timeline.insert(session);
-    this.timers.add(this.dueMs(session), session);
+    this.setTimer(session);
     return session;
   }
 
   /** Tells the owner of each session that is due, until the output is full. */
-  fire(watermarkMs: number, output: { readonly full: boolean }): void {
-    const { timers } = this;
+  fire(output: { readonly full: boolean }): void {
+    const { timers, scope } = this;
     while (!output.full) {
-      const session = timers.pop(watermarkMs);
+      const session = timers.pop(scope.watermarkMs);
       if (session === undefined) break;
       if (this.states[session] === ABSORBED) this.free.push(session);
-      else if (this.dueMs(session) > timers.poppedMs) timers.add(this.dueMs(session), session);
+      else if (this.dueMs(session) > timers.poppedMs) this.setTimer(session);
       else this.reachDue(session);
     }
+    scope.dueMs = timers.notBeforeMs;
   }
 
   /** The watermark at which the first session fires. */
@@ -171,6 +172,29 @@ export class Sessions implements Timed {
     return this.size;
   }
 
+  private extend(): number {
+    const { earlier, later, timeMs } = this;
+    const first = earlier || later;
+    const last = later || earlier;
+    const startMs = Math.min(timeMs, this.times[first]);
+    const endMs = Math.max(timeMs + this.gapMs, this.ends[last]);
+    const fired = endMs + this.delaysMs[UNFIRED] <= this.scope.watermarkMs;
+    if (first !== last) this.absorb(first);
+    // An unfired session keeps its timer, which is set again if it proves early. A fired one's may be too late.
+    if (!fired && this.hasFired(last)) {
+      this.absorb(last);
+      return this.open(this.keyId, startMs, endMs, fired);
+    }
+    this.times[last] = startMs;
+    this.ends[last] = endMs;
+    this.states[last] = fired ? FIRED : UNFIRED;
+    return last;
+  }
+
+  private setTimer(session: number): void {
+    this.timers.add(this.dueMs(session), session);
+  }
+
   private reachDue(session: number): void {
     const fires = this.states[session] === UNFIRED;
     this.states[session] = FIRED;
@@ -180,7 +204,7 @@ export class Sessions implements Timed {
       this.timeline.removeFirst(this.lists[session]);
       this.free.push(session);
       this.size--;
-    } else this.timers.add(this.dueMs(session), session);
+    } else this.setTimer(session);
     this.owner.onDue(session, fires, expires);
   }
 
@@ -191,14 +215,20 @@ export class Sessions implements Timed {
     this.size--;
   }
 
-  private addSession(): number {
-    const session = this.capacity++;
-    if (session < this.times.length) return session;
-    this.times = grown(this.times, session);
-    this.ends = grown(this.ends, session);
-    this.lists = grown(this.lists, session);
-    this.states = grown(this.states, session);
+  private add(keyId: number): number {
+    const { free } = this;
+    const session = free.length > 0 ? free.items[--free.length] : this.capacity++;
+    if (session === this.times.length) this.grow();
+    this.lists[session] = keyId;
+    this.size++;
     return session;
+  }
+
+  private grow(): void {
+    this.times = grown(this.times, 0);
+    this.ends = grown(this.ends, 0);
+    this.lists = grown(this.lists, 0);
+    this.states = grown(this.states, 0);
   }
 
   private prefetchDue(due: Int32Array, from: number, to: number): void {
@@ -215,7 +245,6 @@ export class Sessions implements Timed {
   }
 
   private dueMs(session: number): number {
-    const endMs = this.ends[session];
-    return this.hasFired(session) ? this.rule.windowExpiresAtMs(endMs) : this.rule.windowFiresAtMs(endMs);
+    return this.ends[session] + this.delaysMs[this.states[session]];
   }
 }

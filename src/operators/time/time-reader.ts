@@ -1,7 +1,8 @@
-import type { Batch } from "../../data/batch.js";
+import { type Batch, type Columns, setNanos } from "../../data/batch.js";
 import { type Chunk, NO_ROW } from "../../data/chunk.js";
 import { type Field, fieldNamed } from "../../data/schema.js";
 import type { RecordFunction, TimeExpr } from "../../plan/expr.js";
+import { showsUnit } from "../../time/epoch.js";
 import { TimeReader } from "../../time/parse-time.js";
 import { BadInput, quoted, UsageError } from "../../util/errors.js";
 import { fieldAt } from "../../util/plain-data.js";
@@ -29,10 +30,22 @@ export class RecordTimeReader {
     this.parts = fields.length > 1 ? new KeyReader({ kind: "tuple", parts }) : undefined;
   }
 
-  /** Gives whole milliseconds, and leaves the rest in `parser.nanos`. Throws BadRecord. */
-  read(value: unknown, row: number): number {
-    const { call, field, parser } = this;
-    if (call) return this.readReturned(call(value));
+  /** Writes a record's time into the columns. Throws BadRecord. */
+  readInto(columns: Pick<Columns, "times" | "nanos">, index: number, value: unknown, row: number): void {
+    const { call, parser } = this;
+    const time = call?.(value);
+    // The usual answer of a function leaves the parser nothing to do, once that has seen a first time.
+    if (typeof time === "number" && showsUnit(time) && Math.floor(time) === time && parser.startsSmall !== undefined) {
+      columns.times[index] = time;
+      return setNanos(columns, index, 0);
+    }
+    columns.times[index] = call ? this.readReturned(time) : this.readField(value, row);
+    setNanos(columns, index, parser.nanos);
+  }
+
+  /** For an expression that is no closure: gives whole milliseconds, and leaves the rest in `parser.nanos`. */
+  readField(value: unknown, row: number): number {
+    const { field, parser } = this;
     if (field === undefined) {
       const texts = this.parts!.read(value, row) as (string | null | undefined)[];
       return parser.read(texts.every((text) => typeof text === "string") ? texts.join(" ") : null);

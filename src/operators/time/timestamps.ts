@@ -1,4 +1,4 @@
-import { type Batch, batchOf, type Message, newColumns, recordAt, setNanos, without } from "../../data/batch.js";
+import { type Batch, batchOf, type Message, newColumns, recordAt, without } from "../../data/batch.js";
 import { MAX_CHUNK_ROWS } from "../../data/chunk.js";
 import { Substream } from "../../data/substream.js";
 import { isClosure } from "../../plan/expr.js";
@@ -130,8 +130,7 @@ export class Timestamps implements Operator {
 
     for (let index = 0; index < values.length; index++) {
       try {
-        times[index] = reader.read(values[index], rows[index]);
-        setNanos(columns, index, reader.parser.nanos);
+        reader.readInto(columns, index, values[index], rows[index]);
       } catch (error) {
         this.context.fail(error, recordAt(batch, index), batch.origins[index]);
         times[index] = NaN;

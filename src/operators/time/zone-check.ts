@@ -36,7 +36,7 @@ export class ZoneCheck {
     let hasZone: boolean | undefined;
     for (let at = 0; at < values.length && !hasZone && !(at >= JUDGED_ROWS && this.judged.has(node)); at++) {
       try {
-        reader.read(values[at], rows[at]);
+        reader.readField(values[at], rows[at]);
       } catch (error) {
         if (error instanceof BadRecord) continue;
         throw error;
