@@ -1,5 +1,5 @@
 import type { RecordWatcher } from "../contracts/watch.js";
-import { type Batch, BATCH_SIZE, nanosAt } from "../data/batch.js";
+import { type Batch, BATCH_SIZE, LEFT, nanosAt, RIGHT } from "../data/batch.js";
 import { type Chunk, NO_ROW, recordOf } from "../data/chunk.js";
 import type { SideLedger } from "../data/ledger.js";
 import { readSpilled, SpilledChunk } from "../storage/spilled-chunk.js";
@@ -18,6 +18,8 @@ const IS_RIGHT = 2;
 const TAKEN = 4;
 
 const FIRST_CAPACITY = 64;
+/** From this many records on, a column is copied faster as a block. */
+const SHORTEST_BLOCK = 64;
 
 function hasChunks({ values: { length }, rows }: Batch): boolean {
   let bits = NO_ROW;
@@ -69,19 +71,19 @@ export class HeldRecords {
   takeIn(batch: Batch, keyIds: Int32Array): void {
     const { length } = batch.values;
     const slots = this.takeSlots(length);
-    const { values, rows, times, origins, lists, states } = this;
-    const { values: givenValues, rows: givenRows, times: givenTimes, origins: givenOrigins, sides } = batch;
-    for (let index = 0; index < length; index++) values[slots[index]] = givenValues[index];
-    this.hasHadChunks ||= hasChunks(batch);
-    if (this.hasHadChunks) for (let index = 0; index < length; index++) rows[slots[index]] = givenRows[index];
+    const { values, lists, states } = this;
+    const { values: givenValues, sides } = batch;
     for (let index = 0; index < length; index++) {
       const slot = slots[index];
       const side = sides[index];
-      times[slot] = givenTimes[index];
-      origins[slot] = givenOrigins[index];
+      values[slot] = givenValues[index];
       lists[slot] = keyIds[index] * 2 + side;
       states[slot] = TAKEN | (side * IS_RIGHT) | UNMATCHED;
     }
+    this.scatter(batch.times, this.times, length);
+    this.scatter(batch.origins, this.origins, length);
+    this.hasHadChunks ||= hasChunks(batch);
+    if (this.hasHadChunks) for (let index = 0; index < length; index++) this.rows[slots[index]] = batch.rows[index];
     this.hasNanos ||= batch.nanos !== undefined;
     for (let index = 0; this.hasNanos && index < length; index++) this.nanos[slots[index]] = nanosAt(batch, index);
     this.arrivals.addAll(slots, length, values.length);
@@ -93,6 +95,17 @@ export class HeldRecords {
     this.ledgers[batch.sides[index]].held++;
     this.watcher?.held(slot, batch, index);
     return slot;
+  }
+
+  /** Counts a run of the last batch's records as received, and keeps them. No watcher hears of it. */
+  keepRun({ sides }: Batch, from: number, to: number): void {
+    let rights = 0;
+    for (let index = from; index < to; index++) rights += sides[index];
+    for (let side = LEFT; side <= RIGHT; side++) {
+      const count = side === RIGHT ? rights : to - from - rights;
+      this.ledgers[side].received += count;
+      this.ledgers[side].held += count;
+    }
   }
 
   /** Keeps a record from a checkpoint, whose ledger has counted its match already. */
@@ -246,6 +259,14 @@ export class HeldRecords {
     const record = (this.values[slot] = recordOf(this.values[slot], this.rows[slot]));
     this.rows[slot] = NO_ROW;
     return record;
+  }
+
+  /** Copies a column of the last batch to its slots. Where no older record is in the way, those are one block. */
+  private scatter(given: Float64Array, column: Float64Array, length: number): void {
+    const slots = this.batchSlots;
+    const isBlock = length >= SHORTEST_BLOCK && slots[length - 1] - slots[0] === length - 1;
+    if (isBlock) column.set(given.subarray(0, length), slots[0]);
+    else for (let index = 0; index < length; index++) column[slots[index]] = given[index];
   }
 
   private takeSlots(count: number): Int32Array {

@@ -1,7 +1,8 @@
 import { type Batch, BATCH_SIZE, END_OF_TIME, LEFT, RIGHT } from "../../data/batch.js";
+import { gather, keepLoads } from "../../data/prefetch.js";
 import type { JoinNode } from "../../plan/nodes.js";
 import type { TimeRule } from "../../plan/time-rule.js";
-import { HeldRecords, keyIdOf, listOf, sideOf } from "../../state/held-records.js";
+import { HeldRecords, keyIdOf, sideOf } from "../../state/held-records.js";
 import { RecordLog } from "../../state/record-log.js";
 import { Timeline } from "../../state/timeline.js";
 import { TimerQueue } from "../../state/timer-queue.js";
@@ -19,12 +20,16 @@ export class AsofJoin implements KeyedLogic {
   readonly state: RecordLog;
   readonly holdBackMs: number;
   private readonly records: HeldRecords;
-  private readonly versions: Timeline;
-  /** A slot that waits to be passed, or the negated list of a key whose version may have become too old. */
-  private readonly timers = new TimerQueue((timers, from, to) => this.prefetch(timers, from, to));
-  /** By list, 1 if its first version has been passed. */
-  private inForce = new Uint8Array(64);
-  private readonly dueSlots = new Int32Array(BATCH_SIZE);
+  /** The left records that wait to be answered. */
+  private readonly lefts = new TimerQueue((timers, from, to) => this.prefetch(timers, from, to));
+  /** A version that waits to be passed, or the negated id of a key whose version may have become too old. */
+  private readonly rights = new TimerQueue((timers, from, to) => this.prefetch(timers, from, to));
+  private readonly queues = [this.lefts, this.rights];
+  /** By key, the latest version that has been passed. */
+  private inForce = new Int32Array(64);
+  /** The waiting versions that lie part-way through a millisecond, and so count for only some of its left records. */
+  private readonly partWay: Timeline;
+  private readonly gathered = new Int32Array(BATCH_SIZE);
 
   constructor(
     private readonly node: JoinNode,
@@ -35,12 +40,11 @@ export class AsofJoin implements KeyedLogic {
     this.output = new Matches(node, this.records, scope);
     this.state = new RecordLog(this.records, scope.keys, scope.context.memory, (slot) => this.insert(slot));
     this.holdBackMs = rule.holdBackMs(true);
-    this.versions = new Timeline(this.records);
+    this.partWay = new Timeline(this.records);
   }
 
   begin(batch: Batch, keyIds: Int32Array): void {
     this.records.takeIn(batch, keyIds);
-    this.versions.prefetch(keyIds, batch.values.length);
   }
 
   accept(batch: Batch, index: number): void {
@@ -53,20 +57,20 @@ export class AsofJoin implements KeyedLogic {
   }
 
   fire(): void {
-    const { scope, timers, records } = this;
-    while (!this.output.full) {
-      const timer = timers.pop(scope.watermarkMs);
-      if (timer === undefined) break;
-      if (timer < 0) this.expire(-timer);
-      else if (sideOf(records.lists[timer]) === LEFT) this.answer(timer);
-      else this.bringIntoForce(records.lists[timer]);
+    const { scope, lefts, rights, output } = this;
+    while (!output.full) {
+      const left = lefts.pop(scope.watermarkMs);
+      if (left === undefined) break;
+      if (rights.notBeforeMs <= lefts.poppedMs) this.passVersions(lefts.poppedMs);
+      this.answer(left);
     }
-    scope.dueMs = timers.notBeforeMs;
-    if (scope.watermarkMs === END_OF_TIME && !this.output.full) this.dropAll();
+    if (!output.full) this.passVersions(scope.watermarkMs);
+    scope.dueMs = Math.min(lefts.notBeforeMs, rights.notBeforeMs);
+    if (scope.watermarkMs === END_OF_TIME && !output.full) this.dropAll();
   }
 
   waitingForMs(): number {
-    return this.timers.earliestMs((timer) => timer > 0 && sideOf(this.records.lists[timer]) === LEFT);
+    return this.lefts.earliestMs(() => true);
   }
 
   markKeys(live: Uint8Array): number {
@@ -74,31 +78,45 @@ export class AsofJoin implements KeyedLogic {
   }
 
   held(): Omit<HeldState, "keys"> {
-    return { records: this.records.size, timers: this.timers.size };
+    return { records: this.records.size, timers: this.lefts.size + this.rights.size };
   }
 
   /** A restored version that had been passed is passed again at once. */
   private insert(slot: number): void {
     const { records } = this;
-    const isVersion = sideOf(records.lists[slot]) !== LEFT;
-    if (isVersion) this.versions.insert(slot);
+    const list = records.lists[slot];
+    if (keyIdOf(list) >= this.inForce.length) this.inForce = grown(this.inForce, keyIdOf(list));
     // A version is passed with the first left record that cannot lie before it. So one that comes part-way through a
     // millisecond leaves the version before it in place for the left records of that millisecond.
-    const timeMs = records.times[slot] + (isVersion && records.nanosIn(slot) > 0 ? 1 : 0);
-    this.timers.add(this.rule.expiresAtMs(LEFT, timeMs, 0), slot);
-    this.scope.dueMs = this.timers.notBeforeMs;
+    const isPartWay = records.nanosIn(slot) > 0 && sideOf(list) === RIGHT;
+    if (isPartWay) this.partWay.insert(slot);
+    const dueMs = this.rule.expiresAtMs(LEFT, records.times[slot] + +isPartWay, 0);
+    this.queues[sideOf(list)].add(dueMs, slot);
+    if (dueMs < this.scope.dueMs) this.scope.dueMs = dueMs;
   }
 
+  /** Brings the timers' records, and the versions in force for their keys, into the cache. */
   private prefetch(timers: Int32Array, from: number, to: number): void {
-    const { dueSlots, versions } = this;
-    for (let at = from; at < to; at++) dueSlots[at - from] = timers[at] < 0 ? versions.first(-timers[at]) : timers[at];
-    versions.prefetchSlots(dueSlots, 0, to - from);
+    const { gathered, records } = this;
+    const { lists, times } = records;
+    let sum = 0;
+    for (let at = from; at < to; at++) {
+      // Picks the negated id or the record's key, without a branch that would be mispredicted.
+      const isKey = timers[at] >> 31;
+      gathered[at - from] = keyIdOf(lists[timers[at] & ~isKey]) | (-timers[at] & isKey);
+      sum += times[timers[at] & ~isKey] + +records.isMatched(timers[at] & ~isKey);
+    }
+    gather(this.inForce, gathered, to - from);
+    for (let at = 0; at < to - from; at++) sum += times[gathered[at]] + +records.isMatched(gathered[at]);
+    keepLoads(sum);
   }
 
   private answer(left: number): void {
     const { records } = this;
-    const { fromMs, fromNanos, toMs, toNanos } = this.rule.partnersOf(LEFT, records.times[left], records.nanosIn(left));
-    const version = this.versions.lastUpTo(records.lists[left] ^ 1, toMs, toNanos);
+    const list = records.lists[left];
+    const nanos = records.nanosIn(left);
+    const { fromMs, fromNanos, toMs, toNanos } = this.rule.partnersOf(LEFT, records.times[left], nanos);
+    const version = (nanos > 0 && this.partWay.lastUpTo(list ^ 1, toMs, toNanos)) || this.inForce[keyIdOf(list)];
     if (version !== NONE && records.isAfter(version, fromMs, fromNanos - 1)) {
       records.markMatched(left);
       records.markMatched(version);
@@ -107,36 +125,53 @@ export class AsofJoin implements KeyedLogic {
     records.release(left);
   }
 
-  /** Timers of one millisecond come in order of arrival, so each passes whichever version is next in its list. */
-  private bringIntoForce(list: number): void {
-    if (list >= this.inForce.length) this.inForce = grown(this.inForce, list);
-    if (this.inForce[list] === 1) return this.records.release(this.versions.removeFirst(list));
+  private passVersions(limitMs: number): void {
+    for (let timer; (timer = this.rights.pop(limitMs)) !== undefined;) {
+      if (timer < 0) this.expire(-timer);
+      else this.bringIntoForce(timer);
+    }
+  }
+
+  private bringIntoForce(timer: number): void {
+    const { records, inForce } = this;
+    const list = records.lists[timer];
+    const keyId = keyIdOf(list);
+    // Timers of one millisecond come in order of arrival, so each passes whichever version is next in its list.
+    const version = records.nanosIn(timer) > 0 ? this.partWay.removeFirst(list) : timer;
+    const earlier = inForce[keyId];
+    if (earlier === NONE) return this.bringFirstIntoForce(keyId, version);
+    // A version from part-way through a millisecond is passed with those at the start of the next, and may follow them.
+    const isOlder = records.hasNanos && records.isAfter(earlier, records.times[version], records.nanosIn(version));
+    inForce[keyId] = isOlder ? earlier : version;
+    records.release(isOlder ? version : earlier);
+  }
+
+  private bringFirstIntoForce(keyId: number, version: number): void {
     // Nothing can ask for a record without a key.
-    if (this.scope.keys.isNull(keyIdOf(list))) return this.drop(list);
-    this.inForce[list] = 1;
-    if (this.expiryMs(list) < Infinity) this.timers.add(this.expiryMs(list), -list);
+    if (this.scope.keys.isNull(keyId)) return this.records.release(version);
+    this.inForce[keyId] = version;
+    if (this.expiryMs(keyId) < Infinity) this.rights.add(this.expiryMs(keyId), -keyId);
   }
 
   /** The timer was set for an earlier version if the one now in force is still young enough. */
-  private expire(list: number): void {
-    if (this.expiryMs(list) > this.timers.poppedMs) this.timers.add(this.expiryMs(list), -list);
-    else this.drop(list);
+  private expire(keyId: number): void {
+    const expiryMs = this.expiryMs(keyId);
+    if (expiryMs > this.rights.poppedMs) this.rights.add(expiryMs, -keyId);
+    else this.drop(keyId);
   }
 
-  private expiryMs(list: number): number {
-    const version = this.versions.first(list);
+  private expiryMs(keyId: number): number {
+    const version = this.inForce[keyId];
     return this.rule.expiresAtMs(RIGHT, this.records.times[version], this.records.nanosIn(version));
   }
 
   /** When no timer is left, a key has only its version in force. */
   private dropAll(): void {
-    for (let keyId = 0; keyId < this.scope.keys.capacity; keyId++) {
-      if (this.versions.first(listOf(keyId, RIGHT)) !== NONE) this.drop(listOf(keyId, RIGHT));
-    }
+    for (let keyId = 0; keyId < this.inForce.length; keyId++) if (this.inForce[keyId] !== NONE) this.drop(keyId);
   }
 
-  private drop(list: number): void {
-    this.inForce[list] = 0;
-    this.records.release(this.versions.removeFirst(list));
+  private drop(keyId: number): void {
+    this.records.release(this.inForce[keyId]);
+    this.inForce[keyId] = NONE;
   }
 }

@@ -43,6 +43,25 @@ export class GridWindowJoin implements KeyedLogic {
     this.records.takeIn(batch, keyIds);
   }
 
+  store(batch: Batch, from: number, keyIds: Int32Array): number {
+    const { records, slices } = this;
+    if (records.watcher) return from;
+    const { times, sides, watermarks } = batch;
+    const { batchSlots } = records;
+    const { length } = batch.values;
+    const dueMs = +this.scope.dueMs;
+    // No window fires before `dueMs`, so those that have fired are the same for the whole run.
+    const firedEndMs = this.scope.watermarkMs - this.rule.windowFiresAtMs(0);
+    let index = from;
+    for (; index < length && watermarks[index] < dueMs; index++) {
+      const slice = slices.at(times[index]);
+      if (!slice || slice.firstEndMs <= firedEndMs) break;
+      slice.add(batchSlots[index], listOf(keyIds[index], sides[index]));
+    }
+    records.keepRun(batch, from, index);
+    return index;
+  }
+
   accept(batch: Batch, index: number, keyId: number): void {
     const { scope, records } = this;
     const slice = this.slices.at(batch.times[index]) ?? this.openSlice(batch, index);

@@ -110,12 +110,18 @@ export class KeyedStep implements KeyedOperator {
     const { watermarks, sides } = batch;
     const { length } = batch.values;
     let index = from;
-    for (; index < length; index++) {
+    while (index < length) {
       // Most records find all as the one before left it.
       const isSettled = index > from && watermarks[index] <= scope.watermarkMs && scope.dueMs > scope.watermarkMs;
       if (isSettled ? output.full || side.full : !this.reach(watermarks[index])) break;
-      ledgers[sides[index]].received++;
-      logic.accept(batch, index, ids[index]);
+      const end = logic.store ? logic.store(batch, index, ids) : index;
+      if (end > index) {
+        this.reach(watermarks[end - 1]);
+        index = end;
+      } else {
+        ledgers[sides[index]].received++;
+        logic.accept(batch, index, ids[index++]);
+      }
     }
     return index;
   }

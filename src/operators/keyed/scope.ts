@@ -35,6 +35,11 @@ export interface KeyedLogic {
   begin?(batch: Batch, keyIds: Int32Array): void;
   /** Takes one record, judged by `scope.watermarkMs`, and lowers `scope.dueMs` if it must. */
   accept(batch: Batch, index: number, keyId: number): void;
+  /**
+   * Takes the records from an index on for as long as they need only be stored, and come before `scope.dueMs`. It counts
+   * them as received, and returns how far it came. It is offered each record before `accept` is.
+   */
+  store?(batch: Batch, from: number, keyIds: Int32Array): number;
   /** Does the work that `scope.watermarkMs` makes due, then raises `scope.dueMs`. It stops early on full output. */
   fire(): void;
   /** Lets go of the records that were kept past their time for speed. It gives no result, and may be called at any time. */
