@@ -57,12 +57,16 @@ export class HeldRecords {
   private used = 0;
   private lastSlot = 0;
   private readonly released = new IntList();
+  private readonly left: SideLedger;
+  private readonly right: SideLedger;
 
   constructor(
     private readonly ledgers: readonly SideLedger[],
     /** True where the user's function gets the records, so that a row is replaced by its object once that is made. */
     readonly keepsObjects = false,
-  ) {}
+  ) {
+    [this.left, this.right] = ledgers;
+  }
 
   get size(): number {
     return this.used - this.released.length;
@@ -191,10 +195,8 @@ export class HeldRecords {
     // This is branchless, since a branch here would be mispredicted half the time.
     const state = this.states[slot];
     const newly = state & UNMATCHED;
-    const ledger = this.ledgers[(state & IS_RIGHT) >> 1];
     this.states[slot] = state & ~UNMATCHED;
-    ledger.held -= newly;
-    ledger.matched += newly;
+    this.countMatched(newly, newly & (state >> 1));
     if (this.saved.at > 0 && newly === 1 && this.arrivals.isBefore(slot, this.saved)) this.matchedSinceSave.push(slot);
   }
 
@@ -208,10 +210,8 @@ export class HeldRecords {
   /** The slot stays readable until `recycle`, for results that name it may not have left yet. */
   release(slot: number): void {
     this.released.push(slot);
-    const alone = this.states[slot] & UNMATCHED;
-    const ledger = this.ledgers[(this.states[slot] & IS_RIGHT) >> 1];
-    ledger.held -= alone;
-    ledger.unmatched += alone;
+    const state = this.states[slot];
+    this.countUnmatched(state & UNMATCHED, state & (state >> 1) & UNMATCHED);
   }
 
   releaseAll({ items, length }: IntList): void {
@@ -223,10 +223,7 @@ export class HeldRecords {
       alone += state & UNMATCHED;
       aloneRights += state & (state >> 1) & UNMATCHED;
     }
-    for (const [side, count] of [alone - aloneRights, aloneRights].entries()) {
-      this.ledgers[side].held -= count;
-      this.ledgers[side].unmatched += count;
-    }
+    this.countUnmatched(alone, aloneRights);
     this.released.pushAll(items, 0, length);
   }
 
@@ -245,6 +242,22 @@ export class HeldRecords {
     }
     this.used -= length;
     released.length = 0;
+  }
+
+  private countMatched(records: number, rights: number): void {
+    const { left, right } = this;
+    left.held -= records - rights;
+    left.matched += records - rights;
+    right.held -= rights;
+    right.matched += rights;
+  }
+
+  private countUnmatched(records: number, rights: number): void {
+    const { left, right } = this;
+    left.held -= records - rights;
+    left.unmatched += records - rights;
+    right.held -= rights;
+    right.unmatched += rights;
   }
 
   private leaveDisk(slot: number): void {

@@ -1,4 +1,4 @@
-import { inPieces } from "../util/in-pieces.js";
+import { inPieces, PIECE } from "../util/in-pieces.js";
 import { grown, IntList } from "../util/growable.js";
 
 // The sides that have a key.
@@ -7,6 +7,12 @@ const RIGHT_ONLY = 2;
 const BOTH = 3;
 /** Clearing this many counts in sequence costs about as much as clearing one at random. */
 const KEYS_FILLED_PER_STORE = 32;
+
+/**
+ * What one loop has loaded from scattered places, for the next. A store whose address waits for a cache miss can hold up
+ * all later loads, so no loop does both.
+ */
+const loaded = new Int32Array(PIECE);
 
 /** The slots of some records, and their lists. */
 export interface Listed {
@@ -79,24 +85,31 @@ export class KeyGroups {
     const lists = part.lists.items;
     const wantedSlots = wanted.slots.items;
     const wantedLists = wanted.lists.items;
+    for (let at = from; at < to; at++) loaded[at - from] = (wantedSides >> sides[lists[at] >> 1]) & 1;
     let { length } = wanted.slots;
     for (let at = from; at < to; at++) {
-      const list = (wantedLists[length] = lists[at]);
-      wantedSlots[length] = slots[at];
-      length += (wantedSides >> sides[list >> 1]) & 1;
+      const list = lists[at];
+      const slot = slots[at];
+      const isWanted = loaded[at - from];
+      wantedLists[length] = list;
+      wantedSlots[length] = slot;
+      length += isWanted;
     }
     wanted.slots.length = wanted.lists.length = length;
   }
 
   private count({ lists: { items } }: Listed, from: number, to: number): void {
     const { counts, keyIds } = this;
-    let { size } = this;
     for (let at = from; at < to; at++) {
       const list = items[at];
-      keyIds[size] = list >> 1;
-      // Adds one for a new key, without a branch that would be mispredicted.
-      size += ((counts[list] | counts[list ^ 1]) - 1) >>> 31;
-      counts[list]++;
+      // Gives 1 for a new key, without a branch that would be mispredicted.
+      loaded[at - from] = ((counts[list]++ | counts[list ^ 1]) - 1) >>> 31;
+    }
+    let { size } = this;
+    for (let at = from; at < to; at++) {
+      const isNew = loaded[at - from];
+      keyIds[size] = items[at] >> 1;
+      size += isNew;
     }
     this.size = size;
   }
@@ -118,7 +131,8 @@ export class KeyGroups {
     const { counts, slots } = this;
     const { items } = part.slots;
     const lists = part.lists.items;
-    for (let at = from; at < to; at++) slots[counts[lists[at]]++] = items[at];
+    for (let at = from; at < to; at++) loaded[at - from] = counts[lists[at]]++;
+    for (let at = from; at < to; at++) slots[loaded[at - from]] = items[at];
   }
 
   private clearCounts(from: number, to: number): void {

@@ -1,12 +1,14 @@
+import { BATCH_SIZE } from "../data/batch.js";
 import { firstIndexWhere, IntList } from "../util/growable.js";
 import type { WindowGrid } from "../time/window-grid.js";
 
 /** A span of time whose records all belong to the same windows, so that each record is stored once. */
 export class Slice {
-  readonly startMs: number;
-  readonly endMs: number;
+  // A field that starts as a number is stored as one, and needs no check of its type when it is read.
+  readonly startMs: number = NaN;
+  readonly endMs: number = NaN;
   /** The ends of its first and last window. */
-  readonly firstEndMs: number;
+  readonly firstEndMs: number = NaN;
   readonly lastEndMs: number;
   /** For each record, in order of arrival. */
   readonly slots = new IntList();
@@ -47,6 +49,7 @@ export class Slice {
 export class Slices {
   private readonly slices: Slice[] = [];
   private start = 0;
+  private readonly guesses = new Int32Array(BATCH_SIZE);
 
   get size(): number {
     return this.slices.length - this.start;
@@ -57,16 +60,6 @@ export class Slices {
   }
 
   at(timeMs: number): Slice | undefined {
-    const { slices } = this;
-    if (this.size === 0) return undefined;
-    // Slices are mostly alike and without gaps, so a division finds the right one with no branch to mispredict.
-    const first = slices[this.start];
-    const guess = this.start + (((timeMs - first.startMs) / (first.endMs - first.startMs)) >>> 0);
-    const isRight = guess < slices.length && timeMs >= slices[guess].startMs && timeMs < slices[guess].endMs;
-    return isRight ? slices[guess] : this.search(timeMs);
-  }
-
-  private search(timeMs: number): Slice | undefined {
     const { slices } = this;
     // Searches by hand, since this may run for every record and `firstIndexWhere` would allocate a closure.
     let low = this.start;
@@ -79,6 +72,23 @@ export class Slices {
       else return slice;
     }
     return undefined;
+  }
+
+  /** Guesses the slice of each time, for `guessed`. Slices are mostly alike and without gaps, so a division finds it. */
+  guess(times: Float64Array, length: number): void {
+    const { guesses, start, first } = this;
+    if (!first) return;
+    const startMs = +first.startMs;
+    const lengthMs = first.endMs - startMs;
+    for (let index = 0; index < length; index++) guesses[index] = start + (times[index] - startMs) / lengthMs;
+  }
+
+  /** As `at`, with no search if the guess for that index is right. */
+  guessed(index: number, timeMs: number): Slice | undefined {
+    const guess = this.guesses[index];
+    if (guess < this.start || guess >= this.slices.length) return this.at(timeMs);
+    const slice = this.slices[guess];
+    return timeMs >= slice.startMs && timeMs < slice.endMs ? slice : this.at(timeMs);
   }
 
   add(slice: Slice): void {

@@ -16,6 +16,8 @@ const PAGE = 1 << PAGE_BITS;
 
 const IN_ORDER = -1;
 
+const buckets = new Int32Array(PAGE);
+
 const lowestBit = (bits: number): number => 31 - Math.clz32(bits & -bits);
 /** A digit has five bits, and multiplying by 13 / 64 is near enough to dividing by five. */
 const highestDigit = (bits: number): number => ((31 - Math.clz32(bits | 1)) * 13) >> 6;
@@ -54,6 +56,14 @@ export class TimerQueue {
     this.size++;
     if (dueMs < this.notBeforeMs) this.notBeforeMs = dueMs;
     this.append(this.bucketFor(dueMs), dueMs, item);
+  }
+
+  addAll(dues: Float64Array, items: Int32Array, length: number): void {
+    let earliestMs = +this.notBeforeMs;
+    for (let at = 0; at < length; at++) if (dues[at] < earliestMs) earliestMs = dues[at];
+    this.notBeforeMs = earliestMs;
+    this.size += length;
+    for (let from = 0; from < length; from += PAGE) this.appendAll(dues, items, from, Math.min(from + PAGE, length));
   }
 
   /** Removes the earliest item that is due at or before the limit. */
@@ -126,15 +136,15 @@ export class TimerQueue {
     while (tails[bucket] !== NONE) {
       const end = this.endOfFirstPage(bucket);
       if (areNearlyDue) this.prefetch?.(this.items, heads[bucket], end);
-      this.appendAgain(heads[bucket], end);
+      this.appendAll(this.dues, this.items, heads[bucket], end);
       this.removeUpTo(bucket, end);
     }
   }
 
-  /** The cells stay readable in these arrays, even if an `append` replaces them by longer ones. */
-  private appendAgain(from: number, to: number): void {
-    const { dues, items } = this;
-    for (let cell = from; cell < to; cell++) this.append(this.bucketFor(dues[cell]), dues[cell], items[cell]);
+  /** Takes a page of timers at most. All their buckets are found first, so that no store waits for that arithmetic. */
+  private appendAll(dues: Float64Array, items: Int32Array, from: number, to: number): void {
+    for (let at = from; at < to; at++) buckets[at - from] = this.bucketFor(dues[at]);
+    for (let at = from; at < to; at++) this.append(buckets[at - from], dues[at], items[at]);
   }
 
   private moveCursor(timeMs: number): void {
@@ -176,9 +186,10 @@ export class TimerQueue {
   private append(bucket: number, dueMs: number, item: number): void {
     let cell = this.tails[bucket];
     if ((cell & (PAGE - 1)) === 0) cell = this.addPage(bucket);
-    this.dues[cell] = dueMs;
-    this.items[cell] = item;
-    this.tails[bucket] = cell + 1;
+    const { dues, items, tails } = this;
+    tails[bucket] = cell + 1;
+    dues[cell] = dueMs;
+    items[cell] = item;
   }
 
   /** Returns the new page's first cell. */

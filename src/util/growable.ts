@@ -29,8 +29,10 @@ export class IntList {
     let to = this.length;
     this.reserve(end - start);
     const { items } = this;
-    for (let at = start; at < end; at++) items[to++] = from[at];
-    this.length = to;
+    this.length += end - start;
+    // A long run is copied faster as a block.
+    if (end - start >= 64) items.set(from.subarray(start, end), to);
+    else for (let at = start; at < end; at++) items[to++] = from[at];
   }
 }
 

@@ -1,4 +1,4 @@
-const PIECE = 8192;
+export const PIECE = 8192;
 
 /** Does long work a piece at a time. It yields after each full piece, where the event loop can be given a turn. */
 export function* inPieces(length: number, work: (from: number, to: number) => void): Generator<void> {

@@ -41,6 +41,7 @@ export class GridWindowJoin implements KeyedLogic {
 
   begin(batch: Batch, keyIds: Int32Array): void {
     this.records.takeIn(batch, keyIds);
+    this.slices.guess(batch.times, batch.values.length);
   }
 
   store(batch: Batch, from: number, keyIds: Int32Array): number {
@@ -54,7 +55,7 @@ export class GridWindowJoin implements KeyedLogic {
     const firedEndMs = this.scope.watermarkMs - this.rule.windowFiresAtMs(0);
     let index = from;
     for (; index < length && watermarks[index] < dueMs; index++) {
-      const slice = slices.at(times[index]);
+      const slice = slices.guessed(index, times[index]);
       if (!slice || slice.firstEndMs <= firedEndMs) break;
       slice.add(batchSlots[index], listOf(keyIds[index], sides[index]));
     }

@@ -34,6 +34,8 @@ export class IntervalJoin implements KeyedLogic {
   private readonly setsTimersAhead: boolean;
   /** No record goes before this watermark. */
   private notBeforeMs = -Infinity;
+  private readonly timerDues = new Float64Array(BATCH_SIZE);
+  private readonly timerSlots = new Int32Array(BATCH_SIZE);
   private readonly expired = new IntList();
 
   constructor(
@@ -114,14 +116,17 @@ export class IntervalJoin implements KeyedLogic {
   }
 
   private setTimers({ values: { length }, times, nanos, sides, watermarks }: Batch): void {
-    const { rule, expiries } = this;
+    const { rule, timerDues, timerSlots } = this;
+    let count = 0;
     const { batchSlots } = this.records;
     let watermarkMs = +this.scope.watermarkMs;
     for (let index = 0; index < length; index++) {
       if (watermarks[index] > watermarkMs) watermarkMs = watermarks[index];
       if (rule.isLate(times[index], watermarkMs)) continue;
-      expiries.add(rule.expiresAtMs(sides[index], times[index], nanos ? nanos[index] : 0), batchSlots[index]);
+      timerDues[count] = rule.expiresAtMs(sides[index], times[index], nanos ? nanos[index] : 0);
+      timerSlots[count++] = batchSlots[index];
     }
+    this.expiries.addAll(timerDues, timerSlots, count);
   }
 
   private schedule(): void {
