@@ -15,6 +15,7 @@ const PAGE_BITS = 7;
 const PAGE = 1 << PAGE_BITS;
 
 const IN_ORDER = -1;
+const FEWEST_PREFETCHED = 4;
 
 const buckets = new Int32Array(PAGE);
 
@@ -49,7 +50,7 @@ export class TimerQueue {
   private cursorHigh = 0;
   private cursorLow = 0;
 
-  /** `prefetch` is shown timers as they drop to the lowest level, so that what they name is loaded many at a time. */
+  /** `prefetch` is shown timers just before they are popped, so that what they name is loaded many at a time. */
   constructor(private readonly prefetch?: (items: Int32Array, from: number, to: number) => void) {}
 
   add(dueMs: number, item: number): void {
@@ -74,6 +75,7 @@ export class TimerQueue {
     const bucket = isAtCursor ? atCursor : this.dueBucket(limitMs, IN_ORDER);
     if (bucket < 0) return undefined;
     const cell = this.heads[bucket];
+    if (!isAtCursor || (cell & (PAGE - 1)) === 0) this.prefetchPage(bucket);
     this.poppedMs = this.dues[cell];
     this.removeUpTo(bucket, cell + 1);
     this.size--;
@@ -98,6 +100,11 @@ export class TimerQueue {
   /** The exact time of the first wanted item. It looks at every timer, so it is for reports alone. */
   earliestMs(isWanted: (item: number) => boolean): number {
     return Math.min(...Array.from(this.tails, (_, bucket) => this.earliestIn(bucket, isWanted)));
+  }
+
+  private prefetchPage(bucket: number): void {
+    const end = this.endOfFirstPage(bucket);
+    if (end - this.heads[bucket] >= FEWEST_PREFETCHED) this.prefetch?.(this.items, this.heads[bucket], end);
   }
 
   private earliestIn(bucket: number, isWanted?: (item: number) => boolean): number {
@@ -132,10 +139,8 @@ export class TimerQueue {
   /** Moves a bucket's timers to lower levels. The cursor is within the bucket, and after none of them. */
   private handDown(bucket: number): void {
     const { heads, tails } = this;
-    const areNearlyDue = bucket < 2 * DIGITS;
     while (tails[bucket] !== NONE) {
       const end = this.endOfFirstPage(bucket);
-      if (areNearlyDue) this.prefetch?.(this.items, heads[bucket], end);
       this.appendAll(this.dues, this.items, heads[bucket], end);
       this.removeUpTo(bucket, end);
     }

@@ -98,12 +98,12 @@ export class JoinOutput {
   }
 
   /** A batch with one record for each listed pair. */
-  private stamped(substream: Substream, records: Partial<Batch>): Batch {
+  private stamped(substream: Substream, { values, rows, chunk }: Partial<Batch>): Batch {
     const { groupNumbers, listed, times, nanos, origins, watermarks } = this;
     const groupWatermarks = this.groups.watermarks;
     for (let at = 0; at < listed; at++) watermarks[at] = groupWatermarks[groupNumbers[at]];
     const progress = { substream, watermarkMs: watermarks[listed - 1], idle: false };
-    return batchOf(progress, { ...records, times, nanos, origins, watermarks });
+    return batchOf(progress, { values, rows, chunk, times, nanos, origins, watermarks });
   }
 
   /** For an output that needs no objects. */

@@ -83,10 +83,11 @@ export class Sessions implements Timed {
   }
 
   /** Brings the keys' first two sessions into the cache. */
-  prefetch(keyIds: Int32Array, length: number): void {
+  prefetch(keyIds: Int32Array, from: number, to: number): void {
+    const length = to - from;
     const { firsts, timeline, times, ends } = this;
     let sum = 0;
-    for (let at = 0; at < length; at++) firsts[at] = timeline.first(keyIds[at]);
+    for (let at = 0; at < length; at++) firsts[at] = timeline.first(keyIds[from + at]);
     for (let round = 0; round < 2; round++) {
       for (let at = 0; at < length; at++) {
         const session = firsts[at];
