@@ -19,16 +19,17 @@ class Queue {
   add(message: Message): void {
     this.lastWatermarkMs = message.kind === "batch" ? message.watermarkMs : Infinity;
     if (message.kind !== "batch") return;
-    if (this.next * 2 >= this.records.length) this.dropTaken();
+    if (this.next * 2 >= this.records.length) this.dropTaken(message.values.length);
     this.records.append({ ...message, sides: SIDE_COLUMNS[this.input.side] }, 0, message.values.length);
   }
 
-  private dropTaken(): void {
+  /** The values move to a new array, since storing young objects in an old one costs a write barrier each. */
+  private dropTaken(coming: number): void {
     const { records, next } = this;
-    const { length } = records;
+    const { values, rows, origins, times, nanos, watermarks, sides, length } = records;
+    records.values = new Array<unknown>(length - next + coming);
     records.length = this.next = 0;
-    records.append(records, next, length);
-    records.values.fill(undefined, records.length, length);
+    records.append({ values, rows, origins, times, nanos, watermarks, sides }, next, length);
   }
 }
 

@@ -197,7 +197,7 @@ export class SplitReader implements Partition {
       keyOffsets: keys.offsets.subarray(from),
       hashes: keys.hashes.subarray(from),
     };
-    return batchOf({ substream: this.substream, watermarkMs, idle: false }, { ...taken, ...keyed, origins });
+    return batchOf({ substream: this.substream, watermarkMs, idle: false }, { origins, ...taken, ...keyed });
   }
 
   positionOf(origin: number): SourcePosition {
