@@ -33,13 +33,15 @@ export class RecordTimeReader {
   /** Writes a record's time into the columns. Throws BadRecord. */
   readInto(columns: Pick<Columns, "times" | "nanos">, index: number, value: unknown, row: number): void {
     const { call, parser } = this;
-    const time = call?.(value);
-    // The usual answer of a function leaves the parser nothing to do, once that has seen a first time.
-    if (typeof time === "number" && showsUnit(time) && Math.floor(time) === time && parser.startsSmall !== undefined) {
-      columns.times[index] = time;
-      return setNanos(columns, index, 0);
-    }
-    columns.times[index] = call ? this.readReturned(time) : this.readField(value, row);
+    if (call) {
+      const time = call(value);
+      // The usual answer leaves the parser nothing to do, once that has seen a first time.
+      if (typeof time === "number" && showsUnit(time) && Math.floor(time) === time && parser.startsSmall !== undefined) {
+        columns.times[index] = time;
+        return setNanos(columns, index, 0);
+      }
+      columns.times[index] = this.readReturned(time);
+    } else columns.times[index] = this.readField(value, row);
     setNanos(columns, index, parser.nanos);
   }
 
