@@ -20,10 +20,12 @@ test.each(STARTS.flatMap((start) => [3, 2000, 2 ** 38].map((spread) => [start, s
     const model: [due: number, item: number][] = [];
     let [limit, items] = [start, 0];
     for (let round = 0; round < 150; round++) {
-      for (let count = random.pick([0, 1, 5, 100]); count > 0; count--) {
-        model.push([limit + random.int(1, spread), items]);
-        queue.add(model.at(-1)![0], items++);
-      }
+      const length = random.pick([0, 1, 5, 150]);
+      const dues = Float64Array.from({ length }, () => limit + random.int(1, spread));
+      const added = Int32Array.from({ length }, () => items++);
+      dues.forEach((dueMs, at) => model.push([dueMs, added[at]]));
+      if (random.chance(0.5)) queue.addAll(dues, added, length);
+      else dues.forEach((dueMs, at) => queue.add(dueMs, added[at]));
       model.sort(([a], [b]) => a - b);
       expect(queue.notBeforeMs).toBeLessThanOrEqual(model[0]?.[0] ?? Infinity);
       expect(queue.earliestMs((item) => item % 2 === 1)).toBe(

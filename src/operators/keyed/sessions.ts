@@ -170,7 +170,7 @@ export class Sessions implements Timed {
 
   markKeys(live: Uint8Array): number {
     for (let keyId = 1; keyId < live.length; keyId++) if (this.hasKey(keyId)) live[keyId] = 1;
-    return this.size;
+    return live.length;
   }
 
   private extend(): number {
