@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { type DataStream, Environment, session } from "../../src/index.js";
+import { type DataStream, Environment, session } from "watersmeet";
 import { Random } from "./support/random.js";
 
 const GAP_MS = 5;
@@ -21,7 +21,9 @@ function expectedSessions(sides: readonly Event[][]): unknown[] {
   const sorted = sides.map((events) => events.toSorted((a, b) => a.time - b.time));
   return windows.map((window) => [
     window,
-    ...sorted.map((events) => events.filter(({ time }) => time >= window.start && time < window.end).map(({ id }) => id)),
+    ...sorted.map((events) =>
+      events.filter(({ time }) => time >= window.start && time < window.end).map(({ id }) => id),
+    ),
   ]);
 }
 

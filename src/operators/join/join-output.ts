@@ -1,4 +1,13 @@
-import { type Batch, BATCH_SIZE, batchOf, type Columns, newColumns, type Progress, rowsOfChunk, without } from "../../data/batch.js";
+import {
+  type Batch,
+  BATCH_SIZE,
+  batchOf,
+  type Columns,
+  newColumns,
+  type Progress,
+  rowsOfChunk,
+  without,
+} from "../../data/batch.js";
 import { prefetch } from "../../data/prefetch.js";
 import { sideRowsOf } from "../../data/projected-vectors.js";
 import type { Substream } from "../../data/substream.js";

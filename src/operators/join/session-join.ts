@@ -42,7 +42,8 @@ export class SessionJoin implements KeyedLogic, SessionOwner {
   accept(batch: Batch, index: number, keyId: number): void {
     const { scope, records, sessions } = this;
     const timeMs = batch.times[index];
-    if (index % PREFETCHED === 0) sessions.prefetch(scope.keys.ids, index, Math.min(index + PREFETCHED, batch.values.length));
+    if (index % PREFETCHED === 0)
+      sessions.prefetch(scope.keys.ids, index, Math.min(index + PREFETCHED, batch.values.length));
     // Lateness is judged after merging, so an old record can extend a live session backwards.
     if (!sessions.findTouching(keyId, timeMs) && this.rule.isLate(timeMs, scope.watermarkMs)) {
       records.drop(index);

@@ -1,4 +1,14 @@
-import { type Batch, batchOf, LEFT, type Message, newColumns, recordAt, RIGHT, SIDE_NAMES, without } from "../../data/batch.js";
+import {
+  type Batch,
+  batchOf,
+  LEFT,
+  type Message,
+  newColumns,
+  recordAt,
+  RIGHT,
+  SIDE_NAMES,
+  without,
+} from "../../data/batch.js";
 import { MAX_CHUNK_ROWS, NO_ROW, recordOf } from "../../data/chunk.js";
 import type { KeyWords } from "../../data/key-words.js";
 import { hashKey, hashText, haveSameType, isCompleteKey, typeNameOf } from "../../data/keys.js";

@@ -118,7 +118,8 @@ export class Sessions implements Timed {
     const session = this.add(this.keyId);
     this.times[session] = this.timeMs;
     this.ends[session] = this.timeMs + this.gapMs;
-    this.states[session] = this.timeMs + this.gapMs + this.delaysMs[UNFIRED] <= this.scope.watermarkMs ? FIRED : UNFIRED;
+    this.states[session] =
+      this.timeMs + this.gapMs + this.delaysMs[UNFIRED] <= this.scope.watermarkMs ? FIRED : UNFIRED;
     this.timeline.insertAfter(this.before, session);
     this.setTimer(session);
     return session;
@@ -160,7 +161,8 @@ export class Sessions implements Timed {
   of(keyId: number): number[] {
     const { timeline } = this;
     const sessions: number[] = [];
-    for (let session = timeline.first(keyId); session !== NONE; session = timeline.next(session)) sessions.push(session);
+    for (let session = timeline.first(keyId); session !== NONE; session = timeline.next(session))
+      sessions.push(session);
     return sessions;
   }
 

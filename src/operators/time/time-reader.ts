@@ -36,7 +36,12 @@ export class RecordTimeReader {
     if (call) {
       const time = call(value);
       // The usual answer leaves the parser nothing to do, once that has seen a first time.
-      if (typeof time === "number" && showsUnit(time) && Math.floor(time) === time && parser.startsSmall !== undefined) {
+      if (
+        typeof time === "number" &&
+        showsUnit(time) &&
+        Math.floor(time) === time &&
+        parser.startsSmall !== undefined
+      ) {
         columns.times[index] = time;
         return setNanos(columns, index, 0);
       }
