@@ -44,7 +44,8 @@ function after(bucket: usize): usize {
 export function useTable(at: usize, size: u32): void {
   const oldEnd = table + 8 * buckets;
   let old = table;
-  memory.fill((table = at), 0, 8 * (buckets = size));
+  // A guess also looks at the bucket after the last.
+  memory.fill((table = at), 0, 8 * (buckets = size) + 8);
   for (; old < oldEnd; old += 8) {
     if (load<u32>(old, 4) === 0) continue;
     let bucket = homeOf(load<u32>(old));
@@ -53,9 +54,16 @@ export function useTable(at: usize, size: u32): void {
   }
 }
 
+/** The first word has the length, so keys of two lengths differ there. */
 function areEqual(a: u32, b: u32): bool {
-  for (const end = a + keyWordCount(a); a < end; a++, b++) if (word(a) !== word(b)) return false;
-  return true;
+  let left = keyWordCount(a);
+  for (; left > 4; left -= 4, a += 4, b += 4) if (differencesOf(a, b) !== 0) return false;
+  return (differencesOf(a, b) & ((1 << left) - 1)) === 0;
+}
+
+/** A bit for each of four words that differ. */
+function differencesOf(a: u32, b: u32): i32 {
+  return i32x4.bitmask(i32x4.ne(v128.load(<usize>a * 4), v128.load(<usize>b * 4)));
 }
 
 function addRecord(key: u32, hash: u32): u32 {
@@ -81,15 +89,24 @@ function recordOf(key: u32, hash: u32, adds: bool): u32 {
   return load<u32>(bucket, 4);
 }
 
-/** Loads that do not depend on each other wait for memory together: first the buckets, and then the likely records. */
-function prefetch(hashes: usize, end: usize): void {
+/**
+ * Writes the record that each hash is likely to have, or NOTHING. Loads that do not depend on each other wait for memory
+ * together: first the buckets, and then the records.
+ */
+function guessRecords(hashes: usize, guesses: usize, bytes: usize): void {
   let sum: u32 = 0;
-  for (let at = hashes; at < end; at += 4) sum += load<u32>(homeOf(load<u32>(at)));
-  for (let at = hashes; at < end; at += 4) {
-    const hash = load<u32>(at);
+  for (let at: usize = 0; at < bytes; at += 4) {
+    const hash = load<u32>(hashes + at);
     const home = homeOf(hash);
-    const bucket = select(home, home + 8, load<u32>(home) === hash);
-    const record = select(load<u32>(bucket, 4), NOTHING, load<u32>(bucket) === hash);
+    const record = select(
+      load<u32>(home, 4),
+      select(load<u32>(home, 12), 0, load<u32>(home, 8) === hash),
+      load<u32>(home) === hash,
+    );
+    store<u32>(guesses + at, max(record, NOTHING));
+  }
+  for (let at: usize = 0; at < bytes; at += 4) {
+    const record = load<u32>(guesses + at);
     sum += word(record) + word(record + KEY_WORDS + 2);
   }
   keepLoads(sum);
@@ -109,11 +126,15 @@ export function lookUp(
   lists: usize,
 ): void {
   for (let row = 0; row < rows; row++) {
-    if (row % GROUP === 0) prefetch(hashes + 4 * row, hashes + 4 * min(row + GROUP, rows));
+    if (row % GROUP === 0) guessRecords(hashes + 4 * row, lists + 4 * row, 4 * min(GROUP, rows - row));
     const offset = load<i32>(offsets + 4 * row);
     let list: u32 = 0;
     if (offset === NULL_KEY) list = (adds ? addRecord(NOTHING, 0) : NOTHING) + side;
-    else if (offset !== LEFT_OUT) list = recordOf(words + offset, load<u32>(hashes + 4 * row), adds) + side;
+    else if (offset !== LEFT_OUT) {
+      const guess = load<u32>(lists + 4 * row);
+      const isRight = guess !== NOTHING && areEqual(words + offset, guess + KEY_WORDS);
+      list = (isRight ? guess : recordOf(words + offset, load<u32>(hashes + 4 * row), adds)) + side;
+    }
     store<u32>(lists + 4 * row, list);
     if (adds && list !== 0) setWord(list, word(list) + 1);
   }

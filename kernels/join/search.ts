@@ -50,9 +50,13 @@ function firstNear(near: u32, low: u32, high: u32, timeMs: f64): u32 {
   return firstFrom(at, high, timeMs);
 }
 
+function ceiling(timeMs: f64, timeNanos: i32): f64 {
+  return timeMs + <f64>min(timeNanos, 1);
+}
+
 /** The same for an exact time. `timeNanos` may be a whole millisecond. */
 function firstAt(near: u32, low: u32, high: u32, timeMs: f64, timeNanos: i32): u32 {
-  const end = firstNear(near, low, high, timeMs + <f64>(timeNanos > 0));
+  const end = firstNear(near, low, high, ceiling(timeMs, timeNanos));
   if (!hasNanos() || timeNanos === 0 || end === low || timeOf(end - 1) < timeMs) return end;
   low = firstNear(end - min(end - low, WIDTH / 2), low, end, timeMs);
   for (high = end; low < high;) {
@@ -87,10 +91,17 @@ export function findRanges(rows: i32, lists: usize, boundsMs: usize, boundsNanos
     if (record === 0) continue;
     const start = word(record + RIGHT_LIST);
     const end = word(record + LISTS_END);
-    const to = firstAt(word(record + LAST_FOUND), start, end, load<f64>(boundsMs, 8), load<i32>(boundsNanos, 4));
+    const toMs = load<f64>(boundsMs, 8);
+    const toNanos = load<i32>(boundsNanos, 4);
+    const fromMs = load<f64>(boundsMs);
+    const fromNanos = load<i32>(boundsNanos);
+    let to: u32;
+    // Most lists are short, and a call would cost as much as their search.
+    if (end - start <= WIDTH && !hasNanos()) to = start + countBefore(start, end, ceiling(toMs, toNanos));
+    else setWord(record + LAST_FOUND, (to = firstAt(word(record + LAST_FOUND), start, end, toMs, toNanos)));
     const low = to - min(to - start, takesLatest ? 1 : to);
-    setWord(record + LAST_FOUND, to);
-    store<u32>(ranges, firstAt(to, low, to, load<f64>(boundsMs), load<i32>(boundsNanos)));
+    const isNear = to - low <= WIDTH && !hasNanos();
+    store<u32>(ranges, isNear ? low + countBefore(low, to, ceiling(fromMs, fromNanos)) : firstAt(to, low, to, fromMs, fromNanos));
     store<u32>(ranges, to, 4);
   }
 }
