@@ -63,12 +63,13 @@ export class CsvFormat extends TextFormat {
 
 export class CsvChunk extends TextChunk<CsvFormat> {
   record(row: number): unknown {
-    const { names, header, template, options } = this.format;
+    const { names, header, template, options, differsFromRecords } = this.format;
     const cells = this.textsOf(row);
     const record = { ...template };
-    for (let column = 0; column < names.length; column++) {
+    for (let column = 0; column < names.length; column++) record[names[column]] = cells[column];
+    for (let column = 0; differsFromRecords && column < names.length; column++) {
       if (header.unnamed[column] && cells[column] === "") delete record[names[column]];
-      else record[names[column]] = cells[column] === options.nullText ? null : cells[column];
+      else if (cells[column] === options.nullText) record[names[column]] = null;
     }
     return record;
   }
@@ -121,7 +122,7 @@ export class CsvChunk extends TextChunk<CsvFormat> {
   /** The scan has shown where a plain row without quotes is split. A second scan would take longer than its object does. */
   private textsOf(row: number): string[] {
     const { names, header } = this.format;
-    const text = this.isPlain(row) ? this.bytes.toString(undefined, this.start(row), this.end(row)) : '"';
+    const text = this.isPlain(row) ? this.line(row) : '"';
     if (text.includes('"')) return this.format.scanned(this, row).cells(this.bytes);
     const cells = new Array<string>(names.length);
     let from = 0;

@@ -28,10 +28,6 @@ export class JsonChunk extends TextChunk<JsonFormat> {
     return parseJsonExactly(this.line(row));
   }
 
-  line(row: number): string {
-    return this.bytes.toString("utf8", this.start(row), this.end(row));
-  }
-
   /** One scan finds the field in all rows. */
   findSpan(row: number, name: string): number {
     const spans = (this.otherSpans ??= new Map()).get(name) ?? this.otherSpans.set(name, this.scanFor(name)).get(name)!;

@@ -1,4 +1,5 @@
 // What CSV and JSON rows have in common while they stay bytes.
+import { isAscii } from "node:buffer";
 import { Chunk, type RowFormat } from "../../data/chunk.js";
 import type { Schema } from "../../data/schema.js";
 import { Vector } from "../../data/vector.js";
@@ -85,6 +86,7 @@ export abstract class TextChunk<Format extends TextFormat = TextFormat> extends 
   heap: RowHeap | undefined = undefined;
   readonly textAddress: number;
   readonly entriesAddress: number;
+  private encoding: "latin1" | "utf8" | undefined = undefined;
 
   constructor(
     override readonly format: Format,
@@ -121,6 +123,15 @@ export abstract class TextChunk<Format extends TextFormat = TextFormat> extends 
 
   byteLength(row: number): number {
     return this.index[row * this.stride + ENTRY_LENGTH] >> 1;
+  }
+
+  /** The row's text. Latin-1 is decoded faster, and reads ASCII alike. */
+  line(row: number): string {
+    return this.bytes.toString(
+      (this.encoding ??= isAscii(this.bytes) ? "latin1" : "utf8"),
+      this.start(row),
+      this.end(row),
+    );
   }
 
   /** Whether the row's bytes can go as they are to an output of their own format. */
