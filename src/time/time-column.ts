@@ -1,3 +1,4 @@
+import type { Kernel } from "../kernels/kernel.js";
 import type { TextKernel } from "../kernels/text-kernel.js";
 import type { Copy } from "../util/arena.js";
 
@@ -14,8 +15,18 @@ export interface TimeColumn {
 
 /** `spans` is where the kernel has the address and length of each row's time. */
 export function parseTimes(kernel: TextKernel, spans: number, rows: number, copy: Copy): TimeColumn {
+  return timeColumnIn(kernel, rows, copy, (...out) => kernel.run.parseTimes(spans, rows, ...out));
+}
+
+/** `fill` writes to these addresses of the kernel. It returns all the forms, negated if any time has nanoseconds. */
+export function timeColumnIn(
+  kernel: Kernel<unknown>,
+  rows: number,
+  copy: Copy,
+  fill: (ms: number, nanos: number, forms: number) => number,
+): TimeColumn {
   const [ms, nanos, forms] = [8, 4, 1].map((width) => kernel.allocate(width * rows));
-  const found = kernel.run.parseTimes(spans, rows, ms, nanos, forms);
+  const found = fill(ms, nanos, forms);
   const allForms = Math.abs(found);
   return {
     ms: copy(kernel.floats.subarray(ms / 8, ms / 8 + rows)),

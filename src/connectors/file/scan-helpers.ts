@@ -1,9 +1,10 @@
-// Threads that read and scan the pieces of large text files, ahead of the job's own thread.
+// Threads that read and scan the pieces of large text files and decode Parquet, ahead of the job's own thread.
 import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from "node:worker_threads";
 import { shareKeySeed } from "../../data/keys.js";
 import { bufferOf } from "../../util/byte-writer.js";
 import { packageFile } from "../../util/package-files.js";
 import type { FilePiece, PieceTask } from "./scan-piece.js";
+import type { HelperTasks } from "./scan-worker.js";
 
 /** A helper outlives its file by this long, so that a folder's next file finds it ready. */
 const IDLE_MS = 1000;
@@ -11,9 +12,10 @@ const IDLE_MS = 1000;
 export class ScanHelper {
   /** False until it has loaded, and once it has failed. */
   isReady = false;
+  hasFailed = false;
   private readonly port: MessagePort;
   private readonly worker: Worker;
-  private readonly waiting: ((piece: FilePiece | undefined) => void)[] = [];
+  private readonly waiting: ((answer: never) => void)[] = [];
 
   constructor() {
     shareKeySeed();
@@ -31,32 +33,41 @@ export class ScanHelper {
   }
 
   /** Calls back with undefined if the thread has failed. The caller then does the task itself, and meets the fault too. */
-  scan(task: PieceTask, done: (piece: FilePiece | undefined) => void): void {
+  run<Name extends keyof HelperTasks>(
+    name: Name,
+    task: Parameters<HelperTasks[Name]>[0],
+    done: (answer: ReturnType<HelperTasks[Name]> | undefined) => void,
+  ): void {
+    if (this.hasFailed) return done(undefined);
     if (this.waiting.push(done) === 1) this.port.ref();
-    this.port.postMessage(task);
+    this.port.postMessage({ name, task });
+  }
+
+  scan(task: PieceTask, done: (piece: FilePiece | undefined) => void): void {
+    this.run("scanPiece", task, (piece) => done(piece && { ...piece, bytes: bufferOf(piece.bytes) }));
   }
 
   /** Takes the answers that have come, without waiting for the event loop to turn. */
   poll(): void {
-    for (let received; (received = receiveMessageOnPort(this.port));)
-      this.take(received.message as FilePiece | "ready");
+    for (let received; (received = receiveMessageOnPort(this.port));) this.take(received.message);
   }
 
   stop(): void {
     void this.worker.terminate();
   }
 
-  private readonly take = (message: FilePiece | "ready"): void => {
+  private readonly take = (message: unknown): void => {
     if (message === "ready") return void (this.isReady = true);
-    this.waiting.shift()!({ ...message, bytes: bufferOf(message.bytes) });
+    this.waiting.shift()!(message as never);
     if (this.waiting.length === 0) this.port.unref();
   };
 
   private readonly giveUp = (): void => {
     this.poll();
     this.isReady = false;
+    this.hasFailed = true;
     this.port.close();
-    for (const done of this.waiting.splice(0)) done(undefined);
+    for (const done of this.waiting.splice(0)) done(undefined as never);
   };
 }
 

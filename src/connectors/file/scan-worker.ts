@@ -1,6 +1,10 @@
 // The entry point of a helper thread. It answers each task in turn. Its buffers are shared or transferred, never copied.
 import { type MessagePort, workerData } from "node:worker_threads";
-import { type PieceTask, scanPiece } from "./scan-piece.js";
+import { scanPiece } from "./scan-piece.js";
+import { decodeRows, dropGroup } from "./table-tasks.js";
+
+const TASKS = { scanPiece, decodeRows, dropGroup };
+export type HelperTasks = typeof TASKS;
 
 function buffersIn(value: unknown): ArrayBuffer[] {
   if (ArrayBuffer.isView(value)) return value.buffer instanceof ArrayBuffer ? [value.buffer] : [];
@@ -8,8 +12,8 @@ function buffersIn(value: unknown): ArrayBuffer[] {
 }
 
 const port = workerData as MessagePort;
-port.on("message", (task: PieceTask) => {
-  const piece = scanPiece(task);
-  port.postMessage(piece, buffersIn(piece));
+port.on("message", ({ name, task }: { name: keyof HelperTasks; task: never }) => {
+  const answer = TASKS[name](task);
+  port.postMessage(answer, buffersIn(answer));
 });
 port.postMessage("ready");

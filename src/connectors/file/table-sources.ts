@@ -1,11 +1,11 @@
 // The sources over Parquet and Arrow.
+import { statSync } from "node:fs";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { isTextPosition, rowsBefore } from "../../checkpoints/format-1/parquet-position.js";
-import { ChunkBatch } from "../../contracts/chunk-batch.js";
 import type { ReadContext, Source, SourceBatch } from "../../contracts/source.js";
 import { ARROW } from "../../formats/arrow/arrow-format.js";
 import type { TableFormat, TableReader } from "../../formats/columnar/table.js";
-import { chunksOfTable } from "../../formats/columnar/table-chunks.js";
+import { chunksOfTable, type TableWork } from "../../formats/columnar/table-chunks.js";
 import { PARQUET } from "../../formats/parquet/parquet-format.js";
 import { checkOptions } from "../../util/arguments.js";
 import { codeOf, messageOf, printable, UsageError, WatersmeetError } from "../../util/errors.js";
@@ -14,7 +14,12 @@ import { validated } from "../validated.js";
 import { changedSinceCheckpoint } from "./document-parts.js";
 import { fingerprintOf } from "./file-fingerprint.js";
 import { fileSource, isPipe, pathOf } from "./input-files.js";
+import { borrowHelpers } from "./scan-helpers.js";
+import { decodeWithHelpers } from "./table-decoding.js";
 import { described } from "../described.js";
+
+/** One thread decodes less Parquet than this in the time that another takes to start. */
+const LEAST_BYTES_FOR_HELPERS = 4 * 2 ** 20;
 
 export interface ParquetOptions<T = unknown> {
   /** A Standard Schema validator, such as zod's. It types the stream, and what it refuses goes to the dead letters. */
@@ -52,6 +57,9 @@ export async function* readTableFile<T>(
   if (isPipe(path))
     throw new UsageError(`${format.name} cannot come from a pipe, which ${printable(path)} is. Give a file.`);
   let table: TableReader | undefined;
+  const isLarge =
+    format === PARQUET && (statSync(path, { throwIfNoEntry: false })?.size ?? 0) >= LEAST_BYTES_FOR_HELPERS;
+  const { helpers, release } = borrowHelpers(isLarge ? (context.helperThreads ?? 0) : 0);
   try {
     table = await format.read(path);
     const { position, checkpoints, mode } = context;
@@ -60,9 +68,10 @@ export async function* readTableFile<T>(
     let rows = position ? await rowsAt(position, fingerprint, table) : 0;
     if (rows === undefined) throw changedSinceCheckpoint(path);
     if (givesPositions) yield { records: [], position: { rows, fingerprint } };
-    for await (const { chunk, firstRow } of chunksOfTable(path, table, context, rows)) {
-      yield new ChunkBatch(chunk, firstRow + 1);
-      rows = firstRow + chunk.size;
+    const decode = helpers.length > 0 ? (work: TableWork) => decodeWithHelpers(work, helpers) : undefined;
+    for await (const batch of chunksOfTable(path, table, context, rows, decode)) {
+      yield batch;
+      rows = (batch.lineNumbers as number) - 1 + batch.chunk.size;
       if (givesPositions) yield { records: [], position: { rows, fingerprint } };
     }
   } catch (error) {
@@ -70,6 +79,7 @@ export async function* readTableFile<T>(
     const message = `Cannot read ${path} as ${format.name} (${messageOf(error)}). Check that it is whole, or export it again.`;
     throw new WatersmeetError(printable(message), { cause: error });
   } finally {
+    release();
     await table?.close();
   }
 }
@@ -84,8 +94,7 @@ function memorySource(data: ArrowData): Source<unknown> {
   async function* read(context: ReadContext): AsyncGenerator<SourceBatch<unknown>> {
     const table = await (await import("../../formats/arrow/arrow-reader.js")).readArrowData(data);
     try {
-      for await (const { chunk, firstRow } of chunksOfTable(name, table, context))
-        yield new ChunkBatch(chunk, firstRow + 1);
+      yield* chunksOfTable(name, table, context);
     } finally {
       await table.close();
     }

@@ -8,42 +8,40 @@ import {
   type Schema,
   type Table,
 } from "apache-arrow";
-import { decompressZstd } from "hyparquet-compressors";
-import { type TypedField, widthOf } from "../../data/data-type.js";
+import type { TypedField } from "../../data/data-type.js";
+import { decompressWith } from "../../kernels/codec-kernel.js";
 import { ByteWriter, ownCopyOf } from "../../util/byte-writer.js";
 import { UsageError } from "../../util/errors.js";
-import { ColumnBuilder } from "../columnar/column-data.js";
 import type { RowGroup, TableReader } from "../columnar/table.js";
+import { arrowColumn } from "./arrow-columns.js";
 import { typedFields } from "./arrow-types.js";
-import { arrowValues } from "./arrow-values.js";
 import { decompressLz4Frame } from "./lz4-frame.js";
+
+const MOST_BUFFER_BYTES = 2 ** 31 - 1;
 
 type Batches = Iterable<RecordBatch> | AsyncIterable<RecordBatch>;
 
+/** The library does not say how long the result is, and a frame need not. */
+function decompressZstd(bytes: Uint8Array): Uint8Array {
+  for (let room = 2 ** 16 + 8 * bytes.length; ; room *= 4) {
+    const result = decompressWith("Zstd", bytes, Math.min(room, MOST_BUFFER_BYTES));
+    if (result) return ownCopyOf(result);
+    if (room >= MOST_BUFFER_BYTES) throw new Error("a compressed buffer holds more than 2 GB");
+  }
+}
+
 const DECODERS = [
   [CompressionType.LZ4_FRAME, decompressLz4Frame],
-  // The library needs the result aligned, which a copy is.
-  [CompressionType.ZSTD, (bytes: Uint8Array) => ownCopyOf(decompressZstd(bytes))],
+  [CompressionType.ZSTD, decompressZstd],
 ] as const;
 
 function rowGroup(batch: RecordBatch, fields: readonly TypedField[], out: ByteWriter): RowGroup {
   const open: RowGroup["open"] = (columns) => {
-    const sources = columns.map((column) => arrowValues(batch.data.children[column], fields[column].type));
+    const readers = columns.map((column) => arrowColumn(batch.data.children[column], fields[column].type, out));
     let end = 0;
     return (rows) => {
       end += rows;
-      return sources.map((values, at) => {
-        const builder = new ColumnBuilder(widthOf(fields[columns[at]].type), rows, out);
-        for (let row = end - rows; row < end; row++) {
-          if (!values.isValid(row)) builder.addNull();
-          else {
-            builder.open();
-            values.write(row, out);
-            builder.close();
-          }
-        }
-        return builder.finish();
-      });
+      return readers.map((read) => read(end - rows, end));
     };
   };
   return { size: batch.numRows, open };

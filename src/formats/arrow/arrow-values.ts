@@ -4,7 +4,7 @@ import { type DataType, type TypeOfKind, widthOf } from "../../data/data-type.js
 import { DAY_MS } from "../../time/duration.js";
 import { type ByteWriter, viewOf } from "../../util/byte-writer.js";
 import { NULL } from "../columnar/column-data.js";
-import { integerAt } from "../columnar/fixed-text.js";
+import { integerAt } from "../columnar/numbers.js";
 import { writeInteger } from "../columnar/write-values.js";
 
 const VIEW_BYTES = 16;

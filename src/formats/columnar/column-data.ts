@@ -42,6 +42,22 @@ export class ColumnData {
     return this.bytes.subarray(this.from, this.to);
   }
 
+  /** Some rows of a column whose values follow each other in the order of their rows. It shares the memory. */
+  slice(from: number, to: number): ColumnData {
+    const { bytes, width, size } = this;
+    if (from === 0 && to === size) return this;
+    const [start, end] = [this.bytesBefore(from), this.bytesBefore(to)];
+    const starts = this.starts?.slice(from, to);
+    for (let row = 0; starts && start > 0 && row < starts.length; row++) if (starts[row] !== NULL) starts[row] -= start;
+    return new ColumnData(to - from, bytes.subarray(start, end), width, starts);
+  }
+
+  /** In such a column, how many bytes the values before a row take. */
+  bytesBefore(row: number): number {
+    while (row > 0) if (this.find(--row)) return this.to;
+    return 0;
+  }
+
   writeItem(row: number, out: ByteWriter): void {
     if (!this.find(row)) return out.int32(NULL);
     out.int32(this.to - this.from);
@@ -92,18 +108,16 @@ export class ColumnBuilder {
     private readonly width: number,
     private readonly capacity: number,
     readonly out: ByteWriter,
-  ) {
-    if (width === 0) this.starts = new Int32Array(capacity);
-  }
+  ) {}
 
   addNull(): void {
-    this.starts ??= new Int32Array(this.capacity).map((_, row) => row * this.width);
-    this.starts[this.size++] = NULL;
+    this.listStarts()[this.size++] = NULL;
   }
 
   /** Of a value that is longer than the column's width, such as an int8 in 32 bits, it takes the low bytes. */
   add(view: DataView, from: number, to: number): void {
-    const { out, width, starts } = this;
+    const { out, width } = this;
+    const starts = width === 0 ? this.listStarts() : this.starts;
     if (width === 0) out.int32(to - from);
     if (starts) starts[this.size] = out.length;
     this.size++;
@@ -115,18 +129,28 @@ export class ColumnBuilder {
     else this.addNull();
   }
 
-  /** Adds values of the column's own width that follow each other. */
-  addRun(bytes: Uint8Array): void {
-    const { out, width, starts, size } = this;
-    const count = bytes.length / width;
-    if (starts) for (let row = 0; row < count; row++) starts[size + row] = out.length + row * width;
-    this.size += count;
-    out.raw(bytes);
+  /** Adds all of a column of the same width. If `present` is given, the values go to the rows for which that is not 0. */
+  addAll(column: ColumnData, present?: Uint8Array): void {
+    const { out, width, size } = this;
+    const { starts: own } = column;
+    const rows = present?.length ?? column.size;
+    const starts = own || rows > column.size ? this.listStarts() : this.starts;
+    const base = out.length;
+    if (starts && own && !present && base === 0) starts.set(own, size);
+    else if (starts) {
+      for (let row = 0, value = 0; row < rows; row++) {
+        const start = present?.[row] === 0 ? NULL : own ? own[value++] : width * value++;
+        starts[size + row] = start === NULL ? NULL : base + start;
+      }
+    }
+    this.size += rows;
+    out.raw(column.bytes);
   }
 
   /** Adds the value that is written to `out` between this call and `close`. */
   open(): void {
-    if (this.starts) this.starts[this.size] = this.width === 0 ? this.out.openSized() : this.out.length;
+    if (this.width === 0) this.listStarts()[this.size] = this.out.openSized();
+    else if (this.starts) this.starts[this.size] = this.out.length;
   }
 
   close(): void {
@@ -138,7 +162,20 @@ export class ColumnBuilder {
   finish(): ColumnData {
     const { size, width, starts } = this;
     this.size = 0;
-    if (width > 0) this.starts = undefined;
-    return new ColumnData(size, ownCopyOf(this.out.take()), width, starts?.slice(0, size));
+    this.starts = undefined;
+    const own = size === this.capacity ? starts : starts?.slice(0, size);
+    return new ColumnData(
+      size,
+      ownCopyOf(this.out.take()),
+      width,
+      own ?? (width === 0 ? new Int32Array(0) : undefined),
+    );
+  }
+
+  private listStarts(): Int32Array {
+    if (this.starts) return this.starts;
+    const starts = (this.starts = new Int32Array(this.capacity));
+    for (let row = 0; row < this.size; row++) starts[row] = row * this.width;
+    return starts;
   }
 }

@@ -1,23 +1,53 @@
 import { setImmediate } from "node:timers/promises";
+import { ChunkBatch } from "../../contracts/chunk-batch.js";
 import type { ReadContext } from "../../contracts/source.js";
 import { BATCH_SIZE } from "../../data/batch.js";
 import { MAX_CHUNK_ROWS } from "../../data/chunk.js";
-import type { TypedField } from "../../data/data-type.js";
+import { type TypedField, widthOf } from "../../data/data-type.js";
 import { ALL_FIELDS } from "../../data/projection.js";
+import { fieldNamed } from "../../data/schema.js";
+import { bufferOf } from "../../util/byte-writer.js";
 import { printable, quoted, WatersmeetError } from "../../util/errors.js";
 import { isPathInto } from "../../util/plain-data.js";
 import { unknownField } from "../csv/csv-header.js";
 import { ColumnData } from "./column-data.js";
-import type { TableReader } from "./table.js";
+import { type DecodedRows, type DecodeSettings, GroupDecoder } from "./group-decoder.js";
+import { formOf } from "./kernel-columns.js";
+import type { RowGroup, TableReader } from "./table.js";
 import { TypedChunk, TypedFormat } from "./typed-chunk.js";
 import { typedVector, vectorAtPath } from "./typed-vectors.js";
 
 const CHUNK_BYTES = 2 ** 20;
+const FIRST_CHUNK_ROWS = BATCH_SIZE / 16;
 
 /** What the job wants of a table. By default that is all of it. */
 export type TableContext = Partial<
-  Pick<ReadContext, "partition" | "fields" | "selected" | "columns" | "preview" | "share">
+  Pick<ReadContext, "partition" | "fields" | "selected" | "columns" | "preview" | "share" | "timeField" | "key">
 >;
+
+/** The rows of a group from one on. */
+export interface GroupPart {
+  readonly group: RowGroup;
+  /** The number in the table of the group's first row. */
+  readonly firstRow: number;
+  readonly from: number;
+}
+
+/** What there is to decode. */
+export interface TableWork {
+  readonly parts: AsyncGenerator<GroupPart, void>;
+  /** By their place in the table. */
+  readonly columns: readonly number[];
+  readonly settings: DecodeSettings;
+  /** How many rows to decode at a time. It changes with each chunk. */
+  readonly chunkRows: number;
+}
+
+export interface DecodedPart {
+  readonly firstRow: number;
+  readonly rows: number;
+  readonly decoded: DecodedRows;
+}
 
 function pathsOf({ name, type }: TypedField): string[] {
   return type.kind === "struct" ? type.fields.flatMap(pathsOf).map((path) => `${name}.${path}`) : [name];
@@ -29,13 +59,61 @@ function checkNames(input: string, fields: readonly TypedField[], names: readonl
   if (unknown !== undefined) throw unknownField(input, "field", unknown, fields.flatMap(pathsOf));
 }
 
+/** Only a top-level column whose text a kernel can write is read with the rows. Another gives -1. */
+function columnOf(fields: readonly TypedField[], name: string | undefined, asText: boolean): number {
+  return fields.findIndex(
+    (field) => field.name === name && (field.type.kind === "string" || (asText && formOf(field.type) !== undefined)),
+  );
+}
+
+function settingsFor(fields: readonly TypedField[], { timeField, key }: TableContext): DecodeSettings {
+  const timeColumn = columnOf(fields, timeField, true);
+  const columns = key?.parts.map(({ name, asText }) => columnOf(fields, name, asText));
+  return {
+    fields,
+    timeColumn: timeColumn < 0 ? undefined : timeColumn,
+    key: columns && !columns.includes(-1) ? { columns, isComposite: key!.isComposite } : undefined,
+  };
+}
+
+async function* decodeInTurn(work: TableWork): AsyncGenerator<DecodedPart> {
+  for await (const part of work.parts) {
+    const decoder = new GroupDecoder(part.group.open(work.columns), work.settings);
+    for (let from = part.from, rows; from < part.group.size; from += rows) {
+      rows = Math.min(work.chunkRows, part.group.size - from);
+      yield { firstRow: part.firstRow + from, rows, decoded: decoder.decode(from, rows) };
+    }
+  }
+}
+
+function batchOf(
+  format: TypedFormat,
+  settings: DecodeSettings,
+  { firstRow, rows, decoded }: DecodedPart,
+): ChunkBatch<never> {
+  const { fields, timeColumn } = settings;
+  const columns = decoded.columns.map(
+    ({ bytes, starts }, at) => new ColumnData(rows, bufferOf(bytes), widthOf(fields[at].type), starts),
+  );
+  const batch = new ChunkBatch<never>(new TypedChunk(format, rows, columns), firstRow + 1);
+  batch.keys = decoded.keys;
+  if (timeColumn !== undefined) {
+    const vector = batch.chunk.vector(fieldNamed(fields[timeColumn].name));
+    vector.times = decoded.times;
+    batch.onPassed = () => void (vector.times = undefined);
+  }
+  return batch;
+}
+
 /** Decodes the columns in use, from the row after the first `skipped` ones. A row's line is its number. */
 export async function* chunksOfTable(
   name: string,
   table: TableReader,
-  { partition, fields = [], selected = [], columns: used, preview, share = { number: 0, of: 1 } }: TableContext = {},
+  context: TableContext = {},
   skipped = 0,
-): AsyncGenerator<{ chunk: TypedChunk; firstRow: number }> {
+  decode: (work: TableWork) => AsyncIterable<DecodedPart> = decodeInTurn,
+): AsyncGenerator<ChunkBatch<never>> {
+  const { partition, fields = [], selected = [], columns: used, preview, share = { number: 0, of: 1 } } = context;
   // The files of a folder may differ in their columns, and one that a file lacks is null.
   const required = partition ? fields : [...fields, ...selected];
   const isUsed = (field: TypedField): boolean => used?.some((path) => isPathInto(path, field.name)) ?? true;
@@ -51,27 +129,30 @@ export async function* chunksOfTable(
       columns.map(() => ColumnData.EMPTY),
     ),
   );
-  let [groups, end, size] = [0, 0, BATCH_SIZE / 16];
-  for await (const group of table.groups) {
-    let row = end;
-    end += group.size;
-    if (groups++ % share.of !== share.number || end <= skipped) continue;
-    if (row === 0) checkNames(name, table.fields, required);
-    const read = group.open(columns);
-    while (row < end) {
-      const rows = Math.min(size, (row < skipped ? skipped : end) - row);
-      const chunk = new TypedChunk(format, rows, read(rows));
-      chunk.checkText();
-      if (row >= skipped) {
-        preview?.(chunk);
-        yield { chunk, firstRow: row };
-      }
-      row += rows;
-      // Only decoding shows how large rows are. Whole batches suit the steps that follow.
-      const fitting = Math.ceil(CHUNK_BYTES / Math.max(chunk.byteLength(), 1));
-      size = Math.min(fitting < BATCH_SIZE ? fitting : fitting - (fitting % BATCH_SIZE), MAX_CHUNK_ROWS);
-      // Pages are read synchronously, so timers and signals need this turn.
-      await setImmediate();
+  async function* parts(): AsyncGenerator<GroupPart> {
+    let [groups, end] = [0, 0];
+    for await (const group of table.groups) {
+      const firstRow = end;
+      end += group.size;
+      if (groups++ % share.of !== share.number || end <= skipped) continue;
+      if (firstRow === 0) checkNames(name, table.fields, required);
+      if (group.size > 0) yield { group, firstRow, from: Math.max(skipped - firstRow, 0) };
     }
+  }
+  const work = {
+    parts: parts(),
+    columns,
+    settings: settingsFor(format.spec.fields, context),
+    chunkRows: FIRST_CHUNK_ROWS,
+  };
+  for await (const part of decode(work)) {
+    const batch = batchOf(format, work.settings, part);
+    // Only decoding shows how large rows are. Whole batches suit the steps that follow.
+    const fitting = Math.ceil(CHUNK_BYTES / Math.max(batch.chunk.byteLength(0), 1));
+    work.chunkRows = Math.min(fitting < BATCH_SIZE ? fitting : fitting - (fitting % BATCH_SIZE), MAX_CHUNK_ROWS);
+    preview?.(batch.chunk);
+    yield batch;
+    // Pages are read synchronously, so timers and signals need this turn.
+    await setImmediate();
   }
 }

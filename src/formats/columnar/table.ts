@@ -2,11 +2,15 @@
 import type { DataType, TypedField } from "../../data/data-type.js";
 import type { ColumnData } from "./column-data.js";
 
+export type ReadRows = (rows: number) => ColumnData[];
+
 /** Rows that are stored together and can be passed over together: a row group or a record batch. */
 export interface RowGroup {
   readonly size: number;
   /** Gives the function that decodes the next rows of these columns, which are named by their place. */
-  open(columns: readonly number[]): (rows: number) => ColumnData[];
+  open(columns: readonly number[]): ReadRows;
+  /** Plain data from which a helper thread can open it. Only Parquet has that. */
+  describe?(columns: readonly number[]): unknown;
 }
 
 export interface TableReader {

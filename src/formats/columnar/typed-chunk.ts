@@ -1,4 +1,3 @@
-import { isUtf8 } from "node:buffer";
 import { type Cells, Chunk, type RowFormat } from "../../data/chunk.js";
 import { type DataType, NULL_TYPE, type TypedField } from "../../data/data-type.js";
 import type { Schema } from "../../data/schema.js";
@@ -31,10 +30,13 @@ export class TypedFormat implements RowFormat {
   readonly isFlat: boolean;
   readonly differsFromRecords: boolean;
   readonly memberStarts: readonly Snippet[];
+  /** The same for all formats with these columns, as the files of a folder have. */
+  readonly key: string;
 
   constructor(readonly spec: TypedSpec) {
     const read = spec.fields.map(({ name, type }) => ({ name, type, isNested: NESTED_KINDS.includes(type.kind) }));
     this.schema = { columns: [...read, ...spec.unread.map((name) => ({ name }))], isOpen: false };
+    this.key = JSON.stringify(spec);
     this.isFlat = !read.some(({ isNested }) => isNested);
     this.differsFromRecords = read.some(({ type }) => holdsDecimals(type));
     this.memberStarts = read.map(({ name }, at) => new Snippet(`${at > 0 ? "," : ""}${JSON.stringify(name)}:`));
@@ -61,7 +63,7 @@ export class TypedChunk extends Chunk {
   constructor(
     override readonly format: TypedFormat,
     readonly size: number,
-    private readonly columns: readonly ColumnData[],
+    readonly columns: readonly ColumnData[],
     readonly pinnedBytes = columns.reduce((total, column) => total + column.byteLength, 0),
   ) {
     super();
@@ -74,11 +76,6 @@ export class TypedChunk extends Chunk {
   private get members(): readonly TypedVector[] {
     const { fields } = this.format.spec;
     return (this.made ??= this.columns.map((data, at) => typedVector(fields[at].type, data)));
-  }
-
-  checkText(): void {
-    const malformed = this.format.spec.fields.find(({ type }, at) => !isWellFormed(type, this.columns[at]));
-    if (malformed) throw new Error(`the column "${malformed.name}" has text that is not UTF-8`);
   }
 
   record(row: number): unknown {
@@ -138,15 +135,4 @@ export class TypedChunk extends Chunk {
     const { unread } = this.format.spec;
     if (unread.length > 0) notRead(unread[0]);
   }
-}
-
-function isWellFormed(type: DataType, data: ColumnData): boolean {
-  if (type.kind === "list" || type.kind === "map") return isWellFormed(type.item, data.items().items);
-  if (type.kind === "struct") {
-    return data.members(type.fields.length).every((member, at) => isWellFormed(type.fields[at].type, member));
-  }
-  // The length of a short value is valid UTF-8 too, so most columns pass as a whole.
-  if ((type.kind !== "string" && type.kind !== "json") || isUtf8(data.bytes)) return true;
-  for (let row = 0; row < data.size; row++) if (data.find(row) && !isUtf8(data.found())) return false;
-  return true;
 }

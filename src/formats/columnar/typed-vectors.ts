@@ -7,7 +7,8 @@ import { viewOf } from "../../util/byte-writer.js";
 import { BadInput } from "../../util/errors.js";
 import { compactJson, parseJsonExactly, valueTextAt } from "../../util/json.js";
 import type { ColumnData } from "./column-data.js";
-import { integerAt, shortFloatAt, TEXT_BYTES, type TextWriter, textWriterOf, TickReader } from "./fixed-text.js";
+import { TEXT_BYTES, type TextWriter, textWriterOf, TickReader } from "./fixed-text.js";
+import { integerAt, shortFloatAt } from "./numbers.js";
 
 export abstract class TypedVector<Type extends DataType = DataType> extends Vector {
   constructor(
@@ -81,7 +82,7 @@ class FixedVector<Type extends DataType = DataType> extends TypedVector<Type> {
   override span(row: number): boolean {
     const { data } = this;
     if (!data.find(row)) return false;
-    this.to = (this.writeText ?? this.prepare())(data.view, data.from, this.bytes);
+    this.to = (this.writeText ?? this.prepare())(data.view, data.from, this.view);
     return true;
   }
 
@@ -129,7 +130,9 @@ class TimestampVector extends FixedVector<TypeOfKind<"timestamp" | "date">> {
   private readonly offsetMs = this.type.kind === "timestamp" && this.type.zone !== undefined ? 0 : undefined;
 
   override time(row: number, reader: TimeReader): number {
-    const { data, ticks } = this;
+    const { data, ticks, times } = this;
+    const known = times ? reader.readColumn(times, row) : NaN;
+    if (!Number.isNaN(known)) return known;
     if (!data.find(row)) return reader.read(null);
     if (!ticks.read(data.view, data.from)) throw new BadInput("The time is out of range.");
     const ms = reader.instantOf(ticks.ms, this.offsetMs);

@@ -3,7 +3,8 @@ import { types } from "node:util";
 import { type DataType, type TypeOfKind, UNIT_DIGITS, widthOf } from "../../data/data-type.js";
 import type { ByteWriter } from "../../util/byte-writer.js";
 import { NULL } from "./column-data.js";
-import { floatAt, integerAt, TickReader } from "./fixed-text.js";
+import { TickReader } from "./fixed-text.js";
+import { floatAt, integerAt } from "./numbers.js";
 import { ListVector, StructVector, type TypedVector } from "./typed-vectors.js";
 import { asData, Unstorable } from "./widen.js";
 

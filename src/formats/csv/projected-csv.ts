@@ -7,18 +7,26 @@ import { type Field, fieldNamed, flatNamesOf, type Schema } from "../../data/sch
 import type { RowHeap } from "../../kernels/row-heap.js";
 import type { TimeWindow } from "../../time/window-grid.js";
 import type { ByteWriter } from "../../util/byte-writer.js";
+import { typedFormatOf } from "../columnar/gather.js";
+import type { TypedFormat } from "../columnar/typed-chunk.js";
 import { JsonChunk } from "../json/json-chunk.js";
 import { emptyHeap, Spans, writeLines } from "../text/spans.js";
 import type { TextChunk } from "../text/text-chunk.js";
 import { CsvChunk } from "./csv-chunk.js";
 import type { CsvStyle } from "./csv-quoting.js";
 import { cellOfJson, FlattenedJson } from "./flattened-json.js";
+import { writeTypedCells } from "./typed-csv.js";
+
+interface Side extends SideRows {
+  /** Set if all its rows are typed alike. */
+  readonly typed: TypedFormat | undefined;
+}
 
 /** Writes the cells of one item of a projection. */
 interface ItemWriter {
   readonly columns: readonly string[];
   /** Comes before a batch's rows are written, and finds the columns that they need. */
-  prepare(results: Rows, sides: readonly SideRows[]): void;
+  prepare(results: Rows, sides: readonly Side[]): void;
   /** Finds or writes each result's cells. */
   gather(spans: Spans, heap: RowHeap): void;
 }
@@ -41,7 +49,7 @@ const isCopiable = (chunk: Chunk, csv: CsvStyle): boolean =>
 class FieldWriter implements ItemWriter {
   readonly columns: readonly string[];
   private readonly field: Field;
-  private source!: SideRows;
+  private source!: Side;
 
   constructor(
     private readonly item: ProjectionItem,
@@ -51,16 +59,18 @@ class FieldWriter implements ItemWriter {
     this.field = fieldNamed(item.field);
   }
 
-  prepare(_results: Rows, sides: readonly SideRows[]): void {
+  prepare(_results: Rows, sides: readonly Side[]): void {
     this.source = sides[sideIndexOf(this.item)];
   }
 
   gather(spans: Spans, heap: RowHeap): void {
     const { csv, field } = this;
-    const { chunks, rows } = this.source;
+    const { chunks, rows, typed } = this.source;
+    const column = typed?.spec.fields.findIndex(({ name }) => name === field.name) ?? -1;
+    if (column >= 0) writeTypedCells(this.source, typed!, [column], csv, spans);
     let format: RowFormat | undefined;
     let number = -1;
-    for (let at = 0; at < chunks.length; at++) {
+    for (let at = 0; !typed && at < chunks.length; at++) {
       const chunk = chunks[at] as CsvChunk | null;
       if (chunk?.heap !== heap) continue;
       if (chunk.format !== format) {
@@ -126,7 +136,7 @@ class SideWriter implements ItemWriter {
   private lastFormat: RowFormat | undefined;
   private lastLayout: Layout | null = null;
   private inputs: ProjectedFormat | undefined;
-  private source!: SideRows;
+  private source!: Side;
   /** For each result of the batch that has neither a layout nor a known JSON shape. */
   private cells: (Cells | undefined)[] = [];
 
@@ -138,13 +148,14 @@ class SideWriter implements ItemWriter {
     this.separator = csv.separator.charCodeAt(0);
   }
 
-  prepare({ values: [first] }: Rows, sides: readonly SideRows[]): void {
+  prepare({ values: [first] }: Rows, sides: readonly Side[]): void {
     const side = sideIndexOf(this.item);
     // So that the output has an input's columns even if no result comes from it.
     if (first instanceof ProjectedChunk && first.format !== this.inputs) {
       this.add(flatNamesOf((this.inputs = first.format).spec.inputs[side]));
     }
-    const { chunks, rows } = (this.source = sides[side]);
+    const { chunks, rows, typed } = (this.source = sides[side]);
+    if (typed && this.layoutOf(chunks.find((chunk) => chunk !== null)!)) return;
     this.cells = [];
     this.flattened.startBatch(chunks.length);
     for (let at = 0; at < chunks.length; at++) {
@@ -163,8 +174,11 @@ class SideWriter implements ItemWriter {
   }
 
   gather(spans: Spans, heap: RowHeap): void {
-    const { chunks, rows } = this.source;
-    for (let at = 0; at < chunks.length; at++) {
+    const { chunks, rows, typed } = this.source;
+    const layout = typed && this.layoutOf(chunks.find((chunk) => chunk !== null)!);
+    const columns = layout?.fields.map((field) => typed!.spec.fields.findIndex(({ name }) => name === field?.name));
+    if (columns?.every((column) => column >= 0)) writeTypedCells(this.source, typed!, columns, this.csv, spans);
+    for (let at = 0; !typed && at < chunks.length; at++) {
       const chunk = chunks[at] as CsvChunk | null;
       if (chunk?.heap === heap && this.layoutOf(chunk)?.canCopy) spans.point(at, chunk, rows[at]);
     }
@@ -254,11 +268,15 @@ export class ProjectedCsv {
   }
 
   encode(results: Rows, out: ByteWriter, ends?: Int32Array): string[] {
-    const sides = sidesOf(results);
-
+    const sides = sidesOf(results).map(({ chunks, rows }): Side => ({
+      chunks,
+      rows,
+      typed: typedFormatOf({ chunks, rows }),
+    }));
     const heaps = sides.map(heapOf);
     const heap = heaps.find((each) => each !== undefined) ?? emptyHeap();
-    for (const [side, { chunks, rows }] of sides.entries()) if (!heaps[side]) prefetchRows(chunks, rows);
+    for (const [side, { chunks, rows, typed }] of sides.entries())
+      if (!heaps[side] && !typed) prefetchRows(chunks, rows);
     for (const writer of this.writers) writer.prepare(results, sides);
     const writers = this.writers.filter(({ columns }) => columns.length > 0);
     const { length } = results.values;

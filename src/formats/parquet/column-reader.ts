@@ -1,42 +1,26 @@
 // Puts the values of a column together from its pages. For nested ones this is Dremel's record assembly.
-import { MAX_CHUNK_ROWS } from "../../data/chunk.js";
 import { widthOf } from "../../data/data-type.js";
 import type { ByteWriter } from "../../util/byte-writer.js";
 import { ColumnBuilder, type ColumnData, NULL } from "../columnar/column-data.js";
+import { takeValues } from "../columnar/take-values.js";
 import { countOf, type Page, type PageReader } from "./pages.js";
 import type { FieldNode, Leaf } from "./parquet-schema.js";
 
-/** Holds the places of some values in their page or dictionary, until the next call of `nextPlaces`. */
-const places = new Int32Array(MAX_CHUNK_ROWS);
-
-const gathered = new Int32Array(MAX_CHUNK_ROWS * 2);
-
-/** The values of 4 or 8 bytes at `places`. Numbers with a dictionary are the most common column, so they have this loop. */
-function gather({ view, width }: ColumnData, count: number): Uint8Array {
-  if (width === 4) for (let at = 0; at < count; at++) gathered[at] = view.getInt32(places[at] * 4, true);
-  else {
-    for (let at = 0; at < count; at++) {
-      gathered[at * 2] = view.getInt32(places[at] * 8, true);
-      gathered[at * 2 + 1] = view.getInt32(places[at] * 8 + 4, true);
-    }
-  }
-  return new Uint8Array(gathered.buffer, 0, count * width);
-}
+/** A nested column takes its values one by one, so their dictionary indexes are decoded this many at a time. */
+const INDEXES_AHEAD = 512;
 
 /** Steps through the entries of one stored column. Each has its levels, and a value unless it is null or empty. */
 export class LeafCursor {
   private page: Page | undefined;
   private entry = 0;
   private value = 0;
-  private readonly width: number;
+  private indexesAhead = new Int32Array(0);
 
   constructor(
     private readonly leaf: Leaf,
     private readonly pages: PageReader,
     private entriesLeft: number,
-  ) {
-    this.width = widthOf(leaf.type);
-  }
+  ) {}
 
   get definition(): number {
     return this.current().definitions?.[this.entry] ?? this.leaf.levels.definition;
@@ -55,42 +39,34 @@ export class LeafCursor {
   }
 
   copyValue(out: ByteWriter): void {
-    const { values } = this.current();
-    this.nextPlaces(1);
-    values.find(places[0]);
-    out.copy(values.view, values.from, this.width ? values.from + this.width : values.to);
+    const page = this.current();
+    const { values } = page;
+    const place = page.indexes ? this.nextIndex(page) : this.value;
+    if (place >>> 0 >= values.size) throw new Error("a page is damaged");
+    values.find(place);
+    out.copy(values.view, values.from, values.to);
     this.entry++;
+    this.value++;
   }
 
   /** For a column that is not nested, where each entry is a row. */
   fill(builder: ColumnBuilder, rows: number): void {
     while (builder.size < rows) {
       const { size, definitions: ofPage, values, indexes } = this.current();
-      const count = Math.min(size - this.entry, rows - builder.size);
-      const definitions = ofPage?.subarray(this.entry, this.entry + count);
-      this.entry += count;
-      const isRun = !definitions && !values.starts && values.width === this.width;
-      if (isRun && !indexes) {
-        builder.addRun(values.bytes.subarray(this.value * values.width, (this.value += count) * values.width));
-        continue;
-      }
-      this.nextPlaces(countOf(1, definitions, count));
-      if (isRun && (this.width === 4 || this.width === 8)) {
-        builder.addRun(gather(values, count));
-        continue;
-      }
-      for (let entry = 0, value = 0; entry < count; entry++) {
-        if (definitions && definitions[entry] === 0) builder.addNull();
-        else builder.addRow(values, places[value++]);
-      }
+      const entries = Math.min(size - this.entry, rows - builder.size);
+      const definitions = ofPage?.subarray(this.entry, this.entry + entries);
+      const count = countOf(1, definitions, entries);
+      const taken = indexes ? takeValues(values, indexes.read(count)) : values.slice(this.value, this.value + count);
+      builder.addAll(taken, definitions);
+      this.entry += entries;
+      this.value += count;
     }
   }
 
-  private nextPlaces(count: number): void {
-    const { values, indexes } = this.page!;
-    if (indexes) indexes.read(places, count);
-    else for (let at = 0; at < count; at++) places[at] = this.value++;
-    for (let at = 0; at < count; at++) if (places[at] >>> 0 >= values.size) throw new Error("a page is damaged");
+  private nextIndex({ indexes, valueCount }: Page): number {
+    const at = this.value % INDEXES_AHEAD;
+    if (at === 0) this.indexesAhead = indexes!.read(Math.min(INDEXES_AHEAD, valueCount - this.value)).slice();
+    return this.indexesAhead[at];
   }
 
   private current(): Page {

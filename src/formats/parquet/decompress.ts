@@ -1,22 +1,26 @@
 import zlib from "node:zlib";
-import type { CompressionCodec, Compressors } from "hyparquet";
-import { compressors } from "hyparquet-compressors";
-import { decompressPage } from "hyparquet/src/datapage.js";
-import { bufferOf, ownCopyOf } from "../../util/byte-writer.js";
+import type { CompressionCodec } from "hyparquet";
+import { decompressLz4, decompressLz4Raw } from "hyparquet-compressors";
+import { decompressWith } from "../../kernels/codec-kernel.js";
+import { bufferOf } from "../../util/byte-writer.js";
 
-/** Node has it from version 22.15. */
-const { zstdDecompressSync } = zlib as { zstdDecompressSync?: (bytes: Uint8Array) => Buffer };
-
-export const DECOMPRESSORS: Compressors = {
-  ...compressors,
+const DECOMPRESSORS: Partial<Record<CompressionCodec, (bytes: Buffer, length: number) => Uint8Array | undefined>> = {
+  UNCOMPRESSED: (bytes) => bytes,
+  SNAPPY: (bytes, length) => decompressWith("Snappy", bytes, length),
+  ZSTD: (bytes, length) => decompressWith("Zstd", bytes, length),
   GZIP: (bytes) => zlib.gunzipSync(bytes),
   BROTLI: (bytes) => zlib.brotliDecompressSync(bytes),
-  ...(zstdDecompressSync && { ZSTD: (bytes: Uint8Array) => zstdDecompressSync(bytes) }),
+  LZ4: decompressLz4,
+  LZ4_RAW: decompressLz4Raw,
 };
 
-/** The result never shares memory with `bytes`. */
+/** The result may be `bytes` itself, or hold only until the next call. */
 export function decompress(codec: CompressionCodec, bytes: Buffer, length: number): Buffer {
   // A page of nulls has no values, and the LZ4 decoder refuses the empty block that stands for them.
   if (length === 0) return Buffer.alloc(0);
-  return codec === "UNCOMPRESSED" ? ownCopyOf(bytes) : bufferOf(decompressPage(bytes, length, codec, DECOMPRESSORS));
+  const decompressor = DECOMPRESSORS[codec];
+  if (!decompressor) throw new Error(`its compression is ${codec}, which is not supported`);
+  const result = length > 0 ? decompressor(bytes, length) : undefined;
+  if (result?.length !== length) throw new Error("a page does not have the length that its header gives");
+  return bufferOf(result);
 }

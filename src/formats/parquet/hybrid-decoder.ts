@@ -1,64 +1,53 @@
 import { readVarInt } from "hyparquet/src/thrift.js";
+import { parquetKernel } from "../../kernels/parquet-kernel.js";
 import { viewOf } from "../../util/byte-writer.js";
 
+/** The most that a value takes: a run of its own, with a header of five bytes. */
+const MOST_VALUE_BYTES = 9;
+const LEVELS_AT_ONCE = 2 ** 14;
+
 /**
- * Decodes Parquet's mix of run lengths and bit packing, which holds levels and dictionary indexes. Hyparquet's own
- * decoder takes a whole page, which may have a million values for each of a hundred columns.
+ * Decodes Parquet's mix of run lengths and bit packing, which holds levels and dictionary indexes. It goes piece by piece,
+ * since a page may have a million values for each of a hundred columns.
  */
 export class HybridDecoder {
-  private readonly view: DataView;
-  private runEnd = 0;
-  private leftInRun = 0;
-  /** The value of a repeated run, or -1 in a packed one. */
-  private repeated = 0;
-  private bit = 0;
+  /** Where the run with the next value starts, and how many of its values have been read. */
+  private run = 0;
+  private taken = 0;
 
   constructor(
     private readonly bytes: Buffer,
     private readonly bits: number,
   ) {
-    this.view = viewOf(bytes);
+    if (bits > 32) throw new Error("a page is damaged");
   }
 
-  /** Whether the next `count` values are one run of this value. */
-  repeats(value: number, count: number): boolean {
-    if (this.leftInRun === 0) this.startRun();
-    return this.repeated === value && this.leftInRun >= count;
-  }
-
-  read(values: Int32Array | Uint8Array, count: number): void {
-    for (let at = 0; at < count;) {
-      if (this.leftInRun === 0) this.startRun();
-      const end = Math.min(count, at + this.leftInRun);
-      if (this.repeated < 0) this.unpack(values, at, end);
-      else for (let to = at; to < end; to++) values[to] = this.repeated;
-      this.leftInRun -= end - at;
-      at = end;
-    }
-  }
-
-  private unpack(values: Int32Array | Uint8Array, from: number, to: number): void {
-    const { bytes, view, bits } = this;
-    const mask = (1 << bits) - 1;
-    const lastWord = bits > 25 ? -1 : bytes.length - 4;
-    let { bit } = this;
-    for (let at = from; at < to; at++, bit += bits) {
-      const byte = bit >>> 3;
-      if (byte <= lastWord) values[at] = (view.getInt32(byte, true) >>> (bit & 7)) & mask;
-      else values[at] = (bytes.readUIntLE(byte, Math.ceil(((bit & 7) + bits) / 8)) / 2 ** (bit & 7)) & mask;
-    }
-    this.bit = bit;
-  }
-
-  private startRun(): void {
-    const { bits } = this;
-    if (bits === 0) return void (this.leftInRun = 2 ** 30);
-    const reader = { view: this.view, offset: this.runEnd };
+  /** Whether the first `count` values are one run of this value, which is below 256. */
+  isAll(value: number, count: number): boolean {
+    if (this.bits === 0) return true;
+    const reader = { view: viewOf(this.bytes), offset: 0 };
     const header = readVarInt(reader);
-    const [isPacked, length, valueBytes] = [header % 2 !== 0, header >>> 1, (bits + 7) >> 3];
-    this.leftInRun = isPacked ? length * 8 : length;
-    this.repeated = isPacked ? -1 : this.bytes.readUIntLE(reader.offset, valueBytes);
-    this.bit = reader.offset * 8;
-    this.runEnd = reader.offset + (isPacked ? length * bits : valueBytes);
+    return header % 2 === 0 && header / 2 >= count && this.bytes[reader.offset] === value;
+  }
+
+  /** The next values, as a view of the kernel's memory. */
+  read(count: number): Int32Array {
+    const { bits, run, taken } = this;
+    const kernel = parquetKernel();
+    const out = kernel.allocate(4 * count);
+    if (bits === 0) return kernel.intsAt(out, count).fill(0);
+    const bytes = this.bytes.subarray(run, run + MOST_VALUE_BYTES * (taken + count));
+    const from = kernel.copyIn(bytes);
+    const next = kernel.run.readRuns(from, from + bytes.length, bits, taken, count, out);
+    if (next < 0) throw new Error("a page is cut short");
+    this.run += next;
+    this.taken = kernel.run.takenOfRun();
+    return kernel.intsAt(out, count);
+  }
+
+  readBytes(count: number): Uint8Array {
+    const values = new Uint8Array(count);
+    for (let at = 0; at < count; at += LEVELS_AT_ONCE) values.set(this.read(Math.min(LEVELS_AT_ONCE, count - at)), at);
+    return values;
   }
 }

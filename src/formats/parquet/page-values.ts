@@ -2,8 +2,10 @@
 import type { DataPageHeader, Encoding, SchemaElement, SchemaTree } from "hyparquet";
 import { readDataPage } from "hyparquet/src/datapage.js";
 import { widthOf } from "../../data/data-type.js";
-import { bufferOf, ByteWriter, viewOf } from "../../util/byte-writer.js";
+import { parquetKernel } from "../../kernels/parquet-kernel.js";
+import { bufferOf, ByteWriter, ownCopyOf, viewOf } from "../../util/byte-writer.js";
 import { ColumnBuilder, ColumnData } from "../columnar/column-data.js";
+import { HybridDecoder } from "./hybrid-decoder.js";
 import type { Leaf } from "./parquet-schema.js";
 
 const WIDTHS: Readonly<Record<string, number>> = { BOOLEAN: 1, INT32: 4, INT64: 8, INT96: 12, FLOAT: 4, DOUBLE: 8 };
@@ -12,16 +14,35 @@ function storedWidth({ type, type_length: length }: SchemaElement): number {
   return type === "FIXED_LEN_BYTE_ARRAY" ? length! : (WIDTHS[type!] ?? 0);
 }
 
-/** The plain encoding is the layout of ColumnData, so nothing is copied. */
+function isInteger({ type }: SchemaElement): boolean {
+  return type === "INT32" || type === "INT64";
+}
+
+/** The plain encoding is the layout of ColumnData, so the result shares the page's memory. */
 function plainValues(bytes: Buffer, count: number, width: number): ColumnData {
-  const starts = width === 0 ? new Int32Array(count) : undefined;
-  let end = count * width;
-  for (let row = 0, view = viewOf(bytes); starts && row < count; row++) {
-    starts[row] = end + 4;
-    end += 4 + view.getUint32(end, true);
-  }
-  if (end > bytes.length) throw new Error("a page is cut short");
-  return new ColumnData(count, bytes, width, starts);
+  if (count * (width || 4) > bytes.length) throw new Error("a page is cut short");
+  if (width > 0) return new ColumnData(count, bytes.subarray(0, count * width), width);
+  const kernel = parquetKernel();
+  const starts = kernel.allocate(4 * count);
+  if (!kernel.run.listStrings(kernel.copyIn(bytes), bytes.length, count, starts))
+    throw new Error("a page is cut short");
+  return new ColumnData(count, bytes, width, kernel.intsAt(starts, count).slice());
+}
+
+function booleans(bytes: Buffer, count: number, encoding: Encoding): Uint8Array {
+  if (encoding === "RLE") return new HybridDecoder(bytes.subarray(4), 1).readBytes(count);
+  if (encoding !== "PLAIN" || count > 8 * bytes.length) throw new Error("a page is damaged");
+  const kernel = parquetKernel();
+  const out = kernel.allocate(4 * count);
+  kernel.run.unpackBits(kernel.copyIn(bytes), 1, 0, count, out);
+  return new Uint8Array(kernel.intsAt(out, count));
+}
+
+function deltas(bytes: Buffer, count: number, width: number): Buffer {
+  const kernel = parquetKernel();
+  const [from, out] = [kernel.copyIn(bytes), kernel.allocate(width * count)];
+  if (!kernel.run.readDeltas(from, from + bytes.length, count, width, out)) throw new Error("a page is damaged");
+  return ownCopyOf(kernel.bytes.subarray(out, out + width * count));
 }
 
 /** Hyparquet reads the other encodings, as a page with no levels. */
@@ -32,31 +53,42 @@ function encodedValues(bytes: Buffer, count: number, encoding: Encoding, element
   const { dataPage: values } = readDataPage(bytes, header, decoder as Parameters<typeof readDataPage>[2]);
   const width = storedWidth(element);
   if (ArrayBuffer.isView(values)) return new ColumnData(count, bufferOf(values), width);
-  if (element.type === "BOOLEAN") return new ColumnData(count, Buffer.from(values), width);
   const builder = new ColumnBuilder(width, count, new ByteWriter());
   for (const value of values as Uint8Array[]) builder.add(viewOf(value), 0, value.length);
   return builder.finish();
 }
 
-/** Parquet stores a decimal in as few bytes as it needs, and as big-endian unless that is an integer type. */
-function decimals(stored: ColumnData, width: number, isBigEndian: boolean): ColumnData {
-  const bytes = Buffer.allocUnsafe(stored.size * width);
-  for (let row = 0, at = 0; row < stored.size; row++) {
-    stored.find(row);
-    const { from, to } = stored;
-    const sign = stored.bytes[isBigEndian ? from : to - 1] > 127 ? 255 : 0;
-    for (let byte = 0; byte < width; byte++) {
-      bytes[at++] = byte < to - from ? stored.bytes[isBigEndian ? to - 1 - byte : from + byte] : sign;
-    }
-  }
-  return new ColumnData(stored.size, bytes, width);
+function storedValues(bytes: Buffer, count: number, encoding: Encoding, element: SchemaElement): ColumnData {
+  const width = storedWidth(element);
+  if (!(count >= 0 && width >= 0)) throw new Error("a page is damaged");
+  if (count > 0 && element.type === "BOOLEAN")
+    return new ColumnData(count, bufferOf(booleans(bytes, count, encoding)), 1);
+  if (count === 0 || encoding === "PLAIN") return plainValues(bytes, count, width);
+  const hasDeltas = encoding === "DELTA_BINARY_PACKED" && isInteger(element);
+  return hasDeltas
+    ? new ColumnData(count, deltas(bytes, count, width), width)
+    : encodedValues(bytes, count, encoding, element);
 }
 
-/** An integer of 8 or 16 bits keeps the 32 in which it is stored. */
+/** Parquet stores a decimal in as few bytes as it needs, and an integer of 8 or 16 bits in 32. */
+function resized(stored: ColumnData, width: number, isBigEndian: boolean): ColumnData {
+  const { size } = stored;
+  const kernel = parquetKernel();
+  const [bytes, starts] = [kernel.copyIn(stored.bytes), stored.starts ? kernel.copyIn(stored.starts) : 0];
+  const out = kernel.allocate(size * width);
+  kernel.run.resizeIntegers(bytes, stored.width, starts, size, isBigEndian, width, out);
+  return new ColumnData(size, ownCopyOf(kernel.bytes.subarray(out, out + size * width)), width);
+}
+
 export function decodeValues(bytes: Buffer, count: number, encoding: Encoding, { element, type }: Leaf): ColumnData {
-  const stored =
-    count === 0 || (encoding === "PLAIN" && element.type !== "BOOLEAN")
-      ? plainValues(bytes, count, storedWidth(element))
-      : encodedValues(bytes, count, encoding, element);
-  return type.kind === "decimal" ? decimals(stored, widthOf(type), !element.type!.startsWith("INT")) : stored;
+  const stored = storedValues(bytes, count, encoding, element);
+  const width = widthOf(type);
+  if (type.kind === "decimal") return resized(stored, width, !isInteger(element));
+  if (stored.width === width) return stored;
+  if (type.kind === "int" && isInteger(element) && (width === 1 || width === 2)) return resized(stored, width, false);
+  if (width > 0) throw new Error("a column is not stored as its type asks");
+  // Text may be stored with a fixed length.
+  const builder = new ColumnBuilder(0, count, new ByteWriter());
+  for (let row = 0; row < count; row++) builder.addRow(stored, row);
+  return builder.finish();
 }

@@ -1,9 +1,9 @@
 // Reads a column chunk one page at a time. The libraries' own readers take a whole row group, which may be gigabytes.
 import { readSync } from "node:fs";
 import { crc32 } from "node:zlib";
-import type { ColumnMetaData, Encoding, PageHeader } from "hyparquet";
+import type { CompressionCodec, Encoding, PageHeader } from "hyparquet";
 import { parquetHeader } from "hyparquet/src/column.js";
-import { viewOf } from "../../util/byte-writer.js";
+import { type ByteWriter, ownCopyOf, viewOf } from "../../util/byte-writer.js";
 import type { ColumnData } from "../columnar/column-data.js";
 import { decompress } from "./decompress.js";
 import { HybridDecoder } from "./hybrid-decoder.js";
@@ -13,6 +13,8 @@ import type { Leaf } from "./parquet-schema.js";
 export interface Page {
   /** The number of values, nulls included. */
   readonly size: number;
+  /** How many of them are not null. */
+  readonly valueCount: number;
   /** Undefined if every value is there. */
   readonly definitions: Uint8Array | undefined;
   /** Undefined if every value starts a row. */
@@ -32,6 +34,14 @@ export function countOf(definition: number, definitions: Uint8Array | undefined,
   return count;
 }
 
+/** Plain data. */
+export interface ColumnChunk {
+  readonly codec: CompressionCodec;
+  /** Where in the file its first page is. */
+  readonly offset: number;
+  readonly entries: number;
+}
+
 export class PageReader {
   private at: number;
   private dictionaryAt: number | undefined;
@@ -40,9 +50,11 @@ export class PageReader {
   constructor(
     private readonly fd: number,
     private readonly leaf: Leaf,
-    private readonly chunk: ColumnMetaData,
+    private readonly chunk: ColumnChunk,
+    /** Holds the bytes of each page, until the next. */
+    private readonly out: ByteWriter,
   ) {
-    this.at = Number(chunk.dictionary_page_offset || chunk.data_page_offset);
+    this.at = chunk.offset;
   }
 
   next(): Page {
@@ -63,38 +75,43 @@ export class PageReader {
     const { leaf, chunk, dictionary } = this;
     const { data_page_header: v1, data_page_header_v2: v2, uncompressed_page_size: length } = header;
     const size = (v1 ?? v2)!.num_values;
+    if (!(size >= 0 && size <= chunk.entries)) throw new Error("a page is damaged");
     // Version 1 compresses the levels with the values, and version 2 leaves them out.
-    const start = v2 ? body : decompress(chunk.codec, body, length);
+    const start = v2 ? body : this.keep(decompress(chunk.codec, body, length));
     let at = 0;
     const readLevels = (most: number, usual: number, given: number | undefined): Uint8Array | undefined => {
       const from = v2 || most === 0 ? at : at + 4;
       at = from + (given ?? (most === 0 ? 0 : start.readUInt32LE(at)));
       const decoder = new HybridDecoder(start.subarray(from, at), 32 - Math.clz32(most));
-      if (size === 0 || decoder.repeats(usual, size)) return undefined;
-      const levels = new Uint8Array(size);
-      decoder.read(levels, size);
-      return levels;
+      return size === 0 || decoder.isAll(usual, size) ? undefined : decoder.readBytes(size);
     };
     const { definition, repetition } = leaf.levels;
     const repetitions = readLevels(repetition, 0, v2?.repetition_levels_byte_length);
     const definitions = readLevels(definition, definition, v2?.definition_levels_byte_length);
     const rest = start.subarray(at);
-    const bytes = v2 ? decompress(v2.is_compressed ? chunk.codec : "UNCOMPRESSED", rest, length - at) : rest;
-    const values = dictionary ?? decodeValues(bytes, countOf(definition, definitions, size), encoding, leaf);
+    const bytes = v2 ? this.keep(decompress(v2.is_compressed ? chunk.codec : "UNCOMPRESSED", rest, length - at)) : rest;
+    const valueCount = countOf(definition, definitions, size);
+    const values = dictionary ?? decodeValues(bytes, valueCount, encoding, leaf);
     return {
       size,
+      valueCount,
       definitions,
       repetitions,
       values,
-      indexes: dictionary && new HybridDecoder(bytes.subarray(1), bytes[0]),
+      indexes: dictionary && new HybridDecoder(bytes.subarray(1), bytes[0] ?? 0),
     };
+  }
+
+  private keep(bytes: Buffer): Buffer {
+    this.out.raw(bytes);
+    return this.out.take();
   }
 
   private readDictionary(): ColumnData {
     if (this.dictionaryAt === undefined) throw new Error("a dictionary is missing");
     const { header, bodyAt } = this.headerAt(this.dictionaryAt);
     const bytes = decompress(this.chunk.codec, this.bodyAt(bodyAt, header), header.uncompressed_page_size);
-    return decodeValues(bytes, header.dictionary_page_header!.num_values, "PLAIN", this.leaf);
+    return decodeValues(ownCopyOf(bytes), header.dictionary_page_header!.num_values, "PLAIN", this.leaf);
   }
 
   /** A header does not give its own length, and one with statistics may be long. */

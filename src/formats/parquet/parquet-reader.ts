@@ -1,11 +1,9 @@
 import { type FileHandle, open } from "node:fs/promises";
-import { type FileMetaData, parquetMetadataAsync, parquetSchema, type RowGroup as StoredGroup } from "hyparquet";
+import { type FileMetaData, parquetMetadataAsync, parquetSchema, type RowGroup as GroupMetadata } from "hyparquet";
 import { type DataType, widthOf } from "../../data/data-type.js";
-import { ByteWriter } from "../../util/byte-writer.js";
 import type { RowGroup, TableReader } from "../columnar/table.js";
-import { ColumnReader, LeafCursor } from "./column-reader.js";
-import { PageReader } from "./pages.js";
 import { type FieldNode, fieldNodesOf, isMarkedText } from "./parquet-schema.js";
+import { openGroup, type StoredGroup } from "./row-group.js";
 
 async function metadataOf(handle: FileHandle): Promise<FileMetaData> {
   const { size } = await handle.stat();
@@ -31,17 +29,21 @@ function refined(type: DataType, arrow: DataType | undefined): DataType {
   return arrow && fits?.includes(arrow.kind) && widthOf(arrow) === widthOf(type) ? arrow : type;
 }
 
-function rowGroup(fd: number, group: StoredGroup, nodes: readonly FieldNode[], out: ByteWriter): RowGroup {
-  const open: RowGroup["open"] = (columns) => {
-    const cursors: LeafCursor[] = [];
-    for (const leaf of columns.flatMap((column) => nodes[column].leaves)) {
-      const chunk = group.columns[leaf.index].meta_data!;
-      cursors[leaf.index] = new LeafCursor(leaf, new PageReader(fd, leaf, chunk), Number(chunk.num_values));
-    }
-    const readers = columns.map((column) => new ColumnReader(nodes[column], cursors));
-    return (rows) => readers.map((reader) => reader.read(rows, out));
+function rowGroup(fd: number, group: GroupMetadata, nodes: readonly FieldNode[]): RowGroup {
+  const size = Number(group.num_rows);
+  const describe = (columns: readonly number[]): StoredGroup => {
+    const used = columns.map((column) => nodes[column]);
+    const chunks = used
+      .flatMap(({ leaves }) => leaves)
+      .map(({ index }) => group.columns[index].meta_data!)
+      .map(({ codec, dictionary_page_offset: dictionaryAt, data_page_offset: dataAt, num_values: entries }) => ({
+        codec,
+        offset: Number(dictionaryAt || dataAt),
+        entries: Number(entries),
+      }));
+    return { fd, size, columns: used, chunks };
   };
-  return { size: Number(group.num_rows), open };
+  return { size, describe, open: (columns) => openGroup(describe(columns)) };
 }
 
 export async function readParquet(path: string): Promise<TableReader> {
@@ -53,10 +55,9 @@ export async function readParquet(path: string): Promise<TableReader> {
     const marksStrings =
       Boolean(stored || metadata.created_by?.startsWith("DuckDB")) || metadata.schema.some(isMarkedText);
     const nodes = fieldNodesOf(parquetSchema(metadata), marksStrings);
-    const out = new ByteWriter();
     return {
       fields: nodes.map(({ name, type }, at) => ({ name, type: refined(type, arrow[at]) })),
-      groups: metadata.row_groups.map((group) => rowGroup(handle.fd, group, nodes, out)),
+      groups: metadata.row_groups.map((group) => rowGroup(handle.fd, group, nodes)),
       close: () => handle.close(),
     };
   } catch (error) {

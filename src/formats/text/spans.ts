@@ -22,13 +22,14 @@ export class Spans {
   private items = new Int32Array(2 * BATCH_SIZE);
   private results = 0;
   private hasPointers = false;
+  private isAdopted = false;
   private ownEnd = 0;
 
   start(results: number): void {
     if (2 * results > this.items.length) this.items = grown(this.items, 2 * results);
     this.items.fill(0, 0, 2 * results);
     this.results = results;
-    this.hasPointers = false;
+    this.hasPointers = this.isAdopted = false;
     this.ownEnd = this.own.length = 0;
   }
 
@@ -39,12 +40,20 @@ export class Spans {
     this.hasPointers = true;
   }
 
+  /** Takes the bytes and the spans that a kernel has written for all results. A length of -1 leaves one to `resolve`. */
+  adopt(bytes: Uint8Array, items: Int32Array): void {
+    this.own.raw(bytes);
+    this.ownEnd = bytes.length;
+    this.items.set(items);
+    this.isAdopted = true;
+  }
+
   /**
    * Finds the bytes of the plain rows that were pointed at, or of their indexed field with this number. It has `write` put
    * those of all other results in `own`. That may return an earlier result with the same bytes instead.
    */
   resolve(heap: RowHeap, field: number, write: (at: number, own: ByteWriter) => number | void): void {
-    const { items, results, own, hasPointers } = this;
+    const { items, results, own, hasPointers, isAdopted } = this;
     if (hasPointers) {
       const address = heap.scratch(8 * results);
       heap.ints.set(items.subarray(0, 2 * results), address / 4);
@@ -53,7 +62,7 @@ export class Spans {
       if (unresolved === 0) return;
     }
     for (let at = 0; at < results; at++) {
-      if (hasPointers && items[2 * at + 1] >= 0) continue;
+      if ((hasPointers || isAdopted) && items[2 * at + 1] >= 0) continue;
       const same = write(at, own);
       if (same === undefined) this.takeOwn(at);
       else [items[2 * at], items[2 * at + 1]] = [items[2 * same], items[2 * same + 1]];

@@ -1,0 +1,7 @@
+// Works on typed columns, laid out as src/formats/columnar/column-data.ts says. src/kernels/column-kernel.ts declares the exports.
+export { firstFreeAddress } from "../memory";
+export { writeCsvRows } from "./csv";
+export { powersOfTen } from "./doubles";
+export { lengthOfStrings, packOffsets, packStrings, takeFixed } from "./take";
+export { listTexts, writeValue } from "./text";
+export { readTimes } from "./times";

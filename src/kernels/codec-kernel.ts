@@ -1,0 +1,22 @@
+import { DAMAGED, NO_ROOM } from "./codec-layout.js";
+import { Kernel } from "./kernel.js";
+
+type Decompress = (from: number, end: number, out: number, room: number) => number;
+
+/** kernels/codecs says what each does. */
+interface CodecFunctions {
+  decompressSnappy: Decompress;
+  decompressZstd: Decompress;
+}
+
+let kernel: Kernel<CodecFunctions> | undefined;
+
+/** Undefined if the result is longer than `room`. It is a view of the kernel's memory, which holds until the next call. */
+export function decompressWith(codec: "Snappy" | "Zstd", bytes: Uint8Array, room: number): Buffer | undefined {
+  (kernel ??= new Kernel("codecs")).clear();
+  const from = kernel.copyIn(bytes);
+  const out = kernel.allocate(room);
+  const length = kernel.run[`decompress${codec}`](from, from + bytes.length, out, room);
+  if (length === DAMAGED) throw new Error("its compressed data is damaged");
+  return length === NO_ROOM ? undefined : kernel.bytes.subarray(out, out + length);
+}

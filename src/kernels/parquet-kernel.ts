@@ -1,0 +1,24 @@
+import { Kernel } from "./kernel.js";
+
+/** kernels/parquet says what each does. What it calls a boolean comes back as 0 or 1. */
+// prettier-ignore
+interface ParquetFunctions {
+  unpackBits(from: number, bits: number, first: number, count: number, out: number): void;
+  readRuns(start: number, end: number, bits: number, skipped: number, count: number, out: number): number;
+  takenOfRun(): number;
+  readDeltas(from: number, end: number, count: number, width: number, out: number): number;
+  listStrings(bytes: number, length: number, count: number, starts: number): number;
+  resizeIntegers(
+    bytes: number, storedWidth: number, starts: number, count: number, isBigEndian: boolean, width: number, out: number,
+  ): void;
+}
+
+export type ParquetKernel = Kernel<ParquetFunctions>;
+
+let kernel: ParquetKernel | undefined;
+
+/** This thread's instance, with all its memory free. What the last caller left there is gone. */
+export function parquetKernel(): ParquetKernel {
+  (kernel ??= new Kernel("parquet")).clear();
+  return kernel;
+}
