@@ -12,3 +12,9 @@ export function readVarint(at: usize, end: usize): u64 {
   afterVarint = end + 1;
   return 0;
 }
+
+export function writeVarint(value: u32, out: usize): usize {
+  for (; value >= 128; value >>= 7) store<u8>(out++, value | 128);
+  store<u8>(out, value);
+  return out + 1;
+}

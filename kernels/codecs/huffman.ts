@@ -63,8 +63,6 @@ export function readCodes(from: usize, end: usize): usize {
 }
 
 /** Decodes up to five symbols from one load, and returns the new position. */
-// @ts-ignore: AssemblyScript allows decorators on functions.
-@inline
 function decodeFew(stream: usize, bit: i32, count: i32, out: usize): i32 {
   let word = load<u64>(stream + (bit >> 3) - 7) << (8 - (bit & 7));
   for (let at = 0; at < count; at++) {

@@ -29,7 +29,7 @@ function decompressBlock(from: usize, end: usize, frame: usize, out: usize, limi
         : form === 3
           ? ((<u32>header) >> 4) & 0xfffff
           : ((<u32>header) >> 3) & 31;
-    stored = <usize>(kind === RAW ? count : 1);
+    stored = kind === RAW ? count : <u32>1;
     from += form === 1 ? 2 : form === 3 ? 3 : 1;
   } else {
     const bits = 4 * max(form, 1) + 6;

@@ -1,6 +1,6 @@
 // The text that JavaScript gives a double. Its digits come from Giulietti's Schubfach algorithm.
 import { GREATEST_POWER, LEAST_POWER } from "../../src/kernels/column-layout";
-import { MINUS, ZERO } from "../text/ascii";
+import { MINUS, POINT, ZERO } from "../text/ascii";
 import { scaleDigits, writeUnsigned } from "./digits";
 
 const POWERS = memory.data(16 * (GREATEST_POWER - LEAST_POWER + 1), 16);
@@ -66,8 +66,12 @@ export function writeDouble(value: f64, out: usize): usize {
   // A decimal of up to 15 digits is the shortest text of the double that is nearest to it.
   const cents = nearest(size * 100);
   if (size < 1e12 && cents / 100 === size) {
-    const end = scaleDigits(out, writeUnsigned(<i64>cents, out), 2);
-    return end - (load<u8>(end - 1) !== ZERO ? 0 : load<u8>(end - 2) !== ZERO ? 1 : 3);
+    const whole = <i64>size;
+    const fraction = <u32>(<i64>cents - 100 * whole);
+    const tenths = fraction / 10;
+    const end = writeUnsigned(whole, out);
+    store<u32>(end, POINT | ((ZERO + tenths) << 8) | ((ZERO + fraction - 10 * tenths) << 16));
+    return end + 2 * <usize>(fraction !== 0) + <usize>(fraction !== 10 * tenths);
   }
   const digits = shortestDigits(reinterpret<u64>(size));
   let end = writeUnsigned(digits, out);

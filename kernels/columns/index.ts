@@ -2,6 +2,7 @@
 export { firstFreeAddress } from "../memory";
 export { writeCsvRows } from "./csv";
 export { powersOfTen } from "./doubles";
+export { gatherValues, locateValues } from "./gather";
 export { lengthOfStrings, packOffsets, packStrings, takeFixed } from "./take";
 export { listTexts, writeValue } from "./text";
 export { readTimes } from "./times";

@@ -36,3 +36,20 @@ export function resizeIntegers(
     }
   }
 }
+
+/** Keeps the low `storedWidth` bytes of each little-endian decimal, which are 4 or 8 unless they become big-endian. */
+export function narrowDecimals(
+  from: usize,
+  width: i32,
+  count: i32,
+  storedWidth: i32,
+  isBigEndian: bool,
+  out: usize,
+): void {
+  for (let row = 0; row < count; row++, from += width, out += storedWidth) {
+    if (!isBigEndian) store<u64>(out, load<u64>(from));
+    else
+      for (let byte = 0; byte < storedWidth; byte += 8)
+        store<u64>(out + byte, bswap(load<u64>(from + storedWidth - 8 - byte)));
+  }
+}

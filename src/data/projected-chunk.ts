@@ -2,7 +2,7 @@ import type { TimeWindow } from "../time/window-grid.js";
 import { ByteCursor } from "../util/byte-cursor.js";
 import type { ByteWriter } from "../util/byte-writer.js";
 import { isPlainObject } from "../util/plain-data.js";
-import { Chunk, type Codec, NO_ROW, type RowFormat } from "./chunk.js";
+import { Chunk, type Codec, NO_ROW, type RowFormat, type Rows } from "./chunk.js";
 import { ProjectedJson } from "./projected-json.js";
 import { type SideRows, sideRowsOf, TakenVector, WindowVector } from "./projected-vectors.js";
 import { ALL_FIELDS, projectedSchema, type Projection, sideIndexOf } from "./projection.js";
@@ -132,6 +132,18 @@ export class ProjectedChunk extends Chunk {
       fieldNamed(item.field === ALL_FIELDS ? rest : item.field + rest),
     );
   }
+}
+
+/** The rows that the results point at, by side. A plain row counts as a left one. */
+export function sidesOf({ values, rows, chunk: only }: Rows): readonly SideRows[] {
+  const results = values as readonly ProjectedChunk[];
+  const [first] = results;
+  if (!(first instanceof ProjectedChunk)) return [{ chunks: results, rows }];
+  if (only?.size === results.length) return first.sides;
+  return first.sides.map((_, side) => ({
+    chunks: results.map((chunk, at) => chunk.sides[side].chunks[rows[at]]),
+    rows: Int16Array.from(results, (chunk, at) => chunk.sides[side].rows[rows[at]]),
+  }));
 }
 
 function leafEntries(record: unknown, prefix: string): [string, unknown][] {

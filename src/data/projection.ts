@@ -41,3 +41,6 @@ export function projectedSchema({ items }: Projection, inputs: readonly Schema[]
     isOpen: items.some((item) => item.field === ALL_FIELDS && inputOf(item).isOpen),
   };
 }
+
+/** A plain row, as a projection. */
+export const WHOLE_ROW: Projection = { items: [{ side: "left", field: ALL_FIELDS, name: "" }], shape: "left" };

@@ -10,7 +10,7 @@ import { packageFile } from "../util/package-files.js";
 
 /** The library loads these on demand, for work that a stage never does. */
 const UNUSED =
-  /^(?:jiti|log-update|fs-native-extensions|parquet-wasm\/node|@platformatic\/kafka)$|\/observe\/(?:explain|inspector|monitoring)\//;
+  /^(?:jiti|log-update|fs-native-extensions|@platformatic\/kafka)$|\/observe\/(?:explain|inspector|monitoring)\//;
 /** For packages that are CommonJS. */
 const REQUIRE = 'const require = (await import("node:module")).createRequire(import.meta.url);';
 

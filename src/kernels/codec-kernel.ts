@@ -5,6 +5,7 @@ type Decompress = (from: number, end: number, out: number, room: number) => numb
 
 /** kernels/codecs says what each does. */
 interface CodecFunctions {
+  compressSnappy(from: number, end: number, out: number): number;
   decompressSnappy: Decompress;
   decompressZstd: Decompress;
 }
@@ -19,4 +20,12 @@ export function decompressWith(codec: "Snappy" | "Zstd", bytes: Uint8Array, room
   const length = kernel.run[`decompress${codec}`](from, from + bytes.length, out, room);
   if (length === DAMAGED) throw new Error("its compressed data is damaged");
   return length === NO_ROOM ? undefined : kernel.bytes.subarray(out, out + length);
+}
+
+/** The result is a view of the kernel's memory too. */
+export function compressSnappy(bytes: Uint8Array): Buffer {
+  (kernel ??= new Kernel("codecs")).clear();
+  const from = kernel.copyIn(bytes);
+  const out = kernel.allocate(32 + 1.25 * bytes.length);
+  return kernel.bytes.subarray(out, out + kernel.run.compressSnappy(from, from + bytes.length, out));
 }

@@ -3,7 +3,7 @@ import { Kernel } from "./kernel.js";
 
 /** kernels/columns says what each does. What it calls a boolean comes back as 0 or 1. */
 // prettier-ignore
-interface ColumnFunctions {
+export interface ColumnFunctions {
   powersOfTen(): number;
   writeValue(form: number, at: number, out: number): number;
   listTexts(column: number, rows: number, spans: number, out: number): number;
@@ -11,6 +11,8 @@ interface ColumnFunctions {
   writeCsvRows(
     columns: number, count: number, rows: number, separator: number, formulaStarts: number, out: number, spans: number,
   ): number;
+  locateValues(columns: number, places: number, rows: number, width: number, addresses: number): number;
+  gatherValues(addresses: number, rows: number, width: number, out: number): number;
   takeFixed(values: number, width: number, size: number, indexes: number, count: number, out: number): number;
   lengthOfStrings(bytes: number, starts: number, count: number): number;
   packStrings(bytes: number, starts: number, count: number, out: number): void;

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { SinkCheckpoints } from "../../contracts/sink.js";
+import { rowsOfChunk } from "../../data/batch.js";
 import type { TypedField } from "../../data/data-type.js";
 import type { TableBatch, TableFormat, TableWriter } from "../../formats/columnar/table.js";
 import { TableBuilder } from "../../formats/columnar/table-builder.js";
@@ -19,8 +20,8 @@ export interface TableOutput<Prepared> {
   close(): Promise<void>;
 }
 
-async function put(pieces: Promise<readonly Uint8Array[]>, output: Output): Promise<void> {
-  for (const piece of await pieces) {
+async function put(pieces: Iterable<Uint8Array>, output: Output): Promise<void> {
+  for (const piece of pieces) {
     // In slices, so that the output's buffers do not grow to the size of a row group.
     for (let at = 0; at < piece.length; at += SLICE_BYTES) {
       output.out.raw(piece.subarray(at, at + SLICE_BYTES));
@@ -52,10 +53,9 @@ export class TableFile implements TableOutput<PreparedFile> {
     );
   }
 
-  async write(batch: TableBatch): Promise<void> {
-    const { fields, columns } = batch;
-    if (!this.writer) this.writer = await this.format.write(batch);
-    else if (!isDeepStrictEqual(fields, this.fields)) await this.widenTo(batch);
+  async write({ fields, columns }: TableBatch): Promise<void> {
+    if (!this.writer) this.writer = await this.format.write(fields);
+    else if (!isDeepStrictEqual(fields, this.fields)) await this.widenTo(fields);
     this.fields = fields;
     this.hasBatch = true;
     await put(this.writer.write(columns), this.file);
@@ -74,20 +74,20 @@ export class TableFile implements TableOutput<PreparedFile> {
     return this.file.close();
   }
 
-  private async widenTo(batch: TableBatch): Promise<void> {
-    const { fields } = batch;
+  private async widenTo(fields: readonly TypedField[]): Promise<void> {
     const { file, format } = this;
     await put(this.writer!.end(), file);
-    const writer = (this.writer = await format.write(batch));
+    const writer = (this.writer = await format.write(fields));
     const builder = new TableBuilder(format);
     builder.declare({ columns: fields });
     const copy = async (written: string, next: Output): Promise<void> => {
       const table = await format.read(written);
       try {
         for await (const { chunk } of chunksOfTable(written, table)) {
-          for (let row = 0; row < chunk.size; row++) builder.add(chunk, row);
-          await put(writer.write(builder.take().columns), next);
+          for (const { columns } of builder.add(rowsOfChunk(chunk, 0, chunk.size)))
+            await put(writer.write(columns), next);
         }
+        if (builder.size > 0) await put(writer.write(builder.take().columns), next);
       } finally {
         await table.close();
       }

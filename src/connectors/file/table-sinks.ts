@@ -30,11 +30,8 @@ export function tableSink<T>(path: string, format: TableFormat): Sink<T> {
     return PartFiles.open(path, format, restored);
   }
 
-  async function writeRows({ values, rows }: Rows): Promise<void> {
-    for (let at = 0; at < values.length; at++) {
-      builder.add(values[at], rows[at]);
-      if (builder.isFull) await output.write(builder.take());
-    }
+  async function writeRows(records: Rows): Promise<void> {
+    for (const batch of builder.add(records)) await output.write(batch);
   }
 
   return {

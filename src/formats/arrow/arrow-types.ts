@@ -64,6 +64,12 @@ export function typedFields(fields: readonly arrow.Field[]): TypedField[] {
   return fields.map((field) => ({ name: field.name, type: typeOfField(field) }));
 }
 
+/** For a Parquet file. */
+export function storedSchemaOf(fields: readonly TypedField[]): string {
+  const writer = new arrow.RecordBatchStreamWriter().reset(undefined, new arrow.Schema(arrowFields(fields)));
+  return Buffer.from(writer.finish().toUint8Array(true)).toString("base64");
+}
+
 /** Of the schema in a Parquet file. It only adds detail, so one that the library does not know is no fault. */
 export function typesOfStoredSchema(base64: string): DataType[] {
   try {

@@ -45,10 +45,10 @@ export function arrowWriter(fields: readonly TypedField[]): TableWriter {
   const batches = new RecordBatches(fields);
   const writer = new FileWriter().reset(undefined, batches.schema);
   return {
-    async write(columns): Promise<Uint8Array[]> {
+    write(columns): Uint8Array[] {
       writer.write(batches.of(columns));
       return writer.pieces.splice(0);
     },
-    end: async () => writer.finish().pieces.splice(0),
+    end: () => writer.finish().pieces.splice(0),
   };
 }

@@ -158,6 +158,18 @@ export class ColumnBuilder {
     this.size++;
   }
 
+  /** How many bytes the values before a row take. */
+  bytesBefore(row: number): number {
+    const { starts, width, size } = this;
+    while (starts && row < size && starts[row] === NULL) row++;
+    return row === size ? this.out.length : starts ? starts[row] - (width === 0 ? 4 : 0) : row * width;
+  }
+
+  truncate(size: number): void {
+    this.out.length = this.bytesBefore(size);
+    this.size = size;
+  }
+
   /** The column has memory of its own, and the builder is empty again. */
   finish(): ColumnData {
     const { size, width, starts } = this;

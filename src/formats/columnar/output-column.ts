@@ -41,6 +41,12 @@ export class OutputColumn {
     this.naming(() => this.canCopy(type));
   }
 
+  /** Whether values of this type can be added as they are, with no widening. */
+  holdsAsItIs(type: DataType): boolean {
+    if (!this.admitted.has(type) && isDeepStrictEqual(type, this.type)) this.admitted.set(type, true);
+    return this.admitted.get(type) ?? false;
+  }
+
   add(vector: Vector | undefined, row: number): void {
     // Nearly every value of a typed input takes this line, so it comes before the slower tests of class.
     if ((vector as TypedVector | undefined)?.type === this.copiedType)

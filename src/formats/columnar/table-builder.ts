@@ -1,15 +1,36 @@
 import { types } from "node:util";
-import { type Chunk, NO_ROW } from "../../data/chunk.js";
-import { ProjectedChunk, type ProjectedFormat } from "../../data/projected-chunk.js";
-import { ALL_FIELDS, projectedSchema, sideIndexOf } from "../../data/projection.js";
+import { type Chunk, NO_ROW, type Rows } from "../../data/chunk.js";
+import { type DataType, INSTANT_TYPE } from "../../data/data-type.js";
+import { ProjectedChunk, type ProjectedFormat, sidesOf } from "../../data/projected-chunk.js";
+import { ALL_FIELDS, projectedSchema, sideIndexOf, WHOLE_ROW } from "../../data/projection.js";
 import { type Field, fieldNamed, type Schema } from "../../data/schema.js";
+import type { TimeWindow } from "../../time/window-grid.js";
+import { ByteWriter } from "../../util/byte-writer.js";
 import { printable, WatersmeetError } from "../../util/errors.js";
+import { firstIndexWhere } from "../../util/growable.js";
+import { ColumnData } from "./column-data.js";
 import { BATCH_ROWS, OutputColumn } from "./output-column.js";
 import type { TableBatch, TableFormat } from "./table.js";
+import { TypedChunk } from "./typed-chunk.js";
+import { TypedSide } from "./typed-side.js";
+import { writeInteger } from "./write-values.js";
 
 const BATCH_BYTES = 2 ** 21;
 
 type RowWriter = (chunk: Chunk, row: number) => void;
+
+/** A column's values for all the rows that are being added. */
+interface Copy {
+  readonly column: OutputColumn;
+  readonly gather: () => ColumnData;
+}
+
+/** For consecutive rows of one projected chunk. */
+function edgesOf({ values, rows, chunk }: Rows, edge: keyof TimeWindow): ColumnData {
+  const out = new ByteWriter(8 * values.length);
+  for (let at = 0; at < values.length; at++) writeInteger((chunk as ProjectedChunk).windows[rows[at]][edge], 8, out);
+  return new ColumnData(values.length, out.take(), 8);
+}
 
 /** Gathers records of any kind into batches of typed columns. Where a batch ends depends on its rows alone. */
 export class TableBuilder {
@@ -21,10 +42,6 @@ export class TableBuilder {
 
   constructor(private readonly format: TableFormat) {}
 
-  get isFull(): boolean {
-    return this.size === BATCH_ROWS || this.bytes >= BATCH_BYTES;
-  }
-
   /** Adds columns that no row may bring. */
   declare({ columns }: Pick<Schema, "columns">, rank = 0): void {
     for (const { name, type } of columns) {
@@ -33,16 +50,14 @@ export class TableBuilder {
     }
   }
 
-  add(value: unknown, row: number): void {
-    if (row === NO_ROW) this.addRecord(value, "", 0);
-    else this.addRow(value as Chunk, row);
-    this.size++;
-    this.bytes = 0;
-    for (const { builder, name } of this.columns) {
-      if (builder.size < this.size) builder.addNull();
-      if (builder.size > this.size)
-        throw new WatersmeetError(`Two columns are named "${printable(name)}". Rename one.`);
-      this.bytes += builder.out.length;
+  /** Gives each batch as it fills up. */
+  *add(records: Rows): Generator<TableBatch> {
+    const { values, rows } = records;
+    const copies = this.copiesOf(records);
+    for (let at = 0; at < values.length;) {
+      if (copies) at = this.addCopies(copies, at, values.length);
+      else this.addOne(values[at], rows[at++]);
+      if (this.size === BATCH_ROWS || this.bytes >= BATCH_BYTES) yield this.take();
     }
   }
 
@@ -55,6 +70,66 @@ export class TableBuilder {
       fields: columns.map(({ name, type }) => ({ name, type })),
       columns: columns.map((column) => column.take()),
     };
+  }
+
+  /** Undefined unless all the values are typed, and go as they are to columns of their own that exist already. */
+  private copiesOf(records: Rows): Copy[] | undefined {
+    const { values, chunk = values[0] } = records;
+    const isTyped =
+      chunk instanceof ProjectedChunk ? chunk === records.chunk : values.every((each) => each instanceof TypedChunk);
+    if (!isTyped) return undefined;
+    const sides = sidesOf(records).map((side) => ({ side, typed: TypedSide.of(side) }));
+    const items = chunk instanceof ProjectedChunk ? chunk.projection.items : WHOLE_ROW.items;
+    const copies: Copy[] = [];
+    const add = (name: string, type: DataType, gather: () => ColumnData): boolean => {
+      const column = this.named.get(name);
+      if (!column?.holdsAsItIs(type) || copies.some((copy) => copy.column === column)) return false;
+      return copies.push({ column, gather }) > 0;
+    };
+    const fits = items.every(({ side, field, name }, at) => {
+      if (side === "window") return add(name, INSTANT_TYPE, () => edgesOf(records, field as keyof TimeWindow));
+      const { typed, side: rows } = sides[sideIndexOf(items[at])];
+      if (!typed) return rows.chunks.every((each) => each === null) && (field === ALL_FIELDS || this.named.has(name));
+      const addColumn = (as: string, place: number): boolean =>
+        place >= 0 && add(as, typed.fields[place].type, () => typed.gather(place));
+      if (field !== ALL_FIELDS) return addColumn(name, typed.columnOf(field));
+      return typed.chunks[0].schema.columns.every((column) =>
+        addColumn(name + column.name, typed.columnOf(column.name)),
+      );
+    });
+    return fits ? copies : undefined;
+  }
+
+  /** Adds rows until the batch is full, just as `addOne` would. Returns where it stopped. */
+  private addCopies(copies: readonly Copy[], from: number, end: number): number {
+    const most = Math.min(end, from + BATCH_ROWS - this.size) - from;
+    const start = this.size;
+    for (const { column, gather } of copies) column.builder.addAll(gather().slice(from, from + most));
+    this.endRows(most);
+    if (this.bytes < BATCH_BYTES) return from + most;
+    const bytesOf = (rows: number): number =>
+      this.columns.reduce((total, { builder }) => total + builder.bytesBefore(rows), 0);
+    const sizes = Array.from({ length: most }, (_, added) => start + added + 1);
+    this.size = sizes[firstIndexWhere(sizes, (rows) => bytesOf(rows) >= BATCH_BYTES)];
+    for (const { builder } of this.columns) builder.truncate(this.size);
+    return from + this.size - start;
+  }
+
+  private addOne(value: unknown, row: number): void {
+    if (row === NO_ROW) this.addRecord(value, "", 0);
+    else this.addRow(value as Chunk, row);
+    this.endRows(1);
+  }
+
+  private endRows(count: number): void {
+    this.size += count;
+    this.bytes = 0;
+    for (const { builder, name } of this.columns) {
+      while (builder.size < this.size) builder.addNull();
+      if (builder.size > this.size)
+        throw new WatersmeetError(`Two columns are named "${printable(name)}". Rename one.`);
+      this.bytes += builder.out.length;
+    }
   }
 
   private column(name: string, rank: number): OutputColumn {

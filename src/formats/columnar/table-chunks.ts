@@ -18,6 +18,8 @@ import { TypedChunk, TypedFormat } from "./typed-chunk.js";
 import { typedVector, vectorAtPath } from "./typed-vectors.js";
 
 const CHUNK_BYTES = 2 ** 20;
+/** An array with an item for each of MAX_CHUNK_ROWS is a large object to V8, which maps fresh pages for each. */
+const MOST_CHUNK_ROWS = MAX_CHUNK_ROWS - BATCH_SIZE;
 const FIRST_CHUNK_ROWS = BATCH_SIZE / 16;
 
 /** What the job wants of a table. By default that is all of it. */
@@ -149,7 +151,7 @@ export async function* chunksOfTable(
     const batch = batchOf(format, work.settings, part);
     // Only decoding shows how large rows are. Whole batches suit the steps that follow.
     const fitting = Math.ceil(CHUNK_BYTES / Math.max(batch.chunk.byteLength(0), 1));
-    work.chunkRows = Math.min(fitting < BATCH_SIZE ? fitting : fitting - (fitting % BATCH_SIZE), MAX_CHUNK_ROWS);
+    work.chunkRows = Math.min(fitting < BATCH_SIZE ? fitting : fitting - (fitting % BATCH_SIZE), MOST_CHUNK_ROWS);
     preview?.(batch.chunk);
     yield batch;
     // Pages are read synchronously, so timers and signals need this turn.

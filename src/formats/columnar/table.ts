@@ -24,10 +24,14 @@ export interface TableBatch {
   readonly columns: readonly ColumnData[];
 }
 
-/** Encodes one file, whose columns are fixed when it begins. Each call gives the next of its bytes that are ready. */
+/**
+ * Encodes one file, whose columns are fixed when it begins. Each call gives the next of its bytes that are ready, and
+ * each piece of those holds until the next is asked for.
+ */
 export interface TableWriter {
-  write(columns: readonly ColumnData[]): Promise<Uint8Array[]>;
-  end(): Promise<Uint8Array[]>;
+  /** The columns are as a ColumnBuilder makes them: their values follow each other, and a null takes no bytes. */
+  write(columns: readonly ColumnData[]): Iterable<Uint8Array>;
+  end(): Iterable<Uint8Array>;
 }
 
 /** Its libraries are loaded at the first read or write. */
@@ -36,6 +40,6 @@ export interface TableFormat {
   /** The type in which the format stores values of a type that is not nested. */
   storedType(type: DataType): DataType;
   read(path: string): Promise<TableReader>;
-  /** Begins a file for batches like this one. At least one must be written. */
-  write(sample: TableBatch): Promise<TableWriter>;
+  /** Begins a file. At least one batch must be written. */
+  write(fields: readonly TypedField[]): Promise<TableWriter>;
 }

@@ -58,6 +58,8 @@ function notRead(name: string): never {
 
 /** Rows of Parquet or Arrow, as columns with their types. */
 export class TypedChunk extends Chunk {
+  /** Its place in the list of the TypedSide that last had it. */
+  placeInSide = 0;
   private made: TypedVector[] | undefined;
 
   constructor(

@@ -1,7 +1,7 @@
 import { types } from "node:util";
 import { recordsOf, type Rows } from "../../data/chunk.js";
 import { ProjectedChunk } from "../../data/projected-chunk.js";
-import { ALL_FIELDS, type Projection } from "../../data/projection.js";
+import { type Projection, WHOLE_ROW } from "../../data/projection.js";
 import type { ByteWriter } from "../../util/byte-writer.js";
 import { textOfValue, toJson } from "../../util/json.js";
 import { TypedChunk } from "../columnar/typed-chunk.js";
@@ -10,8 +10,6 @@ import type { Encoder } from "../encoder.js";
 import { CsvChunk } from "./csv-chunk.js";
 import type { CsvStyle } from "./csv-quoting.js";
 import { ProjectedCsv } from "./projected-csv.js";
-
-const WHOLE_ROW: Projection = { items: [{ side: "left", field: ALL_FIELDS, name: "" }], shape: "left" };
 
 function textOf(value: unknown): string {
   if (typeof value === "string") return value;

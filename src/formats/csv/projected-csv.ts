@@ -1,14 +1,13 @@
 import type { Cells, Chunk, RowFormat, Rows } from "../../data/chunk.js";
 import { prefetchRows } from "../../data/prefetch.js";
-import { ProjectedChunk, type ProjectedFormat } from "../../data/projected-chunk.js";
+import { ProjectedChunk, type ProjectedFormat, sidesOf } from "../../data/projected-chunk.js";
 import type { SideRows } from "../../data/projected-vectors.js";
 import { ALL_FIELDS, type Projection, type ProjectionItem, sideIndexOf } from "../../data/projection.js";
 import { type Field, fieldNamed, flatNamesOf, type Schema } from "../../data/schema.js";
 import type { RowHeap } from "../../kernels/row-heap.js";
 import type { TimeWindow } from "../../time/window-grid.js";
 import type { ByteWriter } from "../../util/byte-writer.js";
-import { typedFormatOf } from "../columnar/gather.js";
-import type { TypedFormat } from "../columnar/typed-chunk.js";
+import { TypedSide } from "../columnar/typed-side.js";
 import { JsonChunk } from "../json/json-chunk.js";
 import { emptyHeap, Spans, writeLines } from "../text/spans.js";
 import type { TextChunk } from "../text/text-chunk.js";
@@ -19,7 +18,7 @@ import { writeTypedCells } from "./typed-csv.js";
 
 interface Side extends SideRows {
   /** Set if all its rows are typed alike. */
-  readonly typed: TypedFormat | undefined;
+  readonly typed: TypedSide | undefined;
 }
 
 /** Writes the cells of one item of a projection. */
@@ -29,18 +28,6 @@ interface ItemWriter {
   prepare(results: Rows, sides: readonly Side[]): void;
   /** Finds or writes each result's cells. */
   gather(spans: Spans, heap: RowHeap): void;
-}
-
-/** The rows that the results point at, by side. A plain row counts as a left one. */
-function sidesOf({ values, rows, chunk: only }: Rows): readonly SideRows[] {
-  const results = values as readonly ProjectedChunk[];
-  const [first] = results;
-  if (!(first instanceof ProjectedChunk)) return [{ chunks: results, rows }];
-  if (only?.size === results.length) return first.sides;
-  return first.sides.map((_, side) => ({
-    chunks: results.map((chunk, at) => chunk.sides[side].chunks[rows[at]]),
-    rows: Int16Array.from(results, (chunk, at) => chunk.sides[side].rows[rows[at]]),
-  }));
 }
 
 const isCopiable = (chunk: Chunk, csv: CsvStyle): boolean =>
@@ -66,8 +53,8 @@ class FieldWriter implements ItemWriter {
   gather(spans: Spans, heap: RowHeap): void {
     const { csv, field } = this;
     const { chunks, rows, typed } = this.source;
-    const column = typed?.spec.fields.findIndex(({ name }) => name === field.name) ?? -1;
-    if (column >= 0) writeTypedCells(this.source, typed!, [column], csv, spans);
+    const column = typed?.columnOf(field.name) ?? -1;
+    if (column >= 0) writeTypedCells(typed!, [column], csv, spans);
     let format: RowFormat | undefined;
     let number = -1;
     for (let at = 0; !typed && at < chunks.length; at++) {
@@ -155,7 +142,7 @@ class SideWriter implements ItemWriter {
       this.add(flatNamesOf((this.inputs = first.format).spec.inputs[side]));
     }
     const { chunks, rows, typed } = (this.source = sides[side]);
-    if (typed && this.layoutOf(chunks.find((chunk) => chunk !== null)!)) return;
+    if (typed && this.layoutOf(typed.chunks[0])) return;
     this.cells = [];
     this.flattened.startBatch(chunks.length);
     for (let at = 0; at < chunks.length; at++) {
@@ -175,9 +162,9 @@ class SideWriter implements ItemWriter {
 
   gather(spans: Spans, heap: RowHeap): void {
     const { chunks, rows, typed } = this.source;
-    const layout = typed && this.layoutOf(chunks.find((chunk) => chunk !== null)!);
-    const columns = layout?.fields.map((field) => typed!.spec.fields.findIndex(({ name }) => name === field?.name));
-    if (columns?.every((column) => column >= 0)) writeTypedCells(this.source, typed!, columns, this.csv, spans);
+    const layout = typed && this.layoutOf(typed.chunks[0]);
+    const columns = layout?.fields.map((field) => (field ? typed!.columnOf(field.name) : -1));
+    if (columns?.every((column) => column >= 0)) writeTypedCells(typed!, columns, this.csv, spans);
     for (let at = 0; !typed && at < chunks.length; at++) {
       const chunk = chunks[at] as CsvChunk | null;
       if (chunk?.heap === heap && this.layoutOf(chunk)?.canCopy) spans.point(at, chunk, rows[at]);
@@ -271,7 +258,7 @@ export class ProjectedCsv {
     const sides = sidesOf(results).map(({ chunks, rows }): Side => ({
       chunks,
       rows,
-      typed: typedFormatOf({ chunks, rows }),
+      typed: TypedSide.of({ chunks, rows }),
     }));
     const heaps = sides.map(heapOf);
     const heap = heaps.find((each) => each !== undefined) ?? emptyHeap();

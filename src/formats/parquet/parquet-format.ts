@@ -11,5 +11,5 @@ export const PARQUET: TableFormat = {
   name: "Parquet",
   storedType,
   read: async (path) => (await import("./parquet-reader.js")).readParquet(path),
-  write: async (sample) => (await import("./parquet-writer.js")).parquetWriter(sample),
+  write: async (fields) => (await import("./parquet-writer.js")).parquetWriter(fields),
 };

@@ -53,7 +53,7 @@ export async function readParquet(path: string): Promise<TableReader> {
     const stored = metadata.key_value_metadata?.find(({ key }) => key === "ARROW:schema")?.value;
     const arrow = stored ? (await import("../arrow/arrow-types.js")).typesOfStoredSchema(stored) : [];
     const marksStrings =
-      Boolean(stored || metadata.created_by?.startsWith("DuckDB")) || metadata.schema.some(isMarkedText);
+      Boolean(stored) || /^(?:DuckDB|watersmeet)/.test(metadata.created_by ?? "") || metadata.schema.some(isMarkedText);
     const nodes = fieldNodesOf(parquetSchema(metadata), marksStrings);
     return {
       fields: nodes.map(({ name, type }, at) => ({ name, type: refined(type, arrow[at]) })),

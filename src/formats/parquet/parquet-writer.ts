@@ -1,84 +1,129 @@
-// Writes Parquet with Arrow's Rust library, which takes record batches and holds one row group at a time.
-import { RecordBatchStreamWriter } from "apache-arrow";
-import {
-  Compression,
-  EnabledStatistics,
-  type RecordBatch,
-  Table,
-  transformParquetStream,
-  type WriterProperties,
-  WriterPropertiesBuilder,
-} from "parquet-wasm/node";
+// Writes Parquet, and holds one row group at a time. Arrow's Rust library, built for WebAssembly, took eight times as long.
 import type { DataType, TypedField } from "../../data/data-type.js";
+import { ByteWriter } from "../../util/byte-writer.js";
 import { printable, WatersmeetError } from "../../util/errors.js";
-import { RecordBatches } from "../arrow/record-batches.js";
 import type { ColumnData } from "../columnar/column-data.js";
-import type { TableBatch, TableWriter } from "../columnar/table.js";
-import { withAnnotations } from "./annotations.js";
+import type { TableWriter } from "../columnar/table.js";
+import { ChunkWriter } from "./chunk-writer.js";
+import { shred } from "./shredding.js";
+import { schemaOf } from "./stored-types.js";
+import { type ThriftStruct, writeStruct } from "./thrift.js";
 
 const ROW_GROUP_ROWS = 2 ** 17;
-// The library takes several times these sizes in memory, and WebAssembly never gives any back.
-const ROW_GROUP_BYTES = 2 ** 23;
-const PAGE_BYTES = 2 ** 17;
+/** Before encoding. */
+const ROW_GROUP_BYTES = 2 ** 24;
+const MAGIC = "PAR1";
 
-function hasEmptyStruct(type: DataType): boolean {
-  if (type.kind !== "struct") return "item" in type && hasEmptyStruct(type.item);
-  return type.fields.length === 0 || type.fields.some((field) => hasEmptyStruct(field.type));
+/** Whether the test holds for the type or for one inside it. */
+function hasType(type: DataType, test: (type: DataType) => boolean): boolean {
+  if (test(type)) return true;
+  return type.kind === "struct"
+    ? type.fields.some((field) => hasType(field.type, test))
+    : "item" in type && hasType(type.item, test);
 }
 
-function wasmBatchOf(fields: readonly TypedField[], columns: readonly ColumnData[]): RecordBatch {
-  const stream = RecordBatchStreamWriter.writeAll([new RecordBatches(fields).of(columns)]);
-  const table = Table.fromIPCStream(stream.toUint8Array(true));
-  const batch = table.recordBatch(0)!;
-  table.free();
-  return batch;
-}
-
-/** For such a column the library would fill a dictionary in every row group, only to give it up. */
-function isMostlyDistinct(column: ColumnData): boolean {
-  const seen = new Set<string>();
-  for (let row = 0; row < column.size; row++) {
-    if (column.find(row)) seen.add(column.bytes.toString("latin1", column.from, column.to));
-  }
-  return seen.size > column.size * 0.9;
-}
-
-function propertiesFor({ fields, columns }: TableBatch): WriterProperties {
-  let properties = new WriterPropertiesBuilder()
-    .setCompression(Compression.SNAPPY)
-    .setStatisticsEnabled(EnabledStatistics.Chunk)
-    .setDataPageSizeLimit(PAGE_BYTES)
-    .setMaxRowGroupSize(ROW_GROUP_ROWS)
-    .setMaxRowGroupBytes(ROW_GROUP_BYTES);
-  for (const [at, { name }] of fields.entries()) {
-    if (isMostlyDistinct(columns[at])) properties = properties.setColumnDictionaryEnabled(name, false);
-  }
-  return properties.build();
-}
-
-export function parquetWriter(sample: TableBatch): TableWriter {
-  const { fields } = sample;
-  const empty = fields.find(({ type }) => hasEmptyStruct(type));
-  if (empty) {
+function check(fields: readonly TypedField[], what: string, isUnstorable: (type: DataType) => boolean): void {
+  const field = fields.find(({ type }) => hasType(type, isUnstorable));
+  if (field)
     throw new WatersmeetError(
-      `The column "${printable(empty.name)}" has objects with no field, which Parquet cannot store. Leave it out.`,
+      `The column "${printable(field.name)}" has ${what}, which Parquet cannot store. Leave it out.`,
     );
+}
+
+/** Whether only an Arrow schema in the footer can say all of the type. */
+function needsArrow(type: DataType): boolean {
+  if (type.kind === "timestamp") return (type.zone ?? "UTC") !== "UTC";
+  return type.kind === "duration" || (type.kind === "string" && type.isDictionary === true);
+}
+
+class ParquetWriter implements TableWriter {
+  private readonly elements: readonly ThriftStruct[];
+  private readonly chunks: readonly ChunkWriter[];
+  private readonly groups: ThriftStruct[] = [];
+  private readonly out = new ByteWriter();
+  private offset = 0;
+  private rows = 0;
+  private groupRows = 0;
+
+  constructor(
+    private readonly fields: readonly TypedField[],
+    private readonly arrowSchema: string | undefined,
+  ) {
+    const { elements, leaves } = schemaOf(fields);
+    this.elements = elements;
+    this.chunks = leaves.map((leaf) => new ChunkWriter(leaf));
   }
-  const { readable, writable } = new TransformStream<RecordBatch>();
-  const input = writable.getWriter();
-  const pieces: Uint8Array[] = [];
-  const encoded = transformParquetStream(readable, propertiesFor(sample)).then(async (output) => {
-    for await (const piece of output) pieces.push(piece as Uint8Array);
-  });
-  return {
-    async write(columns): Promise<Uint8Array[]> {
-      // After a failure the library takes no more, so the write alone might never settle.
-      await Promise.race([encoded, input.write(wasmBatchOf(fields, columns))]);
-      return pieces.splice(0);
-    },
-    async end(): Promise<Uint8Array[]> {
-      await Promise.all([encoded, input.close()]);
-      return withAnnotations(Buffer.concat(pieces.splice(0)), fields);
-    },
-  };
+
+  *write(columns: readonly ColumnData[]): Generator<Uint8Array> {
+    const [{ size }] = columns;
+    if (this.offset === 0) {
+      this.out.text(MAGIC);
+      yield this.takeBytes();
+    }
+    if (size === 0) return;
+    if (this.groupRows + size > ROW_GROUP_ROWS) yield* this.endGroup();
+    const leaves = columns.flatMap((column, at) => shred(this.fields[at].type, column));
+    for (const [at, leaf] of leaves.entries()) this.chunks[at].add(leaf);
+    this.groupRows += size;
+    if (this.chunks.reduce((total, chunk) => total + chunk.byteLength, 0) >= ROW_GROUP_BYTES) yield* this.endGroup();
+  }
+
+  *end(): Generator<Uint8Array> {
+    const { out, arrowSchema } = this;
+    if (this.groupRows > 0) yield* this.endGroup();
+    const fileMetadata = {
+      1: 1,
+      2: this.elements,
+      3: BigInt(this.rows),
+      4: this.groups,
+      5: arrowSchema === undefined ? undefined : [{ 1: "ARROW:schema", 2: arrowSchema }],
+      6: "watersmeet",
+      // Each column's statistics are in the order of its type.
+      7: this.chunks.map(() => ({ 1: {} })),
+    };
+    writeStruct(fileMetadata, out);
+    out.int32(out.length);
+    out.text(MAGIC);
+    yield this.takeBytes();
+  }
+
+  private *endGroup(): Generator<Uint8Array> {
+    const start = this.offset;
+    const columns: ThriftStruct[] = [];
+    let bytes = 0;
+    for (const chunk of this.chunks) {
+      const { metadata, uncompressedBytes } = chunk.encode(this.out, this.offset);
+      columns.push({ 2: 0n, 3: metadata });
+      bytes += uncompressedBytes;
+      yield this.takeBytes();
+    }
+    this.groups.push({
+      1: columns,
+      2: BigInt(bytes),
+      3: BigInt(this.groupRows),
+      5: BigInt(start),
+      6: BigInt(this.offset - start),
+    });
+    this.rows += this.groupRows;
+    this.groupRows = 0;
+  }
+
+  private takeBytes(): Uint8Array {
+    this.offset += this.out.length;
+    return this.out.take();
+  }
+}
+
+export async function parquetWriter(fields: readonly TypedField[]): Promise<TableWriter> {
+  check(fields, "objects with no field", (type) => type.kind === "struct" && type.fields.length === 0);
+  check(
+    fields,
+    "decimals whose scale is negative or above their precision",
+    (type) => type.kind === "decimal" && (type.scale < 0 || type.scale > type.precision),
+  );
+  const hasSchema = hasType({ kind: "struct", fields }, needsArrow);
+  return new ParquetWriter(
+    fields,
+    hasSchema ? (await import("../arrow/arrow-types.js")).storedSchemaOf(fields) : undefined,
+  );
 }
