@@ -8,7 +8,7 @@ export function locateValues(columns: usize, places: usize, rows: i32, width: u3
   let total: i64 = 0;
   for (let row = 0; row < rows; row++, places += 8) {
     const column = load<i32>(places);
-    const at = column < 0 ? 0 : valueAt(columns + 4 * COLUMN_LENGTH * column, load<i32>(places, 4));
+    const at: usize = column < 0 ? 0 : valueAt(columns + 4 * COLUMN_LENGTH * column, load<i32>(places, 4));
     store<usize>(addresses + 4 * row, at);
     if (at !== 0) total += width === 0 ? load<u32>(at - 4) + 4 : width;
   }
