@@ -1,8 +1,9 @@
-// Rows of typed columns as CSV.
-import * as layout from "../../src/kernels/column-layout";
+// Rows of typed columns as CSV. Cells are made a column at a time, so that each loop has one kind of value.
+import { TEXT } from "../../src/kernels/column-layout";
+import { copyShort } from "../copy";
 import { byteAt, isDigit, LINE_FEED, MINUS, POINT, QUOTE, RETURN } from "../text/ascii";
-import { formOf, kindOf, valueAt } from "./column";
-import { writeValue } from "./text";
+import { formOf, kindOf } from "./column";
+import { listTexts } from "./text";
 
 function writeQuoted(from: usize, end: usize, out: usize): usize {
   store<u8>(out++, QUOTE);
@@ -15,15 +16,14 @@ function writeQuoted(from: usize, end: usize, out: usize): usize {
   return out + 1;
 }
 
-function writeText(from: usize, length: i32, separator: i32, out: usize): usize {
+function needsQuotes(from: usize, length: i32, separator: i32): bool {
   for (let at = 0; at < length; at += 16) {
     const block = v128.load(from + at);
-    v128.store(out + at, block);
     const marks = v128.or(i8x16.eq(block, i8x16.splat(<i8>separator)), i8x16.eq(block, i8x16.splat(<i8>QUOTE)));
     const breaks = v128.or(i8x16.eq(block, i8x16.splat(<i8>LINE_FEED)), i8x16.eq(block, i8x16.splat(<i8>RETURN)));
-    if (ctz(i8x16.bitmask(v128.or(marks, breaks))) < min(length - at, 16)) return writeQuoted(from, from + length, out);
+    if (ctz(i8x16.bitmask(v128.or(marks, breaks))) < min(length - at, 16)) return true;
   }
-  return out + length;
+  return false;
 }
 
 /** Whether the text, which starts with a minus, goes on as a number does. A date before the year 0 does not. */
@@ -32,40 +32,56 @@ function isNumeric(from: usize, end: usize): bool {
   return true;
 }
 
-function mayBeFormula(from: usize, end: usize, formulaStarts: usize): bool {
-  return (
-    load<u8>(formulaStarts + byteAt(from)) !== 0 && end > from && !(byteAt(from) === MINUS && isNumeric(from, end))
-  );
+/**
+ * Writes a span for each row's cell, with a length of -1 if a spreadsheet might run it. The separator must be none that a
+ * number or a time can have. Text that is not the column's own goes to `out`, and the result is its end.
+ */
+export function listCells(
+  column: usize,
+  rows: i32,
+  separator: i32,
+  formulaStarts: usize,
+  spans: usize,
+  out: usize,
+): usize {
+  const isText = kindOf(formOf(column)) === TEXT;
+  out = listTexts(column, rows, spans, out);
+  for (const end = spans + 8 * rows; spans < end; spans += 8) {
+    const from = load<usize>(spans);
+    const length = load<i32>(spans, 4);
+    const first = byteAt(from);
+    if (load<u8>(formulaStarts + first) !== 0 && length > 0 && !(first === MINUS && isNumeric(from, from + length))) {
+      store<i32>(spans, -1, 4);
+    } else if (isText && needsQuotes(from, length, separator)) {
+      const start = out;
+      out = writeQuoted(from, from + length, out);
+      store<usize>(spans, start);
+      store<usize>(spans, out - start, 4);
+    }
+  }
+  return out;
 }
 
 /**
- * Writes each row's cells between separators, which must be none that the text of a number or a time can have. It notes a
- * span for each row: the complement of its offset from `out`, and its length. A row with a cell that a spreadsheet might
- * run is left to the caller, with a length of -1. Returns the length of all.
+ * Writes each row's cells between separators. The cells of each column follow those of the last. It notes a span for each
+ * row: the complement of its offset from `out`, and its length, which is -1 if that of a cell is. Returns the length of all.
  */
-// prettier-ignore
-export function writeCsvRows(
-  columns: usize, count: i32, rows: i32, separator: i32, formulaStarts: usize, out: usize, spans: usize,
-): usize {
-  const lastColumn = columns + 4 * layout.COLUMN_LENGTH * count;
+export function joinCells(cells: usize, columns: i32, rows: i32, separator: i32, out: usize, spans: usize): usize {
+  const step = 8 * rows;
   let to = out;
-  for (let row = 0; row < rows; row++, spans += 8) {
+  for (let row = 0; row < rows; row++, cells += 8, spans += 8) {
     const start = to;
-    let isLeft = false;
-    for (let column = columns; column < lastColumn; column += 4 * layout.COLUMN_LENGTH) {
-      const at = valueAt(column, row);
-      if (at !== 0) {
-        const form = formOf(column);
-        const isText = kindOf(form) === layout.TEXT;
-        const from = isText ? at : to;
-        to = isText ? writeText(at, load<i32>(at - 4), separator, to) : writeValue(form, at, to);
-        if (mayBeFormula(from, isText ? at + load<usize>(at - 4) : to, formulaStarts)) isLeft = true;
-      }
-      store<u8>(to++, separator);
+    let lengths = 0;
+    for (let cell = cells, last = cells + columns * step; cell < last; cell += step) {
+      const length = max(load<i32>(cell, 4), 0);
+      lengths |= load<i32>(cell, 4);
+      copyShort(load<usize>(cell), to, length);
+      store<u8>((to += length), separator);
+      to++;
     }
-    to = isLeft ? start : to - 1;
-    store<i32>(spans, ~(start - out));
-    store<i32>(spans, isLeft ? -1 : <i32>(to - start), 4);
+    store<usize>(spans, ~(start - out));
+    store<i32>(spans, lengths < 0 ? -1 : <i32>(--to - start), 4);
+    if (lengths < 0) to = start;
   }
   return to - out;
 }

@@ -36,6 +36,11 @@ export function writeUnsigned(value: u64, out: usize): usize {
   return writePadded(<u32>(value - high * E8), 8, out);
 }
 
+export function writeInteger(value: i64, out: usize): usize {
+  store<u8>(out, MINUS);
+  return writeUnsigned(abs(value), out + <usize>(value < 0));
+}
+
 /** Makes room for `by` bytes before the text between two addresses. */
 function shift(from: usize, to: usize, by: usize): void {
   if (to - from <= 16) v128.store(from + by, v128.load(from));

@@ -1,8 +1,8 @@
 // The text of values of fixed width, with every digit.
 import * as layout from "../../src/kernels/column-layout";
 import { MINUS, ZERO } from "../text/ascii";
-import { formOf, kindOf, scaleOf, valueAt, widthOf } from "./column";
-import { writeScaled, writeUnsigned } from "./digits";
+import { formOf, kindOf, NULL, scaleOf, widthOf } from "./column";
+import { writeInteger, writeScaled, writeUnsigned } from "./digits";
 import { writeDouble } from "./doubles";
 import { writeTime } from "./times";
 
@@ -43,21 +43,46 @@ export function writeValue(form: i32, at: usize, out: usize): usize {
   }
 }
 
+/** The compiler makes a loop for each `Kind`: f64, i32 and i64 for those numbers, u64 for times, and u8 for any form. */
+function writeColumn<Kind>(column: usize, rows: i32, spans: usize, out: usize): usize {
+  const form = formOf(column);
+  const width = widthOf(form);
+  const bytes = load<usize>(column, 4 * layout.COLUMN_BYTES);
+  const starts = load<usize>(column, 4 * layout.COLUMN_STARTS);
+  for (let row = 0; row < rows; row++, spans += 8) {
+    const start = starts === 0 ? row * width : load<i32>(starts + 4 * row);
+    const from = out;
+    if (start !== NULL) {
+      if (isFloat<Kind>()) out = inline.always(writeDouble(load<f64>(bytes + start), out));
+      else if (isSigned<Kind>()) out = inline.always(writeInteger(<i64>load<Kind>(bytes + start), out));
+      else if (sizeof<Kind>() === 8) out = inline.always(writeTime(form, bytes + start, out));
+      else out = writeValue(form, bytes + start, out);
+    }
+    store<usize>(spans, from);
+    store<usize>(spans, out - from, 4);
+  }
+  return out;
+}
+
 /**
- * Writes a span for the text of each row: an offset and a length, which is 0 for null. The offset counts from the column's
- * bytes if those are text, and otherwise from `out`, where the text is written. Returns the sum of the lengths.
+ * Writes a span for the text of each row: an address and a length, which is 0 for null. Unless the column is text itself,
+ * the text is written from `out` on. Returns its end.
  */
 export function listTexts(column: usize, rows: i32, spans: usize, out: usize): usize {
   const form = formOf(column);
-  const isText = kindOf(form) === layout.TEXT;
+  const kind = kindOf(form);
+  const isInteger = kind === layout.SCALED && scaleOf(form) === 0;
+  if (isInteger && widthOf(form) === 4) return writeColumn<i32>(column, rows, spans, out);
+  if (isInteger && widthOf(form) === 8) return writeColumn<i64>(column, rows, spans, out);
+  if (kind === layout.DOUBLE) return writeColumn<f64>(column, rows, spans, out);
+  if (kind === layout.TIMESTAMP || kind === layout.DATE) return writeColumn<u64>(column, rows, spans, out);
+  if (kind !== layout.TEXT) return writeColumn<u8>(column, rows, spans, out);
   const bytes = load<usize>(column, 4 * layout.COLUMN_BYTES);
-  let total: usize = 0;
+  const starts = load<usize>(column, 4 * layout.COLUMN_STARTS);
   for (let row = 0; row < rows; row++, spans += 8) {
-    const at = valueAt(column, row);
-    const length: usize = at === 0 ? 0 : isText ? load<usize>(at - 4) : writeValue(form, at, out + total) - out - total;
-    store<usize>(spans, at === 0 ? 0 : isText ? at - bytes : total);
-    store<u32>(spans, length, 4);
-    total += length;
+    const start = load<i32>(starts + 4 * row);
+    store<usize>(spans, bytes + start);
+    store<u32>(spans, start === NULL ? 0 : load<u32>(bytes + start - 4), 4);
   }
-  return total;
+  return out;
 }

@@ -8,9 +8,8 @@ export interface ColumnFunctions {
   writeValue(form: number, at: number, out: number): number;
   listTexts(column: number, rows: number, spans: number, out: number): number;
   readTimes(column: number, rows: number, ms: number, nanos: number, forms: number): number;
-  writeCsvRows(
-    columns: number, count: number, rows: number, separator: number, formulaStarts: number, out: number, spans: number,
-  ): number;
+  listCells(column: number, rows: number, separator: number, formulaStarts: number, spans: number, out: number): number;
+  joinCells(cells: number, columns: number, rows: number, separator: number, out: number, spans: number): number;
   locateValues(columns: number, places: number, rows: number, width: number, addresses: number): number;
   gatherValues(addresses: number, rows: number, width: number, out: number): number;
   takeFixed(values: number, width: number, size: number, indexes: number, count: number, out: number): number;

@@ -17,32 +17,37 @@ export class PieceLender {
   private lent = 0;
 
   /** Undefined unless the rows go to a batch join, for only that says when it is done with them. */
-  static of({ key }: ScanSettings, signal: AbortSignal | undefined): PieceLender | undefined {
+  static of({ key }: { readonly key?: object }, signal: AbortSignal | undefined): PieceLender | undefined {
     if (!key || !signal) return undefined;
     return lenders.get(signal) ?? lenders.set(signal, new PieceLender()).get(signal);
   }
 
   /** Undefined if the heap is full. */
-  takeBlocks(): Blocks | undefined {
+  takeBlocks(rowsBytes = ROWS_BYTES): Blocks | undefined {
     const { heap } = this;
-    const rows = this.lent < MOST_LENT ? heap.take(ROWS_BYTES) : undefined;
+    const rows = this.lent < MOST_LENT ? heap.take(rowsBytes) : undefined;
     const columns = rows && heap.take(COLUMNS_BYTES);
     return rows && columns ? { memory: heap.bytes.buffer, rows, columns } : undefined;
   }
 
-  giveBack({ rows, columns }: Blocks, keepsRows = false): void {
+  giveBack({ rows, columns }: Blocks, keepsRows = false, rowsBytes = ROWS_BYTES): void {
     this.heap.giveBack(columns, COLUMNS_BYTES);
-    if (!keepsRows) this.heap.giveBack(rows, ROWS_BYTES);
+    if (!keepsRows) this.heap.giveBack(rows, rowsBytes);
+  }
+
+  /** Counts the blocks as lent, and gives the function that brings them back. */
+  lendBlocks(blocks: Blocks, rowsBytes = ROWS_BYTES): (keepsRows: boolean) => void {
+    this.lent++;
+    return (keepsRows) => {
+      this.lent--;
+      this.giveBack(blocks, keepsRows, rowsBytes);
+    };
   }
 
   /** Takes a piece that lies in these blocks. Only its scan can bring them back, so one without a scan is copied out. */
   lend({ bytes, scanned }: Piece, blocks: Blocks): Piece {
     const { heap } = this;
-    const giveBack = (keepsRows: boolean): void => {
-      this.lent--;
-      this.giveBack(blocks, keepsRows);
-    };
-    this.lent++;
+    const giveBack = this.lendBlocks(blocks);
     if (scanned) return { bytes, scanned: { ...scanned, heap, giveBack } };
     const copy = ownCopyOf(bytes);
     giveBack(false);

@@ -3,7 +3,10 @@ import { MAX_CHUNK_ROWS } from "../../data/chunk.js";
 import { type DecodedRows, GroupDecoder } from "../../formats/columnar/group-decoder.js";
 import type { DecodedPart, GroupPart, TableWork } from "../../formats/columnar/table-chunks.js";
 import type { StoredGroup } from "../../formats/parquet/row-group.js";
+import { PieceLender } from "./piece-lender.js";
 import type { ScanHelper } from "./scan-helpers.js";
+import type { Blocks } from "./scan-piece.js";
+import { CHUNK_BLOCK_BYTES, decodeInto } from "./table-tasks.js";
 
 /** How many chunks a helper may have to decode. They keep it busy while the job's thread collects garbage. */
 const MOST_BACKLOG = 8;
@@ -15,6 +18,7 @@ let lastId = 0;
 interface Pending {
   readonly from: number;
   readonly rows: number;
+  readonly blocks: Blocks | undefined;
   decoded?: DecodedRows;
   /** Set while a helper has it. */
   answered?: Promise<void>;
@@ -30,6 +34,7 @@ class DealtGroup {
   constructor(
     readonly part: GroupPart,
     private readonly work: TableWork,
+    private readonly lender: PieceLender | undefined,
     /** Undefined for the job's own thread. */
     readonly helper: ScanHelper | undefined,
   ) {
@@ -44,7 +49,8 @@ class DealtGroup {
   advance(): void {
     const { id, part, work, helper, nextRow: from } = this;
     const rows = Math.min(work.chunkRows, part.group.size - from);
-    const pending: Pending = { from, rows };
+    const blocks = this.lender?.takeBlocks(CHUNK_BLOCK_BYTES);
+    const pending: Pending = { from, rows, blocks };
     this.pending.push(pending);
     this.nextRow += rows;
     if (!helper || helper.hasFailed) return;
@@ -53,7 +59,7 @@ class DealtGroup {
         ? { group: part.group.describe!(work.columns) as StoredGroup, settings: work.settings }
         : undefined;
     pending.answered = new Promise((resolve) =>
-      helper.run("decodeRows", { id, opening, from, rows, isLast: !this.hasMore }, (decoded) => {
+      helper.run("decodeRows", { id, opening, from, rows, blocks, isLast: !this.hasMore }, (decoded) => {
         pending.decoded = decoded;
         pending.answered = undefined;
         resolve();
@@ -64,7 +70,7 @@ class DealtGroup {
   /** Also for a chunk whose helper has failed. This thread then meets the fault too, if it lies in the file. */
   decodeHere(pending: Pending): void {
     this.decoder ??= new GroupDecoder(this.part.group.open(this.work.columns), this.work.settings);
-    pending.decoded = this.decoder.decode(pending.from, pending.rows);
+    pending.decoded = decodeInto(this.decoder, pending);
   }
 
   /** Resolves once the helper no longer reads the file. */
@@ -74,7 +80,12 @@ class DealtGroup {
 }
 
 /** The job's thread takes a small row group itself whenever it would have to wait for a helper. */
-export async function* decodeWithHelpers(work: TableWork, helpers: readonly ScanHelper[]): AsyncGenerator<DecodedPart> {
+export async function* decodeWithHelpers(
+  work: TableWork,
+  helpers: readonly ScanHelper[],
+  signal: AbortSignal,
+): AsyncGenerator<DecodedPart> {
+  const lender = PieceLender.of(work.settings, signal);
   const groups: DealtGroup[] = [];
   let { value: upcoming } = await work.parts.next();
   // Until a chunk has shown how large the rows are, only that one is decoded.
@@ -88,7 +99,7 @@ export async function* decodeWithHelpers(work: TableWork, helpers: readonly Scan
     if (own && own === groups[0] && own.pending.length < Math.min(mostAhead, MOST_BACKLOG)) return own;
     if (ahead >= mostAhead) return undefined;
     if (own || !upcoming || !takesNew) return own;
-    groups.push(new DealtGroup(upcoming, work, helper));
+    groups.push(new DealtGroup(upcoming, work, lender, helper));
     ({ value: upcoming } = await work.parts.next());
     return groups.at(-1);
   };
@@ -113,7 +124,13 @@ export async function* decodeWithHelpers(work: TableWork, helpers: readonly Scan
         if (!next.decoded) group.decodeHere(next);
         group.pending.shift();
         if (!group.hasMore && group.pending.length === 0) groups.shift();
-        yield { firstRow: group.part.firstRow + next.from, rows: next.rows, decoded: next.decoded! };
+        const { from, rows, blocks, decoded } = next;
+        yield {
+          firstRow: group.part.firstRow + from,
+          rows,
+          decoded: decoded!,
+          giveBack: blocks && lender!.lendBlocks(blocks, CHUNK_BLOCK_BYTES),
+        };
         mostAhead = MOST_AHEAD * (helpers.length + 1);
         continue;
       }

@@ -68,7 +68,8 @@ export async function* readTableFile<T>(
     let rows = position ? await rowsAt(position, fingerprint, table) : 0;
     if (rows === undefined) throw changedSinceCheckpoint(path);
     if (givesPositions) yield { records: [], position: { rows, fingerprint } };
-    const decode = helpers.length > 0 ? (work: TableWork) => decodeWithHelpers(work, helpers) : undefined;
+    const decode =
+      helpers.length > 0 ? (work: TableWork) => decodeWithHelpers(work, helpers, context.signal) : undefined;
     for await (const batch of chunksOfTable(path, table, context, rows, decode)) {
       yield batch;
       rows = (batch.lineNumbers as number) - 1 + batch.chunk.size;

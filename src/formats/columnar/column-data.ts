@@ -1,6 +1,7 @@
 // The values of a typed column, as bytes. A list, a struct and a stored row are all a run of items, each after its
 // length. So a nested value is copied like a string, and its items are found without being copied.
-import { type ByteWriter, ownCopyOf, viewOf } from "../../util/byte-writer.js";
+import { ownCopy } from "../../util/arena.js";
+import { bufferOf, type ByteWriter, viewOf } from "../../util/byte-writer.js";
 
 /** The start of a null in a column, and the length of a null item. */
 export const NULL = -1;
@@ -103,10 +104,11 @@ export class ColumnBuilder {
   size = 0;
   /** Values of one width need none until a null comes. */
   private starts: Int32Array | undefined;
+  private room: Int32Array | undefined;
 
   constructor(
     private readonly width: number,
-    private readonly capacity: number,
+    readonly capacity: number,
     readonly out: ByteWriter,
   ) {}
 
@@ -170,23 +172,20 @@ export class ColumnBuilder {
     this.size = size;
   }
 
-  /** The column has memory of its own, and the builder is empty again. */
-  finish(): ColumnData {
-    const { size, width, starts } = this;
+  /** The column is a copy, and the builder is empty again. */
+  finish(copy = ownCopy): ColumnData {
+    const { size, width } = this;
+    const starts = width === 0 ? this.listStarts() : this.starts;
+    const { buffer, byteOffset, length } = this.out.take();
     this.size = 0;
     this.starts = undefined;
-    const own = size === this.capacity ? starts : starts?.slice(0, size);
-    return new ColumnData(
-      size,
-      ownCopyOf(this.out.take()),
-      width,
-      own ?? (width === 0 ? new Int32Array(0) : undefined),
-    );
+    const bytes = bufferOf(copy(new Uint8Array(buffer, byteOffset, length)));
+    return new ColumnData(size, bytes, width, starts && copy(starts.subarray(0, size)));
   }
 
   private listStarts(): Int32Array {
     if (this.starts) return this.starts;
-    const starts = (this.starts = new Int32Array(this.capacity));
+    const starts = (this.starts = this.room ??= new Int32Array(this.capacity));
     for (let row = 0; row < this.size; row++) starts[row] = row * this.width;
     return starts;
   }

@@ -2,6 +2,7 @@
 import type { TypedField } from "../../data/data-type.js";
 import type { KeyWords } from "../../data/key-words.js";
 import type { TimeColumn } from "../../time/time-column.js";
+import { ownCopy } from "../../util/arena.js";
 import { keysOf, timesOf } from "./keys-and-times.js";
 import type { ReadRows } from "./table.js";
 import { isWellFormed } from "./well-formed.js";
@@ -28,19 +29,19 @@ export class GroupDecoder {
     private readonly settings: DecodeSettings,
   ) {}
 
-  /** `from` counts from the start of the group, and may not go back. */
-  decode(from: number, rows: number): DecodedRows {
+  /** `from` counts within the group, and may not go back. `copyRows` places the columns, and `copyKeys` the rest. */
+  decode(from: number, rows: number, copyRows = ownCopy, copyKeys = ownCopy): DecodedRows {
     const { fields, timeColumn, key } = this.settings;
     for (; this.row < from; this.row = Math.min(this.row + rows, from)) this.read(Math.min(rows, from - this.row));
-    const columns = this.read(rows).map((data, at) => ({ ...fields[at], data }));
+    const columns = this.read(rows, copyRows).map((data, at) => ({ ...fields[at], data }));
     this.row += rows;
     const malformed = columns.find(({ type, data }) => !isWellFormed(type, data));
     if (malformed) throw new Error(`the column "${malformed.name}" has text that is not UTF-8`);
     const parts = key?.columns.map((at) => columns[at]);
     return {
       columns: columns.map(({ data: { bytes, starts } }) => ({ bytes, starts })),
-      times: timeColumn === undefined ? undefined : timesOf(columns[timeColumn]),
-      keys: parts && keysOf(parts, key!.isComposite),
+      times: timeColumn === undefined ? undefined : timesOf(columns[timeColumn], copyKeys),
+      keys: parts && keysOf(parts, key!.isComposite, copyKeys),
     };
   }
 }

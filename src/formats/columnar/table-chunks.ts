@@ -49,6 +49,8 @@ export interface DecodedPart {
   readonly firstRow: number;
   readonly rows: number;
   readonly decoded: DecodedRows;
+  /** Set if its memory is only lent. See `ChunkBatch.onPassed`. */
+  readonly giveBack?: (keepsRows: boolean) => void;
 }
 
 function pathsOf({ name, type }: TypedField): string[] {
@@ -91,7 +93,7 @@ async function* decodeInTurn(work: TableWork): AsyncGenerator<DecodedPart> {
 function batchOf(
   format: TypedFormat,
   settings: DecodeSettings,
-  { firstRow, rows, decoded }: DecodedPart,
+  { firstRow, rows, decoded, giveBack }: DecodedPart,
 ): ChunkBatch<never> {
   const { fields, timeColumn } = settings;
   const columns = decoded.columns.map(
@@ -99,11 +101,12 @@ function batchOf(
   );
   const batch = new ChunkBatch<never>(new TypedChunk(format, rows, columns), firstRow + 1);
   batch.keys = decoded.keys;
-  if (timeColumn !== undefined) {
-    const vector = batch.chunk.vector(fieldNamed(fields[timeColumn].name));
-    vector.times = decoded.times;
-    batch.onPassed = () => void (vector.times = undefined);
-  }
+  const vector = timeColumn === undefined ? undefined : batch.chunk.vector(fieldNamed(fields[timeColumn].name));
+  if (vector) vector.times = decoded.times;
+  batch.onPassed = () => {
+    if (vector) vector.times = undefined;
+    giveBack?.(batch.chunk.isKept);
+  };
   return batch;
 }
 

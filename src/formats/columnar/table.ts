@@ -1,8 +1,10 @@
 // What Parquet and Arrow have in common for those who read and write them.
 import type { DataType, TypedField } from "../../data/data-type.js";
+import type { Copy } from "../../util/arena.js";
 import type { ColumnData } from "./column-data.js";
 
-export type ReadRows = (rows: number) => ColumnData[];
+/** `copy` says where the columns may go. Otherwise each has memory of its own. */
+export type ReadRows = (rows: number, copy?: Copy) => ColumnData[];
 
 /** Rows that are stored together and can be passed over together: a row group or a record batch. */
 export interface RowGroup {

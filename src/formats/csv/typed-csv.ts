@@ -40,22 +40,19 @@ export function writeTypedCells(
   );
   const kernel = columnKernel();
   const formulaStarts = kernel.constant(MAY_START_FORMULA);
-  const [table, spansAt] = [kernel.allocate(4 * COLUMN_LENGTH * columns.length), kernel.allocate(8 * rows)];
+  const [column, cells, spansAt] = [4 * COLUMN_LENGTH, 8 * rows * columns.length, 8 * rows].map((bytes) =>
+    kernel.allocate(bytes),
+  );
+  const separatorByte = separator.charCodeAt(0);
   let room = 0;
   for (const [at, type] of types.entries()) {
     const data = strings[at] ?? side.gather(columns[at]);
-    copyInColumn(kernel, strings[at] ? STRING_TYPE : type, data, table + 4 * COLUMN_LENGTH * at);
-    room += rows + (data.width === 0 ? 2 * data.bytes.length : rows * mostTextBytes(type));
+    copyInColumn(kernel, strings[at] ? STRING_TYPE : type, data, column);
+    const most = data.width === 0 ? 2 * data.bytes.length : rows * mostTextBytes(type);
+    kernel.run.listCells(column, rows, separatorByte, formulaStarts, cells + 8 * rows * at, kernel.allocate(most));
+    room += rows + most;
   }
   const out = kernel.allocate(room);
-  const length = kernel.run.writeCsvRows(
-    table,
-    columns.length,
-    rows,
-    separator.charCodeAt(0),
-    formulaStarts,
-    out,
-    spansAt,
-  );
+  const length = kernel.run.joinCells(cells, columns.length, rows, separatorByte, out, spansAt);
   spans.adopt(kernel.bytes.subarray(out, out + length), kernel.intsAt(spansAt, 2 * rows));
 }

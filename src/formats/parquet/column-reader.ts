@@ -1,5 +1,6 @@
 // Puts the values of a column together from its pages. For nested ones this is Dremel's record assembly.
 import { widthOf } from "../../data/data-type.js";
+import type { Copy } from "../../util/arena.js";
 import type { ByteWriter } from "../../util/byte-writer.js";
 import { ColumnBuilder, type ColumnData, NULL } from "../columnar/column-data.js";
 import { takeValues } from "../columnar/take-values.js";
@@ -81,15 +82,19 @@ export class LeafCursor {
 }
 
 export class ColumnReader {
+  private builder: ColumnBuilder | undefined;
+
   /** `cursors` has one for each of the column's leaves, by the leaf's index. */
   constructor(
     private readonly column: FieldNode,
     private readonly cursors: readonly LeafCursor[],
   ) {}
 
-  read(rows: number, out: ByteWriter): ColumnData {
+  read(rows: number, out: ByteWriter, copy?: Copy): ColumnData {
     const { column } = this;
-    const builder = new ColumnBuilder(widthOf(column.type), rows, out);
+    if (!this.builder || this.builder.capacity < rows)
+      this.builder = new ColumnBuilder(widthOf(column.type), rows, out);
+    const { builder } = this;
     if (column.children.length === 0) this.firstCursor(column).fill(builder, rows);
     while (builder.size < rows) {
       if (this.skipsBelow(column.levels.definition, column)) builder.addNull();
@@ -99,7 +104,7 @@ export class ColumnReader {
         builder.close();
       }
     }
-    return builder.finish();
+    return builder.finish(copy);
   }
 
   private writeValue(node: FieldNode, out: ByteWriter): void {

@@ -29,10 +29,10 @@ export function openGroup({ fd, size, columns, chunks }: StoredGroup): ReadRows 
   }
   const readers = columns.map((column) => new ColumnReader(column, cursors));
   let left = size;
-  return (rows) => {
+  return (rows, copy) => {
     // A read that failed may have left some bytes.
     out.take();
-    const read = readers.map((reader) => reader.read(rows, out));
+    const read = readers.map((reader) => reader.read(rows, out, copy));
     if ((left -= rows) === 0) spares.push(...buffers.slice(0, MOST_SPARES - spares.length));
     return read;
   };
