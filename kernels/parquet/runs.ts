@@ -19,7 +19,7 @@ export function unpackBits(from: usize, bits: u32, first: u32, count: u32, out: 
 
 /**
  * Writes `count` values as integers, and passes over `skipped` of the first run. Returns the offset of the run that has
- * the next value, or -1 if the bytes end too soon.
+ * the next value, or -1 if the bytes are damaged or end too soon.
  */
 export function readRuns(start: usize, end: usize, bits: u32, skipped: u32, count: u32, out: usize): i32 {
   let run = start;
@@ -35,7 +35,9 @@ export function readRuns(start: usize, end: usize, bits: u32, skipped: u32, coun
     if (bytes > <u64>(end - at)) return -1;
     if (isPacked) unpackBits(at, bits, taken, wanted, out);
     else {
-      const values = i32x4.splat(<i32>(load<u64>(at) & (((<u64>1) << (8 * bytes)) - 1)));
+      const value = load<u64>(at) & (((<u64>1) << (8 * bytes)) - 1);
+      if (value >> bits !== 0) return -1;
+      const values = i32x4.splat(<i32>value);
       for (let done: u32 = 0; done < wanted; done += 4) v128.store(out + 4 * done, values);
     }
     out += 4 * wanted;

@@ -1,7 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join as joinPath } from "node:path";
 import { fileURLToPath } from "node:url";
-import { DuckDBInstance } from "@duckdb/node-api";
 import * as arrow from "apache-arrow";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
@@ -9,12 +8,8 @@ import { arrowSink, arrowSource, Environment, parquetSink, parquetSource, type S
 import { join } from "../cli/in-process.js";
 import { tempFolder } from "../support/folder.js";
 import { bytesOf, PYARROW_RECORDS, urlOf } from "./columnar.js";
+import { columnsOf, query } from "./duckdb.js";
 import { readAll } from "./read.js";
-
-const duckdb = await (await DuckDBInstance.create()).connect();
-const query = async (sql: string) => (await duckdb.runAndReadAll(sql)).getRowsJson();
-const columnsOf = async (path: string) =>
-  (await query(`describe from '${path}'`)).map((column) => (column as string[]).slice(0, 2).join(" "));
 
 async function copy(source: Source<unknown>, sink: Sink<unknown>) {
   const env = new Environment({ mode: "batch" });

@@ -131,17 +131,22 @@ export class ColumnBuilder {
     else this.addNull();
   }
 
-  /** Adds all of a column of the same width. If `present` is given, the values go to the rows for which that is not 0. */
+  /** Adds all of a column of the same width. `present` spreads one without nulls over the rows that have 1 and not 0. */
   addAll(column: ColumnData, present?: Uint8Array): void {
     const { out, width, size } = this;
     const { starts: own } = column;
     const rows = present?.length ?? column.size;
     const starts = own || rows > column.size ? this.listStarts() : this.starts;
     const base = out.length;
-    if (starts && own && !present && base === 0) starts.set(own, size);
+    if (present && starts && rows > column.size) {
+      // It has no branch on `present`, which scattered nulls would make the processor mispredict. NULL has all bits set.
+      for (let row = 0, value = 0; row < rows; value += present[row++]) {
+        starts[size + row] = (base + (own ? (own[value] ?? 0) : width * value)) | (present[row] - 1);
+      }
+    } else if (starts && own && base === 0) starts.set(own, size);
     else if (starts) {
-      for (let row = 0, value = 0; row < rows; row++) {
-        const start = present?.[row] === 0 ? NULL : own ? own[value++] : width * value++;
+      for (let row = 0; row < rows; row++) {
+        const start = own ? own[row] : width * row;
         starts[size + row] = start === NULL ? NULL : base + start;
       }
     }

@@ -26,21 +26,19 @@ export function floatAt(view: DataView, at: number, bits: number): number {
   return sign * (exponent === 0 ? fraction * 2 ** -14 : (1 + fraction) * 2 ** (exponent - 15));
 }
 
-/** `Number(value.toPrecision(digits))` for a 32-bit float, without the string wherever a double holds the scaled value exactly. */
-function rounded(value: number, digits: number): number {
-  const size = Math.abs(value);
-  let scale = 0;
-  while (size * POWERS_OF_TEN[scale] < POWERS_OF_TEN[digits - 1]) scale++;
-  if (!(size * POWERS_OF_TEN[scale] < POWERS_OF_TEN[digits]))
-    return value === 0 ? 0 : Number(value.toPrecision(digits));
-  return (Math.sign(value) * Math.round(size * POWERS_OF_TEN[scale])) / POWERS_OF_TEN[scale];
-}
-
 /** A 32-bit float gets the fewest digits that give it again, so that 0.1 stays 0.1. */
 export function shortFloatAt(view: DataView, at: number, bits: number): number {
   const value = floatAt(view, at, bits);
-  for (let digits = 6; bits === 32 && digits <= 9; digits++) {
-    const short = rounded(value, digits);
+  if (bits !== 32) return value;
+  const size = Math.abs(value);
+  let scale = 0;
+  while (scale < POWERS_OF_TEN.length && size * POWERS_OF_TEN[scale] < 1e5) scale++;
+  for (let digits = 6; digits <= 9; digits++, scale++) {
+    // With these powers the product is exact, so it rounds as `toPrecision` does, and no string is made.
+    const power = size < 1e6 && scale < POWERS_OF_TEN.length ? POWERS_OF_TEN[scale] : 0;
+    const short = power
+      ? (Math.sign(value) * Math.floor(size * power + 0.5)) / power
+      : Number(value.toPrecision(digits));
     if (Math.fround(short) === value) return short;
   }
   return value;

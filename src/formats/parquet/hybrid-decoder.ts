@@ -39,7 +39,7 @@ export class HybridDecoder {
     const bytes = this.bytes.subarray(run, run + MOST_VALUE_BYTES * (taken + count));
     const from = kernel.copyIn(bytes);
     const next = kernel.run.readRuns(from, from + bytes.length, bits, taken, count, out);
-    if (next < 0) throw new Error("a page is cut short");
+    if (next < 0) throw new Error("a page is damaged");
     this.run += next;
     this.taken = kernel.run.takenOfRun();
     return kernel.intsAt(out, count);

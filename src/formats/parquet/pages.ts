@@ -29,8 +29,10 @@ let scratch = Buffer.alloc(0);
 
 /** How many of some entries have a value. */
 export function countOf(definition: number, definitions: Uint8Array | undefined, size: number): number {
-  let count = size;
-  if (definitions) for (let at = 0; at < size; at++) if (definitions[at] !== definition) count--;
+  if (!definitions) return size;
+  let count = 0;
+  // It has no branch, which scattered nulls would make the processor mispredict.
+  for (let at = 0; at < size; at++) count += ((definitions[at] ^ definition) - 1) >>> 31;
   return count;
 }
 
