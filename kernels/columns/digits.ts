@@ -1,6 +1,7 @@
 // Integers as decimal digits. Each function returns the end of its text, and may write 16 bytes beyond that.
 import { MINUS, POINT, ZERO } from "../text/ascii";
 
+// oxlint-disable-next-line no-loss-of-precision -- AssemblyScript keeps all 64 bits.
 export const EIGHT_ZEROS: u64 = 0x3030303030303030;
 const E8: u64 = 100_000_000;
 

@@ -7,6 +7,7 @@ const POWERS = memory.data(16 * (GREATEST_POWER - LEAST_POWER + 1), 16);
 const LOW_HALF: u64 = 0xffffffff;
 const HIDDEN_BIT: u64 = 0x10000000000000;
 const NAN_TEXT = 0x4e614e;
+// oxlint-disable-next-line no-loss-of-precision -- AssemblyScript keeps all 64 bits.
 const INFINITY_TEXT: u64 = 0x7974696e69666e49;
 const E_PLUS = 0x2b65;
 const E_MINUS = 0x2d65;

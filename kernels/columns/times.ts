@@ -11,6 +11,7 @@ const LAST_MS: i64 = 8_640_000_000_000_000;
 const JULIAN_DAY_OF_1970 = 2_440_588;
 const LETTER_T = 0x54;
 const LETTER_Z = 0x5a;
+// oxlint-disable-next-line no-loss-of-precision -- AssemblyScript keeps all 64 bits.
 const CLOCK_TEXT: u64 = 0x30303a30303a3030;
 
 /** What the last call of `msAt` left over. */

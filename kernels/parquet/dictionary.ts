@@ -7,6 +7,7 @@ import { haveSameBytes } from "../text/ascii";
 const TABLE = memory.data(8 * 2 * MOST_DICTIONARY_SIZE, 8);
 /** Values that collide more often than this get no dictionary, so none can make the search quadratic. */
 const MOST_PROBES = 256;
+// oxlint-disable-next-line no-loss-of-precision -- AssemblyScript keeps all 64 bits.
 const MULTIPLIER: u64 = 0x9e3779b97f4a7c15;
 
 let bytes: usize = 0;

@@ -1,7 +1,7 @@
 // Deals the row groups of a large Parquet file out to helper threads, and gives their chunks back in order.
 import { MAX_CHUNK_ROWS } from "../../data/chunk.js";
 import { type DecodedRows, GroupDecoder } from "../../formats/columnar/group-decoder.js";
-import type { DecodedPart, GroupPart, TableWork } from "../../formats/columnar/table-chunks.js";
+import { type DecodedPart, decodeInTurn, type GroupPart, type TableWork } from "../../formats/columnar/table-chunks.js";
 import type { StoredGroup } from "../../formats/parquet/row-group.js";
 import { PieceLender } from "./piece-lender.js";
 import type { ScanHelper } from "./scan-helpers.js";
@@ -12,6 +12,8 @@ import { CHUNK_BLOCK_BYTES, decodeInto } from "./table-tasks.js";
 const MOST_BACKLOG = 8;
 /** For each thread, how many chunks may wait for their turn. */
 const MOST_AHEAD = 16;
+/** Pages and chunks in flight are beyond the memory limit, and with 100 columns a helper added 170 MB of them. */
+const MOST_COLUMNS = 32;
 
 let lastId = 0;
 
@@ -85,11 +87,16 @@ export async function* decodeWithHelpers(
   helpers: readonly ScanHelper[],
   signal: AbortSignal,
 ): AsyncGenerator<DecodedPart> {
+  if (helpers.length === 0 || work.columns.length > MOST_COLUMNS) return yield* decodeInTurn(work);
   const lender = PieceLender.of(work.settings, signal);
   const groups: DealtGroup[] = [];
   let { value: upcoming } = await work.parts.next();
   // Until a chunk has shown how large the rows are, only that one is decoded.
   let mostAhead = 1;
+
+  /** A larger group would leave the helpers idle for as long as this thread took over it. */
+  const isSmall = (): boolean =>
+    !!upcoming && upcoming.group.size <= MOST_AHEAD * (mostAhead > 1 ? work.chunkRows : MAX_CHUNK_ROWS / 2);
 
   /** The earliest group that has more for this thread, and room for it. It may be a new one. */
   const groupFor = async (helper: ScanHelper | undefined, takesNew: boolean): Promise<DealtGroup | undefined> => {
@@ -106,15 +113,11 @@ export async function* decodeWithHelpers(
 
   try {
     while (upcoming || groups.length > 0) {
-      // A larger group would leave the helpers idle for as long as this thread took over it.
-      const isSmall = (): boolean =>
-        !!upcoming && upcoming.group.size <= MOST_AHEAD * (mostAhead > 1 ? work.chunkRows : MAX_CHUNK_ROWS / 2);
       for (const helper of helpers) {
         helper.poll();
-        for (
-          let group;
-          helper.backlog < MOST_BACKLOG && (group = await groupFor(helper, helper.isReady || !isSmall()));
-        ) {
+        while (helper.backlog < MOST_BACKLOG) {
+          const group = await groupFor(helper, helper.isReady || !isSmall());
+          if (!group) break;
           group.advance();
         }
       }

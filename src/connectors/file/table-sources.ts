@@ -5,7 +5,7 @@ import { isTextPosition, rowsBefore } from "../../checkpoints/format-1/parquet-p
 import type { ReadContext, Source, SourceBatch } from "../../contracts/source.js";
 import { ARROW } from "../../formats/arrow/arrow-format.js";
 import type { TableFormat, TableReader } from "../../formats/columnar/table.js";
-import { chunksOfTable, type TableWork } from "../../formats/columnar/table-chunks.js";
+import { chunksOfTable, type DecodedPart, type TableWork } from "../../formats/columnar/table-chunks.js";
 import { PARQUET } from "../../formats/parquet/parquet-format.js";
 import { checkOptions } from "../../util/arguments.js";
 import { codeOf, messageOf, printable, UsageError, WatersmeetError } from "../../util/errors.js";
@@ -68,8 +68,7 @@ export async function* readTableFile<T>(
     let rows = position ? await rowsAt(position, fingerprint, table) : 0;
     if (rows === undefined) throw changedSinceCheckpoint(path);
     if (givesPositions) yield { records: [], position: { rows, fingerprint } };
-    const decode =
-      helpers.length > 0 ? (work: TableWork) => decodeWithHelpers(work, helpers, context.signal) : undefined;
+    const decode = (work: TableWork): AsyncIterable<DecodedPart> => decodeWithHelpers(work, helpers, context.signal);
     for await (const batch of chunksOfTable(path, table, context, rows, decode)) {
       yield batch;
       rows = (batch.lineNumbers as number) - 1 + batch.chunk.size;

@@ -10,12 +10,12 @@ import {
 } from "apache-arrow";
 import type { TypedField } from "../../data/data-type.js";
 import { decompressWith } from "../../kernels/codec-kernel.js";
-import { ByteWriter, ownCopyOf } from "../../util/byte-writer.js";
+import { decompressLz4Frame } from "../../kernels/lz4.js";
+import { bufferOf, ByteWriter, ownCopyOf } from "../../util/byte-writer.js";
 import { UsageError } from "../../util/errors.js";
 import type { RowGroup, TableReader } from "../columnar/table.js";
 import { arrowColumn } from "./arrow-columns.js";
 import { typedFields } from "./arrow-types.js";
-import { decompressLz4Frame } from "./lz4-frame.js";
 
 const MOST_BUFFER_BYTES = 2 ** 31 - 1;
 
@@ -31,7 +31,7 @@ function decompressZstd(bytes: Uint8Array): Uint8Array {
 }
 
 const DECODERS = [
-  [CompressionType.LZ4_FRAME, decompressLz4Frame],
+  [CompressionType.LZ4_FRAME, (bytes: Uint8Array) => decompressLz4Frame(bufferOf(bytes))],
   [CompressionType.ZSTD, decompressZstd],
 ] as const;
 

@@ -80,7 +80,7 @@ function settingsFor(fields: readonly TypedField[], { timeField, key }: TableCon
   };
 }
 
-async function* decodeInTurn(work: TableWork): AsyncGenerator<DecodedPart> {
+export async function* decodeInTurn(work: TableWork): AsyncGenerator<DecodedPart> {
   for await (const part of work.parts) {
     const decoder = new GroupDecoder(part.group.open(work.columns), work.settings);
     for (let from = part.from, rows; from < part.group.size; from += rows) {
