@@ -1,4 +1,5 @@
 // Deals the row groups of a large Parquet file out to helper threads, and gives their chunks back in order.
+import { BATCH_SIZE } from "../../data/batch.js";
 import { MAX_CHUNK_ROWS } from "../../data/chunk.js";
 import { type DecodedRows, GroupDecoder } from "../../formats/columnar/group-decoder.js";
 import { type DecodedPart, decodeInTurn, type GroupPart, type TableWork } from "../../formats/columnar/table-chunks.js";
@@ -51,7 +52,8 @@ class DealtGroup {
   advance(): void {
     const { id, part, work, helper, nextRow: from } = this;
     const rows = Math.min(work.chunkRows, part.group.size - from);
-    const blocks = this.lender?.takeBlocks(CHUNK_BLOCK_BYTES);
+    // A small chunk would waste its blocks, and a look at a file's first rows would never give them back.
+    const blocks = rows < BATCH_SIZE ? undefined : this.lender?.takeBlocks(CHUNK_BLOCK_BYTES);
     const pending: Pending = { from, rows, blocks };
     this.pending.push(pending);
     this.nextRow += rows;
@@ -147,5 +149,8 @@ export async function* decodeWithHelpers(
   } finally {
     // The file is closed next, and its descriptor may then become another's.
     await Promise.all(groups.map((group) => group.drop()));
+    for (const { blocks } of groups.flatMap(({ pending }) => pending)) {
+      if (blocks) lender!.giveBack(blocks, false, CHUNK_BLOCK_BYTES);
+    }
   }
 }
