@@ -6,10 +6,7 @@ import type { SourceBatch } from "./source.js";
 export class ChunkBatch<T> implements SourceBatch<T> {
   /** The rows' keys, if the job gave `ReadContext.key` and they have been read with the rows. */
   keys: KeyWords | undefined;
-  /**
-   * Called once the job has dealt with this batch and all before it. If it gave `ReadContext.key`, the memory of a chunk
-   * that is not `isKept` may then be used again.
-   */
+  /** Called once the job has dealt with this batch and all before it. */
   onPassed: (() => void) | undefined;
   private made: T[] | undefined;
   private counted: number[] | undefined;

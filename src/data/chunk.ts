@@ -2,6 +2,7 @@ import { ByteWriter } from "../util/byte-writer.js";
 import { heapBytes } from "../util/heap-bytes.js";
 import { JSON_TEXT, leavesOf, toJson } from "../util/json.js";
 import { fieldAt, isPlainObject } from "../util/plain-data.js";
+import type { Loan } from "./loan.js";
 import { type Field, OPEN_SCHEMA, type Schema } from "./schema.js";
 import { Vector } from "./vector.js";
 
@@ -54,8 +55,8 @@ export abstract class Chunk {
   abstract readonly pinnedBytes: number;
   /** Without one, a row is stored as its record. */
   declare readonly format?: RowFormat;
-  /** Set by a step that holds its rows beyond their batch. See `ChunkBatch.onPassed`. */
-  isKept = false;
+  /** Set if its memory is only lent. See `keepRows`. */
+  loan: Loan | undefined = undefined;
   private readonly vectors: (Vector | undefined)[] = [];
 
   get schema(): Schema {
@@ -147,9 +148,12 @@ export function recordOf(value: unknown, row: number): unknown {
   return row === NO_ROW ? value : (value as Chunk).record(row);
 }
 
-/** Call before holding on to a batch that may have come straight from a source. All its rows then lie in one chunk. */
-export function keepRows({ values, rows }: Rows): void {
-  if (rows[0] !== NO_ROW) (values[0] as Chunk).isKept = true;
+/**
+ * Call before holding on to a batch on its way from a source to a batch join, and release the loan when done. All the rows
+ * of such a batch lie in one chunk.
+ */
+export function keepRows({ values, rows }: Rows): Loan | undefined {
+  return rows[0] === NO_ROW ? undefined : (values[0] as Chunk).loan?.hold();
 }
 
 export function recordsOf({ values, rows }: Rows): unknown[] {

@@ -27,7 +27,10 @@ export function mapOperator(call: RecordFunction, context: StepContext): Operato
   });
 }
 
-/** For the results of a join, which may be few rows of many large chunks, on their way to a step that holds them all. */
+/**
+ * For the results of a batch job's keyed step, on their way to a step that holds them. Their rows may be only lent, and
+ * would then be overwritten. They may also be few rows of many large chunks.
+ */
 export function copyRowsOperator({ memory }: StepContext): Operator {
   const builder = new BlockBuilder(memory.codec);
   return { ...eachBatch((batch) => builder.copied(batch)), takesChunks: true };

@@ -5,7 +5,7 @@ import { OPEN_SCHEMA } from "../data/schema.js";
 import type { LineSink } from "../operators/exchange/gather.js";
 import { failureIn, inStep } from "../util/errors.js";
 
-/** Holds one sink to its contract: calls in order, one at a time, with failures that name it. */
+/** Holds one sink to its contract: calls in order, one at a time unless it has `overlap`, with failures that name it. */
 export class ManagedSink<T> {
   readonly ledger: SinkLedger;
   /** Called at the first write after a `prepare` or `seal`. */

@@ -12,7 +12,7 @@ export class FileAppender {
     private readonly flags: "w" | "a",
   ) {}
 
-  /** Resolves once the pieces before this one are written. This one must stay as it is until then for the next. */
+  /** Resolves once the pieces before this one are written. The caller must not change `piece` until the next call resolves. */
   append(piece: Uint8Array): Promise<void> {
     const earlier = this.writing;
     this.writing = earlier.then(() => this.write(piece));

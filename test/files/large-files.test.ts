@@ -4,8 +4,9 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { parse } from "csv-parse/sync";
 import { expect, test, vi } from "vitest";
-import { csvSink, type DeadLetter, Environment, sourceFor } from "watersmeet";
+import { csvSink, type DeadLetter, Environment, sourceFor, tumbling } from "watersmeet";
 import { borrowHelpers, ScanHelper } from "../../dist/connectors/file/scan-helpers.js";
+import { RowHeap } from "../../dist/kernels/row-heap.js";
 import { Random } from "../engine/support/random.js";
 import { tempFolder } from "../support/folder.js";
 
@@ -98,4 +99,59 @@ test.each([
   expect(letters.map(({ line }) => line!).sort(byNumber)).toEqual(badLines.sort(byNumber));
   expect(helped > 0).toBe(!["alone", "gzipped"].includes(name));
   expect(helpers[0].isReady).toBe(true);
+});
+
+test("a join's results are whole in a second join and in a reduce, which hold them after their pieces are used again", async () => {
+  const folder = tempFolder({ "l.csv": csvOf(lefts, "\n"), "r.csv": csvOf(rights, "\n") });
+  const env = new Environment({ deadLetters: () => {}, onNotice: () => {} });
+  const read = (name: string) =>
+    env
+      .fromSource(sourceFor<any>(join(folder, name)))
+      .assignTimestampsAndWatermarks({ timestamp: "time" })
+      .keyBy("id");
+  const first = read("l.csv")
+    .intervalJoin(read("r.csv"))
+    .between("-1m", "1m")
+    .select({ id: "left.id", time: "left.time", a: "left.note", b: "right.note" })
+    .keyBy("id");
+  const lineOf = ({ id, time, a, b }: any) => [id, time, escaped(a), escaped(b)].join("|");
+  const [joined, reduced]: string[][] = [[], []];
+  read("r.csv")
+    .intervalJoin(first)
+    .between("-1h", "1h")
+    .apply((_, result) => lineOf(result))
+    .forEach((line) => joined.push(line));
+  first
+    .window(tumbling("1d"))
+    .reduce((a: any, b: any) => ({ lines: [...(a.lines ?? [lineOf(a)]), lineOf(b)] }) as any)
+    .forEach((all: any) => reduced.push(...(all.lines ?? [lineOf(all)])));
+  await env.execute();
+  const expected = expectedRows();
+  expect(reduced.sort().join() === expected.sort().join()).toBe(true);
+  expect([...new Set(joined)].sort().join() === [...new Set(expected)].sort().join()).toBe(true);
+});
+
+test("the rows that one join has let go make room for the next join's", async () => {
+  const folder = tempFolder({ "l.csv": csvOf(lefts.slice(0, 10), "\n"), "r.csv": csvOf(rights, "\n") });
+  const highestAddressWith = async (joins: number) => {
+    const takes = vi.spyOn(RowHeap.prototype, "take");
+    const env = new Environment({ parallelism: 1, deadLetters: () => {}, onNotice: () => {} });
+    const read = (name: string) =>
+      env
+        .fromSource(sourceFor<any>(join(folder, name)))
+        .assignTimestampsAndWatermarks({ timestamp: "time" })
+        .keyBy("id");
+    for (let at = 0; at < joins; at++)
+      read("l.csv")
+        .asofJoin(read("r.csv"))
+        .pairs()
+        .forEach(() => {});
+    await env.execute();
+    const addresses = takes.mock.results.map(({ value }) => value ?? 0);
+    takes.mockRestore();
+    return Math.max(...addresses);
+  };
+  const one = await highestAddressWith(1);
+  expect(one).toBeGreaterThan(10e6);
+  expect(await highestAddressWith(3)).toBeLessThan(2.2 * one);
 });

@@ -1,4 +1,5 @@
 import { isUtf8 } from "node:buffer";
+import { Loan } from "../../data/loan.js";
 import { LINE_FEED } from "../../formats/decoder.js";
 import type { ScanSettings } from "../../formats/text/scan.js";
 import { RowHeap } from "../../kernels/row-heap.js";
@@ -27,30 +28,26 @@ export class PieceLender {
     const { heap } = this;
     const rows = this.lent < MOST_LENT ? heap.take(rowsBytes) : undefined;
     const columns = rows && heap.take(COLUMNS_BYTES);
+    if (rows && !columns) heap.giveBack(rows, rowsBytes);
     return rows && columns ? { memory: heap.bytes.buffer, rows, columns } : undefined;
   }
 
-  giveBack({ rows, columns }: Blocks, keepsRows = false, rowsBytes = ROWS_BYTES): void {
-    this.heap.giveBack(columns, COLUMNS_BYTES);
-    if (!keepsRows) this.heap.giveBack(rows, rowsBytes);
-  }
-
-  /** Counts the blocks as lent, and gives the function that brings them back. */
-  lendBlocks(blocks: Blocks, rowsBytes = ROWS_BYTES): (keepsRows: boolean) => void {
-    this.lent++;
-    return (keepsRows) => {
+  lendBlocks({ rows, columns }: Blocks, rowsBytes = ROWS_BYTES): Loan {
+    const onPassed = (): void => {
       this.lent--;
-      this.giveBack(blocks, keepsRows, rowsBytes);
+      this.heap.giveBack(columns, COLUMNS_BYTES);
     };
+    this.lent++;
+    return new Loan(onPassed, () => this.heap.giveBack(rows, rowsBytes));
   }
 
   /** Takes a piece that lies in these blocks. Only its scan can bring them back, so one without a scan is copied out. */
   lend({ bytes, scanned }: Piece, blocks: Blocks): Piece {
     const { heap } = this;
-    const giveBack = this.lendBlocks(blocks);
-    if (scanned) return { bytes, scanned: { ...scanned, heap, giveBack } };
+    const loan = this.lendBlocks(blocks);
+    if (scanned) return { bytes, scanned: { ...scanned, heap, loan } };
     const copy = ownCopyOf(bytes);
-    giveBack(false);
+    loan.pass();
     return { bytes: copy };
   }
 

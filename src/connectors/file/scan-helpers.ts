@@ -71,7 +71,7 @@ export class ScanHelper {
   };
 }
 
-const helpers: ScanHelper[] = [];
+let helpers: ScanHelper[] = [];
 let users = 0;
 let idleTimer: NodeJS.Timeout | undefined;
 
@@ -79,6 +79,7 @@ let idleTimer: NodeJS.Timeout | undefined;
 export function borrowHelpers(count: number): { helpers: readonly ScanHelper[]; release: () => void } {
   users++;
   clearTimeout(idleTimer);
+  helpers = helpers.filter(({ hasFailed }) => !hasFailed);
   while (helpers.length < count) helpers.push(new ScanHelper());
   const stopAll = (): void => helpers.splice(0).forEach((helper) => helper.stop());
   const release = (): void => {

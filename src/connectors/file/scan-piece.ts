@@ -31,7 +31,7 @@ export interface PieceTask {
   readonly offset: number;
   readonly isFirst: boolean;
   readonly settings: ScanSettings;
-  /** Without them it makes buffers that can be transferred. */
+  /** Where the piece is to lie. Without blocks it gets buffers of its own, which can be transferred. */
   readonly blocks?: Blocks;
 }
 

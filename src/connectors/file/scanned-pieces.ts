@@ -77,7 +77,7 @@ export async function* scannedPieces(
   } finally {
     // The file is closed next, and its descriptor may then become another's.
     await Promise.all(queue.flatMap(({ answered }) => answered ?? []));
-    for (const { task } of queue) if (task.blocks) lender!.giveBack(task.blocks);
+    for (const { task } of queue) if (task.blocks) lender!.lendBlocks(task.blocks).pass();
     release();
   }
 }

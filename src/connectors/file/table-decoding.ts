@@ -134,7 +134,7 @@ export async function* decodeWithHelpers(
           firstRow: group.part.firstRow + from,
           rows,
           decoded: decoded!,
-          giveBack: blocks && lender!.lendBlocks(blocks, CHUNK_BLOCK_BYTES),
+          loan: blocks && lender!.lendBlocks(blocks, CHUNK_BLOCK_BYTES),
         };
         mostAhead = MOST_AHEAD * (helpers.length + 1);
         continue;
@@ -150,7 +150,7 @@ export async function* decodeWithHelpers(
     // The file is closed next, and its descriptor may then become another's.
     await Promise.all(groups.map((group) => group.drop()));
     for (const { blocks } of groups.flatMap(({ pending }) => pending)) {
-      if (blocks) lender!.giveBack(blocks, false, CHUNK_BLOCK_BYTES);
+      if (blocks) lender!.lendBlocks(blocks, CHUNK_BLOCK_BYTES).pass();
     }
   }
 }

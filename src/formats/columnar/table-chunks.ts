@@ -4,6 +4,7 @@ import type { ReadContext } from "../../contracts/source.js";
 import { BATCH_SIZE } from "../../data/batch.js";
 import { MAX_CHUNK_ROWS } from "../../data/chunk.js";
 import { type TypedField, widthOf } from "../../data/data-type.js";
+import type { Loan } from "../../data/loan.js";
 import { ALL_FIELDS } from "../../data/projection.js";
 import { fieldNamed } from "../../data/schema.js";
 import { bufferOf } from "../../util/byte-writer.js";
@@ -49,8 +50,8 @@ export interface DecodedPart {
   readonly firstRow: number;
   readonly rows: number;
   readonly decoded: DecodedRows;
-  /** Set if its memory is only lent. See `ChunkBatch.onPassed`. */
-  readonly giveBack?: (keepsRows: boolean) => void;
+  /** Set if its memory is only lent.  */
+  readonly loan?: Loan;
 }
 
 function pathsOf({ name, type }: TypedField): string[] {
@@ -93,7 +94,7 @@ export async function* decodeInTurn(work: TableWork): AsyncGenerator<DecodedPart
 function batchOf(
   format: TypedFormat,
   settings: DecodeSettings,
-  { firstRow, rows, decoded, giveBack }: DecodedPart,
+  { firstRow, rows, decoded, loan }: DecodedPart,
 ): ChunkBatch<never> {
   const { fields, timeColumn } = settings;
   const columns = decoded.columns.map(
@@ -103,9 +104,10 @@ function batchOf(
   batch.keys = decoded.keys;
   const vector = timeColumn === undefined ? undefined : batch.chunk.vector(fieldNamed(fields[timeColumn].name));
   if (vector) vector.times = decoded.times;
+  batch.chunk.loan = loan;
   batch.onPassed = () => {
     if (vector) vector.times = undefined;
-    giveBack?.(batch.chunk.isKept);
+    loan?.pass();
   };
   return batch;
 }

@@ -58,7 +58,7 @@ export class CsvReader implements LineReader {
     if (scanned && this.openLength > 0) {
       // The scan took the start of these bytes for the start of a row.
       const copy = Buffer.from(bytes);
-      scanned.giveBack?.(false);
+      scanned.loan?.pass();
       return this.lines(copy);
     }
     let rest = bytes;

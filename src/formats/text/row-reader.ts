@@ -61,13 +61,14 @@ export abstract class RowReader<Format extends TextFormat> {
       if (rows.times) chunk.vector(timeField!).times = rows.times;
       this.inspect(chunk);
       decoded.preview(chunk);
+      chunk.loan = scanned?.loan;
       made.push(chunk);
       decoded.add((last = new ChunkBatch(chunk, lines, undefined, format.emptyIsMissing)));
       last.keys = rows.keys;
     }
     const onPassed = (): void => {
       for (const chunk of timeField ? made : []) chunk.vector(timeField!).times = undefined;
-      scanned?.giveBack?.(made.some(({ isKept }) => isKept));
+      scanned?.loan?.pass();
     };
     // A batch without rows waits for its turn too, since the caller may still need the start of an open row.
     if (!last && scanned) decoded.add((last = new ChunkBatch(format.chunkOf(bytes, new Int32Array(0)))));

@@ -1,5 +1,6 @@
 // What a scan of CSV or JSON Lines takes and gives. It is plain data, so that any thread can run one.
 import type { KeyWords } from "../../data/key-words.js";
+import type { Loan } from "../../data/loan.js";
 import type { RowHeap } from "../../kernels/row-heap.js";
 import type { TimeColumn } from "../../time/time-column.js";
 
@@ -52,6 +53,6 @@ export interface Scan {
   readonly end: number;
   /** Set if the bytes lie there. */
   readonly heap?: RowHeap;
-  /** Set where the bytes and the scan are only lent. It gives them back, apart from any rows that the job has kept. */
-  readonly giveBack?: (keepsRows: boolean) => void;
+  /** Set where the bytes and the scan are only lent. */
+  readonly loan?: Loan;
 }

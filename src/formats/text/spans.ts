@@ -6,7 +6,7 @@ import { grown } from "../../util/growable.js";
 import type { TextChunk } from "./text-chunk.js";
 
 /** The kernel writes about this much at a time. */
-const PIECE_BYTES = 2 ** 18;
+const OUTPUT_BYTES = 2 ** 18;
 
 let spareHeap: RowHeap | undefined;
 
@@ -112,11 +112,11 @@ export function writeLines(
 ): void {
   const step = 8 * results;
   const ownBytes = columns.reduce((total, { own }) => total + own.length, 0);
-  const pieceBytes = columns.reduce((total, { longest }) => total + longest + 1, PIECE_BYTES);
-  const spansAt = heap.scratch(step * (columns.length + 1) + ownBytes + pieceBytes);
+  const outputBytes = columns.reduce((total, { longest }) => total + longest + 1, OUTPUT_BYTES);
+  const spansAt = heap.scratch(step * (columns.length + 1) + ownBytes + outputBytes);
   const endsAt = spansAt + step * columns.length;
-  let pieceAt = endsAt + step;
-  for (const [column, spans] of columns.entries()) pieceAt += spans.copyInto(heap, spansAt + step * column, pieceAt);
+  let outputAt = endsAt + step;
+  for (const [column, spans] of columns.entries()) outputAt += spans.copyInto(heap, spansAt + step * column, outputAt);
   for (let done = 0; done < results;) {
     const rest = results - done;
     const lines = heap.run.writeLines(
@@ -125,13 +125,13 @@ export function writeLines(
       columns.length,
       step,
       separator,
-      pieceAt,
-      pieceAt + pieceBytes,
+      outputAt,
+      outputAt + outputBytes,
       endsAt,
     );
     const lineEnds = heap.intsAt(endsAt, lines);
     for (let line = 0; ends && line < lines; line++) ends[done + line] = out.length + lineEnds[line];
-    out.shared(heap.bytes.subarray(pieceAt, pieceAt + lineEnds[lines - 1]));
+    out.shared(heap.bytes.subarray(outputAt, outputAt + lineEnds[lines - 1]));
     done += lines;
   }
 }

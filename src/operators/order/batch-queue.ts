@@ -1,5 +1,6 @@
 import { type Batch, type Columns, newColumns } from "../../data/batch.js";
 import { keepRows } from "../../data/chunk.js";
+import type { Loan } from "../../data/loan.js";
 import { rankOfOrigin } from "../../data/origin.js";
 import { meanRecordBytes, type Memory } from "../../storage/memory.js";
 import { StoredBatch } from "../sort/stored-batch.js";
@@ -12,7 +13,9 @@ const COLUMN_BYTES = 8;
 /** Batches of one side that wait for their turn: in memory as far as the limit allows, and then on disk. */
 export class BatchQueue implements MergeSource {
   isClosed = false;
-  private readonly inMemory: ({ batch: StoredBatch; bytes: number } | undefined)[] = [];
+  private readonly inMemory: ({ batch: StoredBatch; bytes: number; loan: Loan | undefined } | undefined)[] = [];
+  /** Of the batch that was given last. */
+  private loan: Loan | undefined;
   private next = 0;
   private columns: Columns | undefined;
   /** While records are on disk, later ones go there too, which keeps their order. */
@@ -31,17 +34,19 @@ export class BatchQueue implements MergeSource {
     const bytes = length * (meanRecordBytes(batch, false) + COLUMN_BYTES);
     if (!this.onDisk && budget.bytes + bytes <= memory.allowance(budget, budget.bytes)) {
       budget.bytes += bytes;
-      keepRows(batch);
-      return void this.inMemory.push({ batch: new StoredBatch(batch), bytes });
+
+      return void this.inMemory.push({ batch: new StoredBatch(batch), bytes, loan: keepRows(batch) });
     }
     this.onDisk ??= new SpillQueue(memory, batch.sides[0]);
     for (let index = 0; index < length; index++) this.onDisk.add(batch, index, 0);
   }
 
-  /** The batch's columns hold until the next call. */
+  /** The batch's rows and columns hold until the next call. */
   shiftBatch(): Batch | undefined {
     const { inMemory, budget } = this;
     const first = inMemory.at(this.next);
+    this.loan?.release();
+    this.loan = first?.loan;
     if (first) {
       inMemory[this.next++] = undefined;
       if (this.next === inMemory.length) this.next = inMemory.length = 0;

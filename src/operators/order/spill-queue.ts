@@ -25,7 +25,7 @@ export class SpillQueue {
   bytes = 0;
   private readonly blocks: { extent: Extent; records: number; words: number }[] = [];
   private next = 0;
-  private readonly out = new ByteWriter();
+  private out = new ByteWriter();
   private unwritten = 0;
   private unwrittenWords = 0;
 
@@ -89,7 +89,13 @@ export class SpillQueue {
     if (++this.unwritten === BATCH_SIZE || out.length >= this.blockBytes) this.flush();
   }
 
-  flush(): void {
+  /** Writes what is left, and frees the buffer, for a queue that will wait a long time. */
+  seal(): void {
+    this.flush();
+    this.out = new ByteWriter(0);
+  }
+
+  private flush(): void {
     const { unwritten: records, unwrittenWords: words } = this;
     this.bytes += this.out.length;
     if (records > 0) this.blocks.push({ extent: this.memory.files.append(this.out.take(), 1), records, words });

@@ -11,7 +11,7 @@ import { JoinOutput } from "../join-output.js";
 import { Matches } from "../matches.js";
 import { BatchRecords } from "./batch-records.js";
 import { IndexJoin } from "./index-join.js";
-import { blockBytesOf, KeyPartitions } from "./key-partitions.js";
+import { KeyPartitions } from "./key-partitions.js";
 import { KeyedRecords } from "./keyed-records.js";
 import { SpilledResults } from "./spilled-results.js";
 
@@ -119,9 +119,9 @@ export class BatchJoin implements KeyedOperator {
     const { memory } = this.scope.context;
     const positions = [0, 0];
     this.partitions = new KeyPartitions(memory, this.rule.holdsLeft ? [LEFT, RIGHT] : [RIGHT]);
-    for (const block of this.records.blocks) {
-      this.partitions.add(this.join.input.batchOf(block), positions[block.side]);
-      positions[block.side] += block.lists.length;
+    for (const held of this.records.batches) {
+      this.partitions.add(this.join.input.batchOf(held), positions[held.side]);
+      positions[held.side] += held.lists.length;
       yield this.pause();
     }
     this.records.forgetFrom(1);
@@ -137,10 +137,11 @@ export class BatchJoin implements KeyedOperator {
     yield* this.close(this.unmatchedRights);
   }
 
-  private *joinPartitions(partitions: KeyPartitions): Generator<Emission> {
+  private *joinPartitions(input: KeyPartitions): Generator<Emission> {
     const { memory } = this.scope.context;
-    const [withLeft, rightsAlone] = [0, 1].map(() => new SpilledResults(memory, blockBytesOf(memory)));
-    for (const queues of partitions.each()) {
+    const { blockBytes, partitions } = input.finish();
+    const [withLeft, rightsAlone] = [0, 1].map(() => new SpilledResults(memory, blockBytes));
+    for (const queues of partitions) {
       yield this.pause();
       if (!queues) continue;
       const join = (this.join = this.newJoin(this.join.input.kernel));

@@ -8,7 +8,7 @@ import { meanRecordBytes, type Memory } from "../../../storage/memory.js";
 import { readSpilled, SpilledChunk } from "../../../storage/spilled-chunk.js";
 import { grown, NONE } from "../../../util/growable.js";
 import type { MatchedRecords } from "../matches.js";
-import { Block } from "./block.js";
+import { HeldBatch } from "./held-batch.js";
 
 const PAGE_BITS = 6;
 
@@ -21,12 +21,12 @@ const bytesOf = (batch: Batch): number => batch.values.length * meanRecordBytes(
 export class BatchRecords implements MatchedRecords {
   hasNanos = false;
   watcher: RecordWatcher | undefined;
-  readonly blocks: Block[] = [];
+  readonly batches: HeldBatch[] = [];
   /** The slot that the next record gets. */
   end = 1;
   private firstLeft = 1;
-  /** For each page of slots, the block that has the first of them. */
-  private readonly pages: Block[] = [];
+  /** For each page of slots, the held batch that has the first of them. */
+  private readonly pages: HeldBatch[] = [];
   private matched = new Uint8Array(0);
   private bytesInMemory = 0;
   private readonly spilled: SpilledChunk[] = [];
@@ -44,21 +44,21 @@ export class BatchRecords implements MatchedRecords {
   }
 
   /** Takes a batch of one side. One that `stays` goes to disk if it must, as with more records of one key than fit. */
-  add(batch: Batch, lists: Int32Array, stays: boolean, indexBytes: number): Block {
-    const block = new Block(stays ? this.withinLimit(batch, indexBytes) : batch, this.end, lists, stays);
-    this.end = block.end;
-    if (this.blocks.length > 0) this.blocks.at(-1)!.next = block;
-    this.blocks.push(block);
-    while (this.pages.length << PAGE_BITS < block.end) this.pages.push(block);
-    if (block.end > this.matched.length) this.matched = grown(this.matched, block.end);
-    this.matched.fill(0, block.first, block.end);
-    if (block.side === RIGHT) this.firstLeft = block.end;
+  add(batch: Batch, lists: Int32Array, stays: boolean, indexBytes: number): HeldBatch {
+    const held = new HeldBatch(stays ? this.withinLimit(batch, indexBytes) : batch, this.end, lists, stays);
+    this.end = held.end;
+    if (this.batches.length > 0) this.batches.at(-1)!.next = held;
+    this.batches.push(held);
+    while (this.pages.length << PAGE_BITS < held.end) this.pages.push(held);
+    if (held.end > this.matched.length) this.matched = grown(this.matched, held.end);
+    this.matched.fill(0, held.first, held.end);
+    if (held.side === RIGHT) this.firstLeft = held.end;
     this.hasNanos ||= batch.nanos !== undefined;
-    this.ledgers[block.side].held += lists.length;
-    return block;
+    this.ledgers[held.side].held += lists.length;
+    return held;
   }
 
-  /** Lets go of the records from a block's first slot on. No result that names them may be waiting to leave. */
+  /** Lets go of the records from a held batch's first slot on. No result that names them may be waiting to leave. */
   releaseFrom(first: number): void {
     this.watcher?.released(
       new Int32Array(this.end - first).map((_, at) => first + at),
@@ -68,11 +68,11 @@ export class BatchRecords implements MatchedRecords {
     this.forgetFrom(first);
   }
 
-  /** The same for records that will come again, and so are neither matched nor unmatched yet. */
+  /** Drops the records from a held batch's first slot on, without counting them as unmatched: they may come again from disk. */
   forgetFrom(first: number): void {
-    const { blocks } = this;
-    while (blocks.length > 0 && blocks.at(-1)!.first >= first) blocks.pop();
-    if (blocks.length > 0) blocks.at(-1)!.next = undefined;
+    const { batches } = this;
+    while (batches.length > 0 && batches.at(-1)!.first >= first) batches.pop()!.loan?.release();
+    if (batches.length > 0) batches.at(-1)!.next = undefined;
     this.pages.length = first === 1 ? 0 : ((first - 1) >> PAGE_BITS) + 1;
     this.end = first;
     for (const ledger of this.ledgers.slice(0, first === 1 ? 2 : 1)) ledger.held = 0;
@@ -88,20 +88,20 @@ export class BatchRecords implements MatchedRecords {
 
   timeOf(slot: number): number {
     if (slot === NONE) return -Infinity;
-    const { times, first } = this.blockOf(slot);
+    const { times, first } = this.batchAt(slot);
     return times[slot - first];
   }
 
   nanosIn(slot: number): number {
     if (slot === NONE || !this.hasNanos) return 0;
-    const block = this.blockOf(slot);
-    return nanosAt(block, slot - block.first);
+    const held = this.batchAt(slot);
+    return nanosAt(held, slot - held.first);
   }
 
   originOf(slot: number): number {
     if (slot === NONE) return 0;
-    const block = this.blockOf(slot);
-    return block.originAt(slot - block.first);
+    const held = this.batchAt(slot);
+    return held.originAt(slot - held.first);
   }
 
   recordsIn(slots: Int32Array, length: number): unknown[] {
@@ -120,10 +120,10 @@ export class BatchRecords implements MatchedRecords {
         rows[at] = NO_ROW;
         continue;
       }
-      const block = this.blockOf(slot);
-      const index = slot - block.first;
-      values[at] = block.chunk ?? block.values![index];
-      rows[at] = block.chunk ? block.firstRow + index : block.rows![index];
+      const held = this.batchAt(slot);
+      const index = slot - held.first;
+      values[at] = held.chunk ?? held.values![index];
+      rows[at] = held.chunk ? held.firstRow + index : held.rows![index];
     }
     if (readsDisk && this.spilled.length > 0) readSpilled(values, rows);
     return { values, rows };
@@ -138,8 +138,8 @@ export class BatchRecords implements MatchedRecords {
     this.matched[slot] = 1;
   }
 
-  /** Marks each left record of a block that has partners, and those too if they are given. `ranges` is by record. */
-  markRanges({ first }: Block, ranges: Int32Array, rights: Int32Array | undefined): void {
+  /** Marks each left record of a held batch that has partners, and those too if they are given. `ranges` is by record. */
+  markRanges({ first }: HeldBatch, ranges: Int32Array, rights: Int32Array | undefined): void {
     const { matched } = this;
     let newLefts = 0;
     let newRights = 0;
@@ -157,10 +157,10 @@ export class BatchRecords implements MatchedRecords {
     this.count(RIGHT, newRights);
   }
 
-  blockOf(slot: number): Block {
-    let block = this.pages[slot >> PAGE_BITS];
-    while (slot >= block.end) block = block.next!;
-    return block;
+  batchAt(slot: number): HeldBatch {
+    let held = this.pages[slot >> PAGE_BITS];
+    while (slot >= held.end) held = held.next!;
+    return held;
   }
 
   private count(side: number, newlyMatched: number): void {

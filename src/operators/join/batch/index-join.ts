@@ -4,8 +4,8 @@ import { type TimeWindow, windowIn } from "../../../time/window-grid.js";
 import { NONE } from "../../../util/growable.js";
 import type { Matches } from "../matches.js";
 import type { BatchRecords } from "./batch-records.js";
-import type { Block } from "./block.js";
 import { findSessions } from "./find-sessions.js";
+import type { HeldBatch } from "./held-batch.js";
 import type { KeyedRecords } from "./keyed-records.js";
 import { type Bounds, PartnerIndex } from "./partner-index.js";
 
@@ -57,17 +57,17 @@ export class IndexJoin {
   *join(batch: Batch): Generator<void> {
     if (this.holds(batch)) return void this.input.add(batch, true);
     if (!this.index) yield* this.buildIndex();
-    const block = this.input.add(batch, false);
-    yield* this.probeAll(block);
+    const held = this.input.add(batch, false);
+    yield* this.probeAll(held);
     // The results name their records by slot, so they must leave before the records do.
     yield;
-    this.input.release(block);
+    this.input.release(held);
   }
 
   /** Gives the rest of the results that have a left record. */
   *endLeft(): Generator<void> {
     if (!this.index) yield* this.buildIndex();
-    if (this.rule.holdsLeft) for (const block of this.blocksOf(LEFT)) yield* this.probeAll(block);
+    if (this.rule.holdsLeft) for (const held of this.batchesOf(LEFT)) yield* this.probeAll(held);
     const { coverage, records } = this;
     const { slots } = this.index!;
     for (let entry = 0, ranges = 0; coverage && entry < coverage.length - 1; entry++) {
@@ -80,7 +80,7 @@ export class IndexJoin {
     const { matches, records } = this;
     // A watcher wants to hear of the windows that give no row, too.
     const givesAlone = matches.keepsUnmatched[RIGHT] || records.watcher !== undefined;
-    for (const { first, end, lists } of givesAlone ? this.blocksOf(RIGHT) : []) {
+    for (const { first, end, lists } of givesAlone ? this.batchesOf(RIGHT) : []) {
       for (let slot = first; slot < end; slot++) {
         if (lists[slot - first] === NONE) continue;
         if (this.rule.windowsOverlap && this.rule.holdsLeft) yield* this.addEachWindow(slot);
@@ -92,8 +92,8 @@ export class IndexJoin {
     records.releaseFrom(1);
   }
 
-  private blocksOf(side: number): Block[] {
-    return this.records.blocks.filter((block) => block.side === side);
+  private batchesOf(side: number): HeldBatch[] {
+    return this.records.batches.filter((held) => held.side === side);
   }
 
   private *buildIndex(): Generator<void> {
@@ -107,13 +107,13 @@ export class IndexJoin {
     yield* this.input.keys.eachKey((lefts) => findSessions(index, lefts, gapMs, sessions));
   }
 
-  private *probeAll(block: Block): Generator<void> {
+  private *probeAll(held: HeldBatch): Generator<void> {
     const { rule, matches, coverage } = this;
-    const { first, times } = block;
+    const { first, times } = held;
     const index = this.index!;
     const hasOneWindow = rule.kind === "window" && !rule.windowsOverlap;
-    const ranges = index.rangesOf(block, rule.kind === "asof", (bounds) =>
-      hasOneWindow ? this.fillWindows(block, bounds) : this.fillBounds(block, bounds),
+    const ranges = index.rangesOf(held, rule.kind === "asof", (bounds) =>
+      hasOneWindow ? this.fillWindows(held, bounds) : this.fillBounds(held, bounds),
     );
     if (rule.windowsOverlap) {
       for (let at = 0; at < times.length; at++)
@@ -122,7 +122,7 @@ export class IndexJoin {
     }
     const { slots } = index;
     const windowOf = hasOneWindow ? (slot: number) => this.windowAt(slot, times[slot - first])! : undefined;
-    this.records.markRanges(block, ranges, coverage ? undefined : slots);
+    this.records.markRanges(held, ranges, coverage ? undefined : slots);
     if (coverage) cover(coverage, ranges);
     for (let at = 0; windowOf && this.records.watcher && at < times.length; at++) {
       const [from, to] = [ranges[2 * at], ranges[2 * at + 1]];
@@ -132,7 +132,7 @@ export class IndexJoin {
     for (let at = 0; (at = matches.addRanges(first, ranges, at, slots, windowOf)) < times.length;) yield;
   }
 
-  private fillWindows({ first, times }: Block, { ms, nanos }: Bounds): void {
+  private fillWindows({ first, times }: HeldBatch, { ms, nanos }: Bounds): void {
     nanos.fill(0);
     if (!this.rule.grid) return ms.set(this.sessions.subarray(2 * first, 2 * (first + times.length)));
     for (let at = 0; at < times.length; at++) {
@@ -142,11 +142,11 @@ export class IndexJoin {
     }
   }
 
-  private fillBounds(block: Block, { ms, nanos }: Bounds): void {
+  private fillBounds(held: HeldBatch, { ms, nanos }: Bounds): void {
     const { rule } = this;
-    const { times } = block;
+    const { times } = held;
     for (let at = 0; at < times.length; at++) {
-      const range = rule.partnersOf(LEFT, times[at], nanosAt(block, at));
+      const range = rule.partnersOf(LEFT, times[at], nanosAt(held, at));
       ms[2 * at] = range.fromMs;
       nanos[2 * at] = range.fromNanos;
       ms[2 * at + 1] = range.toMs;
@@ -187,7 +187,7 @@ export class IndexJoin {
   }
 
   private addInWindow(slot: number, window: TimeWindow, onlyIfAlone = false): void {
-    const { first, lists } = this.records.blockOf(slot);
+    const { first, lists } = this.records.batchAt(slot);
     const partners = lists[slot - first] ^ 1;
     const from = this.index!.firstFrom(partners, window.start);
     const to = this.index!.firstFrom(partners, window.end);

@@ -2,19 +2,20 @@ import { type Batch, LEFT, RIGHT } from "../../../data/batch.js";
 import type { Memory } from "../../../storage/memory.js";
 import { SpillQueue } from "../../order/spill-queue.js";
 
-/** A hash has enough bits for five levels of this many parts. */
-const FAN_OUT = 32;
-const MOST_LEVELS = 5;
+/** The size of the input is not known when it first exceeds the limit, so it goes to this many partitions. */
+const FIRST_PARTITIONS = 32;
+/** Each partition gives a run of results, and all the runs are merged at once. So past about this many, they grow. */
+const MOST_PARTITIONS = 1024;
 const MOST_BLOCK_BYTES = 128 * 1024;
 const LEAST_BLOCK_BYTES = 8 * 1024;
-/** Fewer records than this are not worth splitting, however low the memory limit. */
-const LEAST_TO_SPLIT = 512;
 /** In memory, with its index, a partition takes about this many times its bytes on disk. */
 const GROWTH_IN_MEMORY = 2;
+/** A smaller partition is not worth splitting, however low the memory limit. */
+const LEAST_SPLIT_BYTES = 64 * 1024;
 
-/** The blocks in transit, one for each partition, take an eighth of the budget. */
-export function blockBytesOf({ budgetBytes }: Memory): number {
-  return Math.max(LEAST_BLOCK_BYTES, Math.min(MOST_BLOCK_BYTES, budgetBytes / (8 * FAN_OUT)));
+/** The blocks in transit, one for each queue, take an eighth of the budget. */
+function blockBytesOf({ budgetBytes }: Memory, queues: number): number {
+  return Math.max(LEAST_BLOCK_BYTES, Math.min(MOST_BLOCK_BYTES, budgetBytes / (8 * queues)));
 }
 
 /** Both sides of a join on disk, in partitions by key. Each side keeps its order within a partition. */
@@ -22,48 +23,56 @@ export class KeyPartitions {
   /** By partition, and then by side. */
   private readonly queues: SpillQueue[][];
 
-  /** `heldSides` are those that the join of a partition keeps in memory. */
+  /** `heldSides` are those that the join of a partition keeps in memory. Each `stir` parts the keys in another way. */
   constructor(
     private readonly memory: Memory,
     private readonly heldSides: readonly number[],
-    private readonly level = 0,
+    length = FIRST_PARTITIONS,
+    private readonly stir = 0x2c1b3c6d,
   ) {
-    const blockBytes = blockBytesOf(memory);
-    this.queues = Array.from({ length: FAN_OUT }, () =>
-      [LEFT, RIGHT].map((side) => new SpillQueue(memory, side, blockBytes)),
-    );
+    const blockBytes = blockBytesOf(memory, length);
+    this.queues = Array.from({ length }, () => [LEFT, RIGHT].map((side) => new SpillQueue(memory, side, blockBytes)));
   }
 
   /** A record's position is its place in its side's input. A number stands for positions that count up from it. */
   add(batch: Batch, positions: number | Float64Array): void {
+    const { queues, stir } = this;
     const { keys, hashes, sides } = batch;
     for (let index = 0; index < keys.length; index++) {
       const position = typeof positions === "number" ? positions + index : positions[index];
       // Missing keys match nothing, so they can be spread evenly. Hashes are stirred, since threads chose by them too.
-      const spread = Math.imul(keys[index] === null ? position : hashes[index], 0x2c1b3c6d);
-      this.queues[(spread << (5 * this.level)) >>> 27][sides[0]].add(batch, index, position);
+      const spread = Math.imul(keys[index] === null ? position : hashes[index], stir) >>> 16;
+      queues[(spread * queues.length) >>> 16][sides[0]].add(batch, index, position);
     }
   }
 
-  /** Gives each partition's queues by side, after splitting any that would not fit in memory. Undefined is a pause. */
-  *each(): Generator<SpillQueue[] | undefined> {
-    const { queues, memory, heldSides, level } = this;
-    for (const queue of queues.flat()) queue.flush();
-    const held = (partition: SpillQueue[], what: "size" | "bytes"): number =>
-      heldSides.reduce((total, side) => total + partition[side][what], 0);
-    const all = queues.reduce((total, partition) => total + held(partition, "size"), 0);
-    for (let partition; (partition = queues.pop());) {
-      const records = held(partition, "size");
-      const fits = GROWTH_IN_MEMORY * held(partition, "bytes") <= memory.budgetBytes || records < LEAST_TO_SPLIT;
-      // A partition with most of the records has one hot key, which no split can part.
-      if (fits || records > all / 2 || level + 1 === MOST_LEVELS) {
-        if (partition.some(({ size }) => size > 0)) yield partition;
-        continue;
+  /**
+   * Call once all records are added. Gives the size of block that suits the runs of results, and each partition's queues
+   * by side, after splitting any that would not fit in memory. Undefined among those is a pause.
+   */
+  finish(): { blockBytes: number; partitions: Iterable<SpillQueue[] | undefined> } {
+    const { queues, memory } = this;
+    for (const queue of queues.flat()) queue.seal();
+    const bytes = queues.reduce((total, partition) => total + this.heldBytes(partition), 0);
+    const mostBytes = Math.max(memory.budgetBytes / GROWTH_IN_MEMORY, bytes / MOST_PARTITIONS, LEAST_SPLIT_BYTES);
+    return { blockBytes: blockBytesOf(memory, queues.length + bytes / mostBytes), partitions: this.split(mostBytes) };
+  }
+
+  private heldBytes(partition: readonly SpillQueue[]): number {
+    return this.heldSides.reduce((total, side) => total + partition[side].bytes, 0);
+  }
+
+  private *split(mostBytes: number): Generator<SpillQueue[] | undefined> {
+    for (const partition of this.queues.splice(0)) {
+      const length = Math.ceil(this.heldBytes(partition) / mostBytes);
+      let parts = [partition];
+      if (length > 1) {
+        const smaller = new KeyPartitions(this.memory, this.heldSides, length, 0x297a2d39);
+        for (const queue of partition)
+          for (let next; (next = queue.shift()); yield) smaller.add(next.batch, next.positions);
+        for (const queue of (parts = smaller.queues).flat()) queue.seal();
       }
-      const parts = new KeyPartitions(memory, heldSides, level + 1);
-      for (const queue of partition)
-        for (let next; (next = queue.shift()); yield) parts.add(next.batch, next.positions);
-      yield* parts.each();
+      yield* parts.filter((part) => part.some(({ size }) => size > 0));
     }
   }
 }

@@ -7,10 +7,10 @@ import { MOST_KERNEL_BYTES } from "../../../kernels/kernel.js";
 import type { TimeRule } from "../../../plan/time-rule.js";
 import { NONE } from "../../../util/growable.js";
 import type { BatchRecords } from "./batch-records.js";
-import type { Block } from "./block.js";
+import type { HeldBatch } from "./held-batch.js";
 import { KeyLists } from "./key-lists.js";
 
-/** What a held record costs beside itself and its key: its place in its chunk, its block and the sorted entries. */
+/** What a held record costs beside itself and its key: its place in its chunk, its held batch and the sorted entries. */
 const INDEX_BYTES = 48;
 
 /** Takes the batches of a join into its records, with the list that each record's key has. */
@@ -41,27 +41,27 @@ export class KeyedRecords {
     return indexBytes < MOST_KERNEL_BYTES / 2 && this.records.hasRoomFor(batch, indexBytes);
   }
 
-  add(given: Batch, stays: boolean): Block {
-    // No list has the key of a record in a gap, so its block must.
+  add(given: Batch, stays: boolean): HeldBatch {
+    // No list has the key of a record in a gap, so its held batch must.
     const batch =
       stays && this.isInGap ? { ...given, keys: Array.from(given.keys, (_, at) => keyAt(given, at)) } : given;
     const { length } = batch.values;
     const lists = stays ? new Int32Array(length) : this.passingLists.subarray(0, length);
     this.keys.lookUp(batch, stays, lists, this.isInGap);
     this.passing = stays ? undefined : batch;
-    const block = this.records.add(batch, lists, stays, this.indexBytes);
-    if (!stays) this.tellWatcher(block, batch);
-    return block;
+    const held = this.records.add(batch, lists, stays, this.indexBytes);
+    if (!stays) this.tellWatcher(held, batch);
+    return held;
   }
 
   /** Call once no more records will stay. Until then they might yet have gone to disk, and come back in other slots. */
   tellWatcherOfHeld(): void {
-    for (const block of this.records.watcher ? this.records.blocks : []) this.tellWatcher(block, this.batchOf(block));
+    for (const held of this.records.watcher ? this.records.batches : []) this.tellWatcher(held, this.batchOf(held));
   }
 
-  /** The batch that a block which stays was made of. */
-  batchOf(block: Block): Batch {
-    return block.toBatch(this.keys.keysOf(block.lists));
+  /** A batch that stays, as it came. */
+  batchOf(held: HeldBatch): Batch {
+    return held.toBatch(this.keys.keysOf(held.lists));
   }
 
   /** The keys of the records in the first `length` slots. */
@@ -72,19 +72,19 @@ export class KeyedRecords {
   }
 
   keyOf(slot: number): unknown {
-    const { first, keys, lists, next } = this.records.blockOf(slot);
+    const { first, keys, lists, next } = this.records.batchAt(slot);
     if (this.passing && !next) return keyAt(this.passing, slot - first);
     const key = keys?.[slot - first];
     return key === undefined ? keyOfWords(this.kernel.ints, (lists[slot - first] & ~1) + KEY_WORDS) : key;
   }
 
-  /** Lets go of the block that did not stay. */
-  release(block: Block): void {
-    this.records.releaseFrom(block.first);
+  /** Lets go of the batch that did not stay. */
+  release(held: HeldBatch): void {
+    this.records.releaseFrom(held.first);
     this.passing = undefined;
   }
 
-  private tellWatcher({ first, lists }: Block, batch: Batch): void {
+  private tellWatcher({ first, lists }: HeldBatch, batch: Batch): void {
     const { watcher } = this.records;
     for (let index = 0; watcher && index < lists.length; index++) {
       if (lists[index] === NONE) watcher.passedOver(batch, index);

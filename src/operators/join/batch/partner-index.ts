@@ -2,7 +2,7 @@ import { MAX_CHUNK_ROWS } from "../../../data/chunk.js";
 import type { JoinKernel } from "../../../kernels/join-kernel.js";
 import { sortRange } from "../../sort/time-sort.js";
 import type { BatchRecords } from "./batch-records.js";
-import type { Block } from "./block.js";
+import type { HeldBatch } from "./held-batch.js";
 import type { KeyLists } from "./key-lists.js";
 
 /** How many records are placed or sorted between two turns of the event loop. */
@@ -51,9 +51,9 @@ export class PartnerIndex {
     let entry = 0;
     let done = 0;
     for (const { start, end } of recordRuns) entry = run.placeLists(start, end, entry);
-    for (const block of this.records.blocks.toReversed()) {
-      this.scatter(block);
-      if ((done += block.lists.length) >= PER_TURN) yield void (done = 0);
+    for (const held of this.records.batches.toReversed()) {
+      this.scatter(held);
+      if ((done += held.lists.length) >= PER_TURN) yield void (done = 0);
     }
     for (const { start, end } of recordRuns) {
       for (let list = start; (list = run.nextUnsortedList(list, end)) !== 0;) {
@@ -74,10 +74,10 @@ export class PartnerIndex {
   }
 
   /**
-   * For each left record of a block, the first and the end of the right entries within the bounds that `fill` gives, or of
+   * For each left record of a held batch, the first and the end of the right entries within the bounds that `fill` gives, or of
    * the latest of them. The end is -1 for a record that is left out. They hold until the next call.
    */
-  rangesOf({ lists }: Block, takesLatest: boolean, fill: (bounds: Bounds) => void): Int32Array {
+  rangesOf({ lists }: HeldBatch, takesLatest: boolean, fill: (bounds: Bounds) => void): Int32Array {
     const { kernel, at } = this;
     const { length } = lists;
     kernel.ints.set(lists, at.lists / 4);
@@ -93,7 +93,7 @@ export class PartnerIndex {
     return (this.views = { ints: kernel.ints, slots: kernel.intsAt(at.slots, size), times });
   }
 
-  private scatter({ first, lists, times, nanos }: Block): void {
+  private scatter({ first, lists, times, nanos }: HeldBatch): void {
     const { kernel, at } = this;
     kernel.ints.set(lists, at.lists / 4);
     kernel.floats.set(times, at.ms / 8);

@@ -24,7 +24,7 @@ export class SpilledResults {
   ) {}
 
   startRun(): void {
-    this.runs.at(-1)?.flush();
+    this.runs.at(-1)?.seal();
     this.runs.push(new SpillQueue(this.memory, LEFT, this.blockBytes));
   }
 

@@ -1,5 +1,6 @@
 import { type Batch, batchOf, rowsOfChunk, SIDE_COLUMNS } from "../../../data/batch.js";
 import { type Chunk, keepRows } from "../../../data/chunk.js";
+import type { Loan } from "../../../data/loan.js";
 import { areInLine, NEXT_LINE } from "../../../data/origin.js";
 import { NO_PROGRESS } from "../../order/spill-queue.js";
 
@@ -9,10 +10,10 @@ function areAllInWords(keys: readonly unknown[]): boolean {
 }
 
 /** One batch of a batch join. Its records have the slots from `first` on. */
-export class Block {
+export class HeldBatch {
   readonly end: number;
   readonly side: number;
-  next: Block | undefined = undefined;
+  next: HeldBatch | undefined = undefined;
   readonly times: Float64Array;
   readonly nanos: Int32Array | undefined;
   /** Undefined if all the keys are in words. */
@@ -22,11 +23,12 @@ export class Block {
   readonly firstRow: number;
   readonly values: readonly unknown[] | undefined;
   readonly rows: Int16Array | undefined;
+  readonly loan: Loan | undefined;
   private readonly firstOrigin: number = NaN;
   /** Undefined for lines that follow each other. */
   private readonly origins: Float64Array | undefined;
 
-  /** A block that `stays` copies the columns that the batch only lends. `lists` is by record: see KeyLists. */
+  /** One that `stays` copies the columns that the batch only lends. `lists` is by record: see KeyLists. */
   constructor(
     batch: Batch,
     readonly first: number,
@@ -36,7 +38,7 @@ export class Block {
     const { values, rows, chunk, times, nanos, origins, keys } = batch;
     const { length } = values;
     const cut = stays ? "slice" : "subarray";
-    if (stays) keepRows(batch);
+    this.loan = stays ? keepRows(batch) : undefined;
     this.end = first + length;
     this.side = batch.sides[0];
     this.times = times[cut](0, length);
