@@ -78,6 +78,11 @@ export function newColumns(capacity = BATCH_SIZE): Columns {
   };
 }
 
+/** The same columns, or larger ones if the batch is a whole chunk. */
+export function columnsFor({ values }: Rows, columns: Columns): Columns {
+  return values.length > columns.times.length ? newColumns(MAX_CHUNK_ROWS) : columns;
+}
+
 export function batchOf(progress: Progress, columns: Partial<Batch> = {}): Batch {
   return {
     kind: "batch",

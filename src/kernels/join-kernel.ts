@@ -34,7 +34,18 @@ interface JoinFunctions {
 
 export type JoinKernel = Kernel<JoinFunctions>;
 
-/** Its memory goes only with the instance, so each join has its own. */
-export function newJoinKernel(): JoinKernel {
-  return new Kernel("join");
+/** A larger memory is not kept for the next join, since it is freed only with its instance. */
+const MOST_SPARE_BYTES = 2 ** 24;
+
+/** Making an instance takes as long as a small join does. */
+let spare: JoinKernel | undefined;
+
+export function takeJoinKernel(): JoinKernel {
+  const kernel = spare ?? new Kernel("join");
+  spare = undefined;
+  return kernel;
+}
+
+export function giveBackJoinKernel(kernel: JoinKernel): void {
+  if (kernel.bytes.length <= MOST_SPARE_BYTES) spare = kernel;
 }

@@ -1,6 +1,7 @@
 // Loads the WebAssembly modules that are compiled from the AssemblyScript in kernels/, beside src/.
 
 import { copyBytes, copyShared } from "../util/byte-writer.js";
+import { WatersmeetError } from "../util/errors.js";
 
 /** The part of WebAssembly that is used here. TypeScript declares it only for browsers. */
 declare const WebAssembly: {
@@ -22,6 +23,19 @@ const PAGE_BYTES = 2 ** 16;
 export const MOST_KERNEL_BYTES = 2 ** 32;
 
 const modules = new Map<string, object>();
+
+function withMemory<T>(allocate: () => T): T {
+  try {
+    return allocate();
+  } catch (cause) {
+    if (!(cause instanceof RangeError)) throw cause;
+    throw new WatersmeetError(
+      "WebAssembly could not get the memory that it needs. Under a limit on address space, such as ulimit -v, " +
+        "set NODE_OPTIONS=--disable-wasm-trap-handler. Otherwise lower the memory limit.",
+      { cause },
+    );
+  }
+}
 
 /** An instance of one module, with a memory of its own. Addresses are handed out in order, and given back by `top`. */
 export class Kernel<Functions> {
@@ -46,10 +60,11 @@ export class Kernel<Functions> {
     if (!modules.has(name)) {
       modules.set(name, new WebAssembly.Module(Buffer.from(KERNEL_BINARIES[name], "base64")));
     }
-    const memory =
-      sharedBytes && new WebAssembly.Memory({ initial: 1, maximum: sharedBytes / PAGE_BYTES, shared: true });
-    const exports = new WebAssembly.Instance(modules.get(name)!, { env: { memory } }).exports as CommonExports &
-      Functions;
+    const exports = withMemory(() => {
+      const memory =
+        sharedBytes && new WebAssembly.Memory({ initial: 1, maximum: sharedBytes / PAGE_BYTES, shared: true });
+      return new WebAssembly.Instance(modules.get(name)!, { env: { memory } }).exports as CommonExports & Functions;
+    });
     this.run = exports;
     this.memory = exports.memory;
     this.top = this.bottom = exports.firstFreeAddress();
@@ -102,7 +117,7 @@ export class Kernel<Functions> {
   /** It grows fourfold, since each growth sets off a full garbage collection and untouched pages cost no memory. */
   private grow(): void {
     const wanted = Math.max(this.top, Math.min(4 * this.bytes.length + 2 ** 23, this.sharedBytes ?? MOST_KERNEL_BYTES));
-    this.memory.grow(Math.ceil((wanted - this.bytes.length) / PAGE_BYTES));
+    withMemory(() => this.memory.grow(Math.ceil((wanted - this.bytes.length) / PAGE_BYTES)));
     this.makeViews();
   }
 

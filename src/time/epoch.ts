@@ -42,6 +42,9 @@ export function epochTime(text: string, givenUnit: TimeUnit | undefined): ExactT
   if (!match) return undefined;
   const [, sign, whole, fraction = ""] = match;
   const unit = givenUnit ?? unitShownBy(Number(text));
+  // A double is exact for such a number, and several times as fast as a bigint.
+  if ((unit === "s" || unit === "ms") && fraction === "" && whole.length <= 12)
+    return { ms: Number(sign + whole) * (unit === "s" ? 1000 : 1) + 0, nanos: 0 };
   if (unit) {
     const nanos = BigInt(sign + whole + fraction.slice(0, SHIFTS[unit]).padEnd(SHIFTS[unit], "0"));
     const time = exactTimeOfNanos(nanos);

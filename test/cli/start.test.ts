@@ -15,3 +15,8 @@ test("importing the library loads none of Node's slow modules", () => {
   expect(loaded).toMatch(/^NativeModule fs$/m);
   expect(loaded).not.toMatch(/^NativeModule (?:crypto|http|net|child_process)$/m);
 });
+
+test("importing the library makes no WebAssembly instance, as the libraries for Parquet would", () => {
+  const program = 'WebAssembly.Instance = undefined; await import("watersmeet"); console.log("loaded");';
+  expect(execFileSync(process.execPath, ["--input-type=module", "-e", program], { encoding: "utf8" })).toBe("loaded\n");
+});

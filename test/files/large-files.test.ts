@@ -6,6 +6,7 @@ import { parse } from "csv-parse/sync";
 import { expect, test, vi } from "vitest";
 import { csvSink, type DeadLetter, Environment, sourceFor, tumbling } from "watersmeet";
 import { borrowHelpers, ScanHelper } from "../../dist/connectors/file/scan-helpers.js";
+import { CsvEncoder } from "../../dist/formats/csv/csv-encoder.js";
 import { RowHeap } from "../../dist/kernels/row-heap.js";
 import { Random } from "../engine/support/random.js";
 import { tempFolder } from "../support/folder.js";
@@ -154,4 +155,25 @@ test("the rows that one join has let go make room for the next join's", async ()
   const one = await highestAddressWith(1);
   expect(one).toBeGreaterThan(10e6);
   expect(await highestAddressWith(3)).toBeLessThan(2.2 * one);
+});
+
+test("a long row with many partners is written a few lines at a time", async () => {
+  const long = "x".repeat(200_000);
+  const folder = tempFolder({ "l.csv": `id,time\n${"1,1\n".repeat(100)}`, "r.csv": `id,time,note\n1,1,${long}\n` });
+  const encodes = vi.spyOn(CsvEncoder.prototype, "encode");
+  const env = new Environment();
+  const [left, right] = ["l.csv", "r.csv"].map((name) =>
+    env
+      .fromSource(sourceFor(join(folder, name)))
+      .assignTimestampsAndWatermarks({ timestamp: { field: "time", unit: "ms" } })
+      .keyBy("id"),
+  );
+  left
+    .asofJoin(right)
+    .select({ note: "right.note" })
+    .sinkTo(csvSink(join(folder, "out.csv")));
+  await env.execute();
+  expect(Math.max(...encodes.mock.calls.map(([{ values }]) => values.length))).toBeLessThan(50);
+  encodes.mockRestore();
+  expect(readFileSync(join(folder, "out.csv"), "utf8") === `note\n${`${long}\n`.repeat(100)}`).toBe(true);
 });

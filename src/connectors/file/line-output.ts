@@ -3,10 +3,13 @@ import type { Encoded, Sink, SinkContext } from "../../contracts/sink.js";
 import { type Rows, rowsOfRecords } from "../../data/chunk.js";
 import { flatNamesOf, type Schema } from "../../data/schema.js";
 import type { Encoder } from "../../formats/encoder.js";
+import { meanRecordBytes } from "../../storage/memory.js";
 import { ByteWriter } from "../../util/byte-writer.js";
+import { writingRows } from "../writing-rows.js";
 import { CsvColumns } from "./csv-columns.js";
 import type { Output } from "./output-file.js";
-import { writingRows } from "../writing-rows.js";
+
+const MOST_BYTES_AT_ONCE = 2 ** 23;
 
 /** Encodes results on any thread, and puts them in the output on the one that has opened it. */
 export class LineOutput {
@@ -23,7 +26,7 @@ export class LineOutput {
   /** The members that make a sink write through this. */
   writing<T>(): Pick<Sink<T>, "write" | "writeRows" | "encoding"> {
     return {
-      ...writingRows<T>((results) => this.put(this.encode(results))),
+      ...writingRows<T>((results) => this.write(results)),
       encoding: {
         encode: (results, ends) => this.encode(results, ends),
         write: (encoded) => this.put(encoded),
@@ -41,6 +44,15 @@ export class LineOutput {
   async finish(): Promise<void> {
     if (!this.header?.length)
       await this.put(withoutRows(this.encode(rowsOfRecords([])), this.opened!.context.schema()));
+  }
+
+  /** A long row with many partners would make a batch's lines too large for memory, so those go a few at a time. */
+  private async write(results: Rows): Promise<void> {
+    const { values, rows } = results;
+    const most = Math.ceil(MOST_BYTES_AT_ONCE / meanRecordBytes(results, false));
+    if (most >= values.length) return this.put(this.encode(results));
+    for (let at = 0; at < values.length; at += most)
+      await this.put(this.encode({ values: values.slice(at, at + most), rows: rows.subarray(at) }));
   }
 
   private encode(results: Rows, ends?: Int32Array): Encoded {

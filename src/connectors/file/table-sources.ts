@@ -4,19 +4,18 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { isTextPosition, rowsBefore } from "../../checkpoints/format-1/parquet-position.js";
 import type { ReadContext, Source, SourceBatch } from "../../contracts/source.js";
 import { ARROW } from "../../formats/arrow/arrow-format.js";
-import type { TableFormat, TableReader } from "../../formats/columnar/table.js";
 import { chunksOfTable, type DecodedPart, type TableWork } from "../../formats/columnar/table-chunks.js";
+import type { TableFormat, TableReader } from "../../formats/columnar/table.js";
 import { PARQUET } from "../../formats/parquet/parquet-format.js";
 import { checkOptions } from "../../util/arguments.js";
 import { codeOf, messageOf, printable, UsageError, WatersmeetError } from "../../util/errors.js";
 import { cannot } from "../../util/system-errors.js";
+import { described } from "../described.js";
 import { validated } from "../validated.js";
 import { changedSinceCheckpoint } from "./document-parts.js";
 import { fingerprintOf } from "./file-fingerprint.js";
 import { fileSource, isPipe, pathOf } from "./input-files.js";
 import { borrowHelpers } from "./scan-helpers.js";
-import { decodeWithHelpers } from "./table-decoding.js";
-import { described } from "../described.js";
 
 /** One thread decodes less Parquet than this in the time that another takes to start. */
 const LEAST_BYTES_FOR_HELPERS = 4 * 2 ** 20;
@@ -68,6 +67,8 @@ export async function* readTableFile<T>(
     let rows = position ? await rowsAt(position, fingerprint, table) : 0;
     if (rows === undefined) throw changedSinceCheckpoint(path);
     if (givesPositions) yield { records: [], position: { rows, fingerprint } };
+    // It brings in the Parquet library, which a job of text files should not wait for.
+    const { decodeWithHelpers } = await import("./table-decoding.js");
     const decode = (work: TableWork): AsyncIterable<DecodedPart> => decodeWithHelpers(work, helpers, context.signal);
     for await (const batch of chunksOfTable(path, table, context, rows, decode)) {
       yield batch;

@@ -9,9 +9,6 @@ import { arrowValues } from "./arrow-values.js";
 
 type ReadColumn = (from: number, to: number) => ColumnData;
 
-/** The kernel takes a copy of the dictionary for each chunk, which must not cost more than the chunk's values would. */
-const MOST_DICTIONARY_BYTES = 2 ** 22;
-
 /** The types whose arrays have the layout of a column, if they have its width. */
 const FIXED_TYPES = [
   Type.Int,
@@ -83,8 +80,7 @@ function stringColumn(data: Data): ReadColumn {
 function dictionaryColumn(data: Data, type: DataType, out: ByteWriter): ReadColumn | undefined {
   const vector = data.dictionary as Vector;
   const [part] = vector.data;
-  if (vector.data.length !== 1 || part.length === 0 || part.nullCount > 0 || part.byteLength > MOST_DICTIONARY_BYTES)
-    return undefined;
+  if (vector.data.length !== 1 || part.length === 0 || part.nullCount > 0) return undefined;
   if (!dictionaries.has(vector)) dictionaries.set(vector, arrowColumn(part, type, out)(0, part.length));
   return (from, to) => {
     let indexes = asInts(data.values, from, to);

@@ -1,4 +1,5 @@
 import {
+  type Data,
   Message,
   RecordBatchFileWriter,
   type RecordBatch,
@@ -7,6 +8,7 @@ import {
   vectorFromArray,
 } from "apache-arrow";
 import type { TypedField } from "../../data/data-type.js";
+import { bufferOf } from "../../util/byte-writer.js";
 import type { TableWriter } from "../columnar/table.js";
 import { RecordBatches } from "./record-batches.js";
 
@@ -35,9 +37,15 @@ class FileWriter extends RecordBatchFileWriter {
   /** A file may have its dictionaries last. Each is then whole, which Polars needs, as it reads no deltas. */
   protected override _writeFooter(schema: Schema): this {
     for (const [id, parts] of this.dictionaries)
-      this._writeDictionaryBatch(vectorFromArray([...parts], parts.type).data[0], id);
+      this._writeDictionaryBatch(vectorFromArray(parts.data.flatMap(stringsOf), parts.type).data[0], id);
     return super._writeFooter(schema);
   }
+}
+
+/** The library's own decoder would drop a byte order mark at the start of a string. */
+function stringsOf({ values, valueOffsets, length }: Data): string[] {
+  const bytes = bufferOf(values as Uint8Array);
+  return Array.from({ length }, (_, at) => bytes.toString("utf8", valueOffsets[at], valueOffsets[at + 1]));
 }
 
 /** Writes Arrow's IPC file format, without compression. */

@@ -97,7 +97,8 @@ export class TableBuilder {
         addColumn(name + column.name, typed.columnOf(column.name)),
       );
     });
-    return fits ? copies : undefined;
+    // With nothing to copy, the columns of a missing side may not have been declared yet.
+    return fits && copies.length > 0 ? copies : undefined;
   }
 
   /** Adds rows until the batch is full, just as `addOne` would. Returns where it stopped. */

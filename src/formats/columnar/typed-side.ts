@@ -14,6 +14,7 @@ import { TypedChunk } from "./typed-chunk.js";
 const MOST_BYTES_PER_RESULT = 2 ** 14;
 /** Past this size the kernel forgets all its copies. */
 const CACHE_BYTES = 2 ** 24;
+const MOST_GATHERED_BYTES = 2 ** 23;
 
 let kernel: Kernel<ColumnFunctions> | undefined;
 let addresses = new WeakMap<ArrayBufferView, number>();
@@ -21,6 +22,25 @@ const scattered = new ByteWriter();
 
 function cachedAddressOf(array: ArrayBufferView): number {
   return addresses.get(array) ?? addresses.set(array, kernel!.copyIn(array)).get(array)!;
+}
+
+const longestRows = new WeakMap<TypedChunk, number>();
+
+function longestValueOf({ width, starts, view, size }: ColumnData): number {
+  let longest = width;
+  for (let row = 0; width === 0 && row < size; row++)
+    if (starts![row] !== NULL) longest = Math.max(longest, view.getInt32(starts![row] - 4, true));
+  return longest;
+}
+
+/** No row of the chunk has more bytes than this. */
+function longestRowOf(chunk: TypedChunk): number {
+  if (!longestRows.has(chunk))
+    longestRows.set(
+      chunk,
+      chunk.columns.reduce((total, data) => total + longestValueOf(data), 0),
+    );
+  return longestRows.get(chunk)!;
 }
 
 /** One side of some results, whose rows all lie in typed chunks with the same columns. */
@@ -54,7 +74,7 @@ export class TypedSide {
     }
   }
 
-  /** Undefined if the side has no rows, or other ones. */
+  /** Undefined if the side has no rows, other ones, or so many long values that they must go one at a time. */
   static of(side: SideRows): TypedSide | undefined {
     const chunks: TypedChunk[] = [];
     const counts: number[] = [];
@@ -67,7 +87,8 @@ export class TypedSide {
       else if (chunks.length > 0 && chunk.format.key !== chunks[0].format.key) return undefined;
       else counts[(chunk.placeInSide = chunks.push(chunk) - 1)] = 1;
     }
-    return chunks.length > 0 ? new TypedSide(side, chunks, counts) : undefined;
+    const mostBytes = chunks.reduce((total, chunk, at) => total + counts[at] * longestRowOf(chunk), 0);
+    return chunks.length > 0 && mostBytes <= MOST_GATHERED_BYTES ? new TypedSide(side, chunks, counts) : undefined;
   }
 
   /** The place of the column with this very name, or -1. */

@@ -1,4 +1,4 @@
-import { isUtf8 } from "node:buffer";
+import { isAscii, isUtf8 } from "node:buffer";
 import type { DataType } from "../../data/data-type.js";
 import { viewOf } from "../../util/byte-writer.js";
 import { type ColumnData, NULL } from "./column-data.js";
@@ -17,8 +17,9 @@ export function isWellFormed(type: DataType, data: ColumnData): boolean {
   if (type.kind === "struct") {
     return data.members(type.fields.length).every((member, at) => isWellFormed(type.fields[at].type, member));
   }
-  // The length of a short value is valid UTF-8 too, so most columns pass as a whole.
-  if ((type.kind !== "string" && type.kind !== "json") || isUtf8(data.bytes)) return true;
+  if (type.kind !== "string" && type.kind !== "json") return true;
+  // The length of a short value is ASCII too, so most columns pass as a whole. A longer one could complete a cut character.
+  if (isAscii(data.bytes)) return true;
   if (isUtf8(withoutLengths(data))) return true;
   for (let row = 0; row < data.size; row++) if (data.find(row) && !isUtf8(data.found())) return false;
   return true;

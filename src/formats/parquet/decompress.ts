@@ -1,7 +1,7 @@
 import zlib from "node:zlib";
 import type { CompressionCodec } from "hyparquet";
-import { decompressLz4, decompressLz4Raw } from "hyparquet-compressors";
 import { decompressWith } from "../../kernels/codec-kernel.js";
+import { decompressHadoopLz4, decompressLz4Block } from "../../kernels/lz4.js";
 import { bufferOf } from "../../util/byte-writer.js";
 
 const DECOMPRESSORS: Partial<Record<CompressionCodec, (bytes: Buffer, length: number) => Uint8Array | undefined>> = {
@@ -10,8 +10,8 @@ const DECOMPRESSORS: Partial<Record<CompressionCodec, (bytes: Buffer, length: nu
   ZSTD: (bytes, length) => decompressWith("Zstd", bytes, length),
   GZIP: (bytes) => zlib.gunzipSync(bytes),
   BROTLI: (bytes) => zlib.brotliDecompressSync(bytes),
-  LZ4: decompressLz4,
-  LZ4_RAW: decompressLz4Raw,
+  LZ4: decompressHadoopLz4,
+  LZ4_RAW: decompressLz4Block,
 };
 
 /** The result may be `bytes` itself, or hold only until the next call. */

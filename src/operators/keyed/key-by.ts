@@ -1,6 +1,7 @@
 import {
   type Batch,
   batchOf,
+  columnsFor,
   LEFT,
   type Message,
   newColumns,
@@ -9,7 +10,7 @@ import {
   SIDE_NAMES,
   without,
 } from "../../data/batch.js";
-import { MAX_CHUNK_ROWS, NO_ROW, recordOf } from "../../data/chunk.js";
+import { NO_ROW, recordOf } from "../../data/chunk.js";
 import type { KeyWords } from "../../data/key-words.js";
 import { hashKey, hashText, haveSameType, isCompleteKey, typeNameOf } from "../../data/keys.js";
 import { compareOrigins, LAST_ORIGIN } from "../../data/origin.js";
@@ -35,7 +36,7 @@ export class KeyBy implements Operator {
   readonly stateName = "keys";
   readonly takesChunks: boolean;
   private readonly readers: readonly KeyReader[];
-  private readonly columns = newColumns(MAX_CHUNK_ROWS);
+  private columns = newColumns();
   private readonly firstKeys: unknown[] = [undefined, undefined];
   private readonly firstOrigins = [LAST_ORIGIN, LAST_ORIGIN];
   private readonly uncheckedSides: Set<number>;
@@ -99,7 +100,6 @@ export class KeyBy implements Operator {
   }
 
   private addKeys(batch: Batch): Batch {
-    const { columns } = this;
     const { values, sides } = batch;
     const { words: keyWords, offsets: keyOffsets, hashes } = this.wordsOf(batch);
     const keys = new Array<unknown>(values.length);
@@ -119,7 +119,7 @@ export class KeyBy implements Operator {
         dropped.push(index);
       }
     }
-    return without(keyed, dropped, columns);
+    return without(keyed, dropped, (this.columns = columnsFor(batch, this.columns)));
   }
 
   /** Only a join can take keys in words, and only once a first key has shown that they are text. */

@@ -1,5 +1,4 @@
-import { type Batch, batchOf, type Message, newColumns, recordAt, without } from "../../data/batch.js";
-import { MAX_CHUNK_ROWS } from "../../data/chunk.js";
+import { type Batch, batchOf, columnsFor, type Message, newColumns, recordAt, without } from "../../data/batch.js";
 import { Substream } from "../../data/substream.js";
 import { isClosure } from "../../plan/expr.js";
 import type { TimestampsNode } from "../../plan/nodes.js";
@@ -30,7 +29,7 @@ export class Timestamps implements Operator {
   readonly stateName = "watermarks";
   readonly takesChunks: boolean;
   private readonly substreams = new Map<Substream, StampedSubstream>();
-  private readonly columns = newColumns(MAX_CHUNK_ROWS);
+  private columns = newColumns();
   private readonly reader: RecordTimeReader;
   private readonly lagMs: number;
   private remoteSubstreams = 0;
@@ -158,6 +157,7 @@ export class Timestamps implements Operator {
   private stamp(batch: Batch, state: StampedSubstream): Batch {
     const { lagMs, context } = this;
     const { values } = batch;
+    this.columns = columnsFor(batch, this.columns);
     context.zones.see(this.node, batch);
     const ready = this.reader.columnOf(batch);
     const dropped = ready ? [] : this.readTimes(batch);

@@ -1,6 +1,6 @@
 import { type Batch, BATCH_SIZE, batchOf, END_OF_TIME, LEFT, type Message, RIGHT } from "../../../data/batch.js";
 import { Substream } from "../../../data/substream.js";
-import { type JoinKernel, newJoinKernel } from "../../../kernels/join-kernel.js";
+import { giveBackJoinKernel, type JoinKernel, takeJoinKernel } from "../../../kernels/join-kernel.js";
 import type { JoinNode } from "../../../plan/nodes.js";
 import { TimeRule } from "../../../plan/time-rule.js";
 import type { SlotGroups } from "../../../state/slot-groups.js";
@@ -58,7 +58,7 @@ export class BatchJoin implements KeyedOperator {
       end: () => this.output.end(),
     });
     this.matches.substream = this.substream;
-    this.join = this.newJoin(newJoinKernel());
+    this.join = this.newJoin(takeJoinKernel());
     this.logic = {
       output: this.matches,
       // A batch job takes no checkpoints.
@@ -80,6 +80,7 @@ export class BatchJoin implements KeyedOperator {
       yield* this.partitions ? this.joinPartitions(this.partitions) : this.endInMemory(this.join);
       this.scope.watermarkMs = END_OF_TIME;
       this.matches.end();
+      giveBackJoinKernel(this.join.input.kernel);
     }
     // Nothing is late here, so the stream of late records is empty.
     yield { kind: "side", message: { kind: message.kind, substream: this.scope.side.substream } };
@@ -126,7 +127,7 @@ export class BatchJoin implements KeyedOperator {
     }
     this.records.forgetFrom(1);
     // A kernel's memory never shrinks, so the partitions get a new one.
-    this.join = this.newJoin(newJoinKernel());
+    this.join = this.newJoin(takeJoinKernel());
   }
 
   private *endInMemory(join: IndexJoin): Generator<Emission> {
