@@ -64,7 +64,7 @@ export class JobView {
       ledger,
       heldBytes,
       checkpoint,
-      threads: watch.job.subtask.transport?.threads ?? 1,
+      threads: watch.job.settings.parallelism ?? 1,
       joins: this.stores.map(({ name }) => name),
       timeline: this.timeline(query),
       steps: this.steps(metrics),

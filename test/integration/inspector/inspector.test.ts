@@ -129,7 +129,7 @@ test("a finished join on two threads stays up, and markup in its records stays t
     "r.csv": `id,time\n${key.toUpperCase()},2025-03-14 09:00:02\n${others}`,
   });
   const { page, command } = await open(
-    "join <b>l.csv r.csv --key id --time time --tumbling 5s --parallelism 2 --inspect".split(" "),
+    "join <b>l.csv r.csv --key id --time time --tumbling 5s --order time --parallelism 2 --inspect".split(" "),
     cwd,
   );
   await command.shows("stays up", "stderr");
