@@ -78,12 +78,11 @@ export function commandLine(run: Run, out: string, { parallelism, memoryLimit }:
   ];
 }
 
-/** Its sources do not say that they are files, so each of its threads runs every step, where the command's only help to read. */
 export async function runLibrary(run: Run, out: string, resources: Resources): Promise<watersmeet.Ledger> {
   const env = new watersmeet.Environment(resources);
   const [left, right] = run.inputs.map((format, side) =>
     env
-      .fromSource<any>(Object.assign(SOURCES[format](inputPath(run, side)), { location: undefined }))
+      .fromSource<any>(SOURCES[format](inputPath(run, side)))
       .assignTimestampsAndWatermarks({ timestamp: { field: "time" } }),
   );
   const joined = joinOf(run.scenario, left, right, watersmeet.asText("key"));
