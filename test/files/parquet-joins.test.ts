@@ -129,8 +129,11 @@ test("damage that a helper thread meets is reported as on one thread", async () 
   const file = readFileSync(path);
   for (let at = file.length >> 1; at < file.length * 0.9; at += 40_000) file.fill(255, at, at + 20_000);
   writeFileSync(path, file);
-  const flags = ["--key", "key", "--time", "time", "--between", "0..1s", "--parallelism", "2", "--out", `${path}.csv`];
-  expect((await runCommand(["join", path, path, ...flags])).stderr).toMatch(/Cannot read .* as Parquet/);
+  const flags = ["--key", "key", "--time", "time", "--between", "0..1s", "--parallelism", "2"];
+  // Several at once contend for the cores, which varies the order in which a helper's port and thread end.
+  const runs = [1, 2, 3, 4].map((n) => runCommand(["join", path, path, ...flags, "--out", `${path}.${n}.csv`]));
+  for (const outcome of await Promise.all(runs))
+    expect(outcome).toMatchObject({ status: 1, stderr: expect.stringMatching(/Cannot read .* as Parquet/) });
 }, 30_000);
 
 test.each(["pages-v2.parquet", "types.parquet"])(

@@ -39,7 +39,8 @@ export class ScanHelper {
     done: (answer: ReturnType<HelperTasks[Name]> | undefined) => void,
   ): void {
     if (this.hasFailed) return done(undefined);
-    if (this.waiting.push(done) === 1) this.port.ref();
+    // The thread keeps the process alive, since its port closes when it fails, before the failure is heard.
+    if (this.waiting.push(done) === 1) this.worker.ref();
     this.port.postMessage({ name, task });
   }
 
@@ -59,7 +60,7 @@ export class ScanHelper {
   private readonly take = (message: unknown): void => {
     if (message === "ready") return void (this.isReady = true);
     this.waiting.shift()!(message as never);
-    if (this.waiting.length === 0) this.port.unref();
+    if (this.waiting.length === 0) this.worker.unref();
   };
 
   private readonly giveUp = (): void => {
