@@ -1,5 +1,6 @@
 // Refuses a job that would write over one of its inputs, or over one output with another.
 import { dirname, extname, join, sep } from "node:path";
+import { statusIfAny } from "../connectors/file/file-bytes.js";
 import { identityOfFile, realPathOf } from "../connectors/file/identity.js";
 import { filesIn, wouldList } from "../connectors/file/list-files.js";
 import { selects } from "../connectors/kafka/topic-names.js";
@@ -33,9 +34,13 @@ function isTopicOf(input: ConnectorLocation, output: ConnectorLocation): boolean
   return String(read.brokers ?? "") === String(written.brokers ?? "") && selects(read.topic, written.topic);
 }
 
-async function usesOfInputs(inputs: readonly ConnectorLocation[]): Promise<Map<string | undefined, string>> {
+/** A folder may have thousands of files, so those are listed only if `listsFiles`. */
+async function usesOfInputs(
+  inputs: readonly ConnectorLocation[],
+  listsFiles: boolean,
+): Promise<Map<string | undefined, string>> {
   const uses = new Map(inputs.map((input) => [identityOf(input, STDIN), "an input"]));
-  for (const input of inputs.filter((location) => location.kind === "file")) {
+  for (const input of listsFiles ? inputs.filter((location) => location.kind === "file") : []) {
     const files = (await filesIn(input.path)) ?? [input.path];
     for (const file of files) uses.set(identityOfFile(file), "an input");
     // Some outputs are folders of part files, and the parts that such a folder held are replaced.
@@ -107,11 +112,13 @@ export async function refuseOverwrites(
   const folders = pathsOf(inputs).map((path) => realPathOf(path) + sep);
   const written = pathsOf(outputs.map(({ location }) => location)).map((path) => filesAt(path, plan));
   const matched = await amongInputs(inputs, written);
+  // An output that has yet to be made is none of the files that an input lists now.
+  const mayBeListed = outputs.some(({ location }) => location?.kind === "stdio") || written.some(([path]) => statusIfAny(path));
   let uses: Map<string | undefined, string> | undefined;
   for (const { location, subject, use } of outputs) {
     const identity = location && identityOf(location, STDOUT);
     if (!location || identity === undefined) continue;
-    uses ??= (await usesOfInputs(inputs)).set(module && identityOfFile(module), "the job module");
+    uses ??= (await usesOfInputs(inputs, mayBeListed)).set(module && identityOfFile(module), "the job module");
     if (inputs.some((input) => isTopicOf(input, location))) uses.set(identity, "an input");
     const [path] = pathsOf([location]);
     const isInFolder = matched.has(path) && folders.some((folder) => realPathOf(path).startsWith(folder));

@@ -3,13 +3,13 @@ import type { Chunk } from "../data/chunk.js";
 import { STRING_TYPE } from "../data/data-type.js";
 import { fieldNamed } from "../data/schema.js";
 import { NO_COMMENTS } from "../kernels/text-layout.js";
-import { ByteWriter } from "../util/byte-writer.js";
+import { ByteWriter, Snippet } from "../util/byte-writer.js";
 import { ColumnData, NULL } from "./columnar/column-data.js";
 import { TypedChunk, TypedFormat } from "./columnar/typed-chunk.js";
 import { CsvChunk, CsvFormat } from "./csv/csv-chunk.js";
 import { columnOf } from "./csv/csv-header.js";
 import { quoteCell } from "./csv/csv-quoting.js";
-import { LINE_FEED } from "./decoder.js";
+import { LINE_FEED, SPACE } from "./decoder.js";
 import { JsonChunk, JsonFormat } from "./json/json-chunk.js";
 import { scanRows } from "./text/row-scan.js";
 import type { CsvRowSyntax } from "./text/scan.js";
@@ -25,7 +25,7 @@ export type NamedFields = Pick<RowOptions, "fields" | "selected">;
 
 type Extend<Rows extends Chunk> = (chunk: Rows) => Chunk;
 
-const [OPEN_BRACE] = Buffer.from("{");
+const [OPEN_BRACE, CLOSE_BRACE, COMMA] = Buffer.from("{},");
 
 /** Each row gets the value's bytes, since the steps that copy a column expect its values to follow each other. */
 function columnOfValue(value: string | null, size: number): ColumnData {
@@ -41,22 +41,27 @@ function extendTyped({ spec }: TypedFormat, constants: readonly ConstantColumn[]
     ...spec,
     fields: [...spec.fields, ...constants.map(({ name }) => ({ name, type: STRING_TYPE }))],
   });
-  return ({ size, columns }) =>
-    new TypedChunk(format, size, [...columns, ...constants.map(({ value }) => columnOfValue(value, size))]);
+  return ({ size, columns, loan }) => {
+    const chunk = new TypedChunk(format, size, [...columns, ...constants.map(({ value }) => columnOfValue(value, size))]);
+    chunk.loan = loan;
+    return chunk;
+  };
 }
 
 function rewritten(
   chunk: TextChunk,
   format: TextFormat,
   csv: CsvRowSyntax | undefined,
+  addedBytes: number,
   writeRow: (row: number, out: ByteWriter) => void,
 ): Chunk {
-  const out = new ByteWriter(chunk.size === 0 ? 0 : chunk.end(chunk.size - 1) - chunk.start(0));
+  if (chunk.size === 0) return format.chunkOf(chunk.bytes, chunk.index);
+  const out = new ByteWriter(chunk.end(chunk.size - 1) + 1 - chunk.start(0) + chunk.size * addedBytes);
   for (let row = 0; row < chunk.size; row++) {
     writeRow(row, out);
     out.byte(LINE_FEED);
   }
-  const bytes = Buffer.from(out.take());
+  const bytes = out.take();
   const settings = { csv, fields: format.indexed, nullLength: format.nullLength, timeField: undefined, key: undefined };
   return format.chunkOf(bytes, scanRows(bytes, 0, settings).chunks[0].index);
 }
@@ -70,12 +75,12 @@ function extendCsv(own: CsvFormat, constants: readonly ConstantColumn[], named: 
   const format = new CsvFormat({ dialect, names, unnamed }, { ...own.options, ...named });
   const csv = { dialect, columns: names.length, fieldColumns: format.columns, header: "", comments: NO_COMMENTS };
   const quote = (cell: string): string => quoteCell(cell, separator);
-  const end = constants.map(({ value }) => separator + quote(value ?? own.options.nullText ?? "")).join("");
+  const end = new Snippet(constants.map(({ value }) => separator + quote(value ?? own.options.nullText ?? "")).join(""));
   return (chunk) =>
-    rewritten(chunk, format, csv, (row, out) => {
+    rewritten(chunk, format, csv, end.length, (row, out) => {
       if (chunk.isPlain(row)) chunk.copyRow(row, out);
       else out.text(chunk.cells(row).values.map(quote).join(separator));
-      out.text(end);
+      out.snippet(end);
     });
 }
 
@@ -83,20 +88,24 @@ function extendJson(own: JsonFormat, constants: readonly ConstantColumn[], named
   const format = new JsonFormat({ ...own.options, ...named });
   return (chunk) => {
     const members = constants.map(({ name, value }) => ({
-      text: `${JSON.stringify(name)}:${JSON.stringify(value)}`,
+      text: new Snippet(`${JSON.stringify(name)}:${JSON.stringify(value)}`),
       own: chunk.bytes.includes(JSON.stringify(name)) ? chunk.vector(fieldNamed(name)) : undefined,
     }));
-    return rewritten(chunk, format, undefined, (row, out) => {
+    const addedBytes = members.reduce((total, { text }) => total + 1 + text.length, 0);
+    return rewritten(chunk, format, undefined, addedBytes, (row, out) => {
       const [start, end] = [chunk.start(row), chunk.end(row)];
       if (chunk.bytes[start] !== OPEN_BRACE) return chunk.copyRow(row, out);
-      let hasMembers = chunk.bytes.subarray(start, end).includes('"');
+      let first = start + 1;
+      while (chunk.bytes[first] <= SPACE) first++;
+      let hasMembers = first < end - 1;
       out.copy(chunk.view, start, end - 1);
       for (const { text, own } of members) {
         if (own?.json(row) !== undefined) continue;
-        out.text(hasMembers ? `,${text}` : text);
+        if (hasMembers) out.byte(COMMA);
+        out.snippet(text);
         hasMembers = true;
       }
-      out.text("}");
+      out.byte(CLOSE_BRACE);
     });
   };
 }

@@ -52,7 +52,7 @@ export class Merge implements Operator {
     if (message.kind === "batch") this.countLead(input, message);
     yield* this.merge(message, input);
     this.forgetLeadBehindWatermark();
-    if (this.inputs.every(({ closed }) => closed)) yield { kind: "close", substream: this.substream };
+    if (this.inputs.findLast(({ closed }) => !closed) === undefined) yield { kind: "close", substream: this.substream };
   }
 
   forgetLeadBehindWatermark(): void {

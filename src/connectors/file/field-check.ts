@@ -3,7 +3,6 @@ import type { SourceBatch } from "../../contracts/source.js";
 import { RECORDS_TO_SEARCH } from "../../data/schema.js";
 import { UsageError } from "../../util/errors.js";
 import { statusIfAny } from "./file-bytes.js";
-import { filesIn } from "./list-files.js";
 
 const MOST_BATCHES_AHEAD = 64;
 
@@ -15,11 +14,11 @@ export function showsFields(start: readonly SourceBatch<unknown>[]): boolean {
 
 /** Reads the start of each file until one has records with the named fields, or else throws the first complaint. */
 export async function checkFields(
-  path: string,
+  files: readonly string[],
   read: (file: string) => AsyncIterable<SourceBatch<unknown>>,
 ): Promise<void> {
   let complaint: UsageError | undefined;
-  for (const file of (await filesIn(path)) ?? []) {
+  for (const file of files) {
     // What is read from a pipe would not come again.
     if (!statusIfAny(file)?.isFile()) continue;
     try {

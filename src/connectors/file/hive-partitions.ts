@@ -37,7 +37,7 @@ async function* withColumns<T>(
   context: ReadContext,
   read: (context: ReadContext) => AsyncIterable<SourceBatch<T>>,
 ): AsyncGenerator<SourceBatch<T>> {
-  const { fields, selected = [], preview } = context;
+  const { fields, selected = [], timeField, preview } = context;
   const names = constants.map(({ name }) => name);
   const isInFile = (name: string): boolean => columnOf(names, name) < 0;
   const extend = addingColumns(constants, { fields, selected: selected.filter((name) => name !== ALL_FIELDS) });
@@ -45,8 +45,6 @@ async function* withColumns<T>(
     ...context,
     fields: fields.filter(isInFile),
     selected: selected.filter(isInFile),
-    // The new chunks would not keep keys that are read with the rows, nor give back the memory that is lent for them.
-    key: undefined,
     preview: (chunk: Chunk) => chunk.size === 0 && preview?.(extend(chunk)),
   });
   for await (const batch of batches) {
@@ -54,8 +52,7 @@ async function* withColumns<T>(
     else {
       const chunk = extend(batch.chunk);
       preview?.(chunk);
-      const { lineNumbers, offsets, emptyIsMissing, rejected, onPassed } = batch;
-      yield Object.assign(new ChunkBatch<T>(chunk, lineNumbers, offsets, emptyIsMissing), { rejected, onPassed });
+      yield batch.withChunk(chunk, timeField);
     }
   }
 }

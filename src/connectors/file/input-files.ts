@@ -112,6 +112,8 @@ async function started<T>(
 export function fileSource<T>(path: string, read: FileReader<T>, { follows, encoding }: FileUse = {}): Source<T> {
   const isFromPipe = isPipe(path);
   let first: string | undefined;
+  /** Only on the thread that has listed them. */
+  let files: readonly string[] | undefined;
   let previews = new HeaderPreviews(read);
   /** By the fields that a job names. */
   const fieldChecks = new Map<string, Promise<void>>();
@@ -122,11 +124,9 @@ export function fileSource<T>(path: string, read: FileReader<T>, { follows, enco
     if (!context.partition || context.fields.length === 0) return context;
     const fields = JSON.stringify(context.fields);
     const alone = { ...withoutPositions(context), share: undefined, preview: undefined, helperThreads: 0 };
-    if (!fieldChecks.has(fields))
-      fieldChecks.set(
-        fields,
-        checkFields(path, (file) => read(file, bytesOfFile(file, alone), alone)),
-      );
+    const check = async (): Promise<void> =>
+      checkFields(files ?? (await filesIn(path)) ?? [], (file) => read(file, bytesOfFile(file, alone), alone));
+    if (!fieldChecks.has(fields)) fieldChecks.set(fields, check());
     await fieldChecks.get(fields);
     return { ...context, trustsFields: true };
   }
@@ -134,10 +134,11 @@ export function fileSource<T>(path: string, read: FileReader<T>, { follows, enco
   async function open(file: string, context: ReadContext): Promise<AsyncIterable<SourceBatch<T>>> {
     const { mode, partition } = context;
     if (follows && !isFromPipe) return followLog(file, read, context);
-    if (!statusOf(file).isFile()) return read(file, bytesOfFile(file, context), withoutPositions(context));
+    const status = statusOf(file);
+    if (!status.isFile()) return read(file, bytesOfFile(file, context), withoutPositions(context));
     refuseEmptyArchive(file);
-    const check = watchFile(file);
-    const size = checkedSize(file, context.hadProgress ? context.position : undefined);
+    const check = watchFile(file, status);
+    const size = checkedSize(file, status, context.hadProgress ? context.position : undefined);
     context = await withFieldsChecked(context);
     // Batch mode starts on a folder's later files only as results go out, and by then the output's header may have gone.
     if (mode === "batch" && partition !== first && context.selected?.includes(ALL_FIELDS))
@@ -152,7 +153,7 @@ export function fileSource<T>(path: string, read: FileReader<T>, { follows, enco
     bounded: !isFromPipe && !follows,
     anyThread: !isFromPipe,
     async partitions({ restored = [], notify }: PartitionsContext): Promise<string[]> {
-      const files = await filesIn(path, notify);
+      files = await filesIn(path, notify);
       if (follows && (files || isPacked(path))) {
         throw new UsageError(`Only one plain text file can be followed, and ${printable(path)} is not one.`);
       }

@@ -1,6 +1,6 @@
 // The files of a folder or glob. A listing is complete and has each file once, or else it fails.
 import { accessSync, constants, type Dirent, readdirSync } from "node:fs";
-import { dirname, join, relative, resolve, sep } from "node:path";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import type { GlobOptions } from "tinyglobby";
 import { extensionOf } from "../../formats/text-readers.js";
 import { codeOf, printable, WatersmeetError } from "../../util/errors.js";
@@ -42,6 +42,7 @@ class Crawl {
   readonly skippedFiles: string[] = [];
   /** Files that are still being copied, whether or not the pattern wants them. */
   readonly unfinished: string[] = [];
+  private readonly realPaths = new Map<string, string>();
 
   /** `planned` are the real paths of files to list as if they existed. */
   constructor(private readonly planned: readonly string[]) {}
@@ -59,8 +60,15 @@ class Crawl {
     return this.links.has(path) || (dirname(path) !== path && this.isBehindLink(dirname(path)));
   }
 
+  /** Below a folder that has been read, only a link needs the disk. */
+  realPathOf(path: string): string {
+    const above = this.links.has(path) ? undefined : this.realPaths.get(dirname(path));
+    return above === undefined ? realPathOf(path) : join(above, basename(path));
+  }
+
   private allEntriesOf(folder: string): Entry[] {
-    const start = this.planned.length > 0 ? join(realPathOf(folder), sep) : "";
+    if (this.planned.length > 0) this.realPaths.set(folder, this.realPathOf(folder));
+    const start = join(this.realPaths.get(folder) ?? "", sep);
     const planned = this.planned
       .filter((path) => path.startsWith(start))
       .map((path) => path.slice(start.length).split(sep))
@@ -118,7 +126,8 @@ async function matchesOf(path: string, crawl: Crawl): Promise<string[] | undefin
 /** Those of the files that the folder or glob would list once they have been written. */
 export async function wouldList(path: string, files: readonly string[]): Promise<string[]> {
   if (files.length === 0) return [];
-  const found = new Set((await matchesOf(path, new Crawl(files.map(realPathOf))))?.map(realPathOf));
+  const crawl = new Crawl(files.map(realPathOf));
+  const found = new Set((await matchesOf(path, crawl))?.map((file) => crawl.realPathOf(resolve(file))));
   return files.filter((file) => found.has(realPathOf(file)));
 }
 

@@ -20,13 +20,11 @@ export class CsvFormat extends TextFormat {
   /** The names that a record has: the header's, with each key and time field spelt as the job spells it. */
   readonly names: readonly string[];
   readonly differsFromRecords: boolean;
-  /** Copying this gives every row one shape, and makes `__proto__` a field like any other. */
-  readonly template: Record<string, string | null>;
-  /** For each column, its name as the start of a JSON member. */
-  readonly memberStarts: readonly Snippet[];
   private readonly columnsByName = new Map<string, number>();
-
-  private readonly scanner: CsvScanner;
+  // Each file of a folder has a format of its own, so these are made only for the jobs that use them.
+  private madeTemplate: Record<string, string | null> | undefined;
+  private madeMemberStarts: readonly Snippet[] | undefined;
+  private scanner: CsvScanner | undefined;
 
   constructor(
     readonly header: CsvHeader,
@@ -35,14 +33,20 @@ export class CsvFormat extends TextFormat {
     super({ options, header });
     this.emptyIsMissing = !options.emptyIsKey;
     this.schema = { columns: header.names.map((name) => ({ name, type: STRING_TYPE })), isOpen: false };
-
-    this.scanner = new CsvScanner(header.dialect);
     this.columns = this.indexed.map((name) => columnOf(header.names, name));
     this.names = header.names.map((name, column) => options.fields[this.columns.indexOf(column)] ?? name);
     this.differsFromRecords =
       options.nullText !== undefined || this.names.some((name, at) => name !== header.names[at] || header.unnamed[at]);
-    this.template = Object.fromEntries(this.names.map((name) => [name, ""]));
-    this.memberStarts = header.names.map((name) => new Snippet(`${JSON.stringify(name)}:`));
+  }
+
+  /** Copying this gives every row one shape, and makes `__proto__` a field like any other. */
+  get template(): Readonly<Record<string, string | null>> {
+    return (this.madeTemplate ??= Object.fromEntries(this.names.map((name) => [name, ""])));
+  }
+
+  /** For each column, its name as the start of a JSON member. */
+  get memberStarts(): readonly Snippet[] {
+    return (this.madeMemberStarts ??= this.header.names.map((name) => new Snippet(`${JSON.stringify(name)}:`)));
   }
 
   chunkOf(bytes: Buffer, index: Int32Array): CsvChunk {
@@ -57,8 +61,9 @@ export class CsvFormat extends TextFormat {
 
   /** The scanner holds the row until the next call. */
   scanned(chunk: CsvChunk, row: number): CsvScanner {
-    if (this.isNewRow(chunk, row)) this.scanner.scanUpTo(chunk.view, chunk.start(row), chunk.end(row));
-    return this.scanner;
+    const scanner = (this.scanner ??= new CsvScanner(this.header.dialect));
+    if (this.isNewRow(chunk, row)) scanner.scanUpTo(chunk.view, chunk.start(row), chunk.end(row));
+    return scanner;
   }
 }
 

@@ -31,12 +31,13 @@ export function headerOf(cells: readonly string[], dialect: Dialect): CsvHeader 
   return { dialect, names, unnamed: written.map((name) => name === "") };
 }
 
+const folded = (name: string): string => name.trim().normalize().toLowerCase();
+
 /** The column of that name, or else the only one that differs from it in letter case. -1 if there is none. */
 export function columnOf(names: readonly string[], wanted: string): number {
   if (names.includes(wanted)) return names.indexOf(wanted);
-  const folded = (name: string): string => name.trim().normalize().toLowerCase();
-  const alike = names.flatMap((name, index) => (folded(name) === folded(wanted) ? [index] : []));
-  return alike.length === 1 ? alike[0] : names.indexOf(wanted.trim());
+  const [all, own] = [names.map(folded), folded(wanted)];
+  return all.includes(own) && all.indexOf(own) === all.lastIndexOf(own) ? all.indexOf(own) : names.indexOf(wanted.trim());
 }
 
 export function missingColumns(names: readonly string[], wanted: readonly string[]): string[] {
@@ -51,7 +52,10 @@ export function declaredSeparator(line: string): string | undefined {
 /** The ways to split a line, the likeliest first. Tabs in a file that is named for them leave no doubt. */
 export function dialectsOf(line: string, given: string | undefined, likely = ","): Dialect[] {
   const certain = given ?? (likely === "\t" && line.includes(likely) ? likely : undefined);
-  return (certain ? [certain] : [...new Set([likely, ...SEPARATORS])]).map((separator) => {
+  // Without quotes, the separators that the line lacks all give the same one cell, so the first stands for them.
+  const all = certain ? [certain] : [...new Set([likely, ...SEPARATORS])];
+  const lacking = line.includes('"') ? [] : all.filter((separator) => !line.includes(separator)).slice(1);
+  return all.filter((separator) => !lacking.includes(separator)).map((separator) => {
     const pieces = line.replace(/"[^"]*"/g, "q").split(separator);
     const isSpaced = pieces.slice(1).every((piece) => /^ +\S/.test(piece));
     const isAligned = pieces.slice(0, -1).every((piece) => piece.endsWith(" "));

@@ -5,6 +5,8 @@ import { onlyUtf8, WholeLines } from "../text/lines.js";
 /** After this many bytes without a line feed, carriage returns end the lines. No quote is followed for longer, either. */
 const LOOK_AHEAD = 2 ** 20;
 const STARTS_CELL = /^[,;|\t\r\n ]?$/;
+const LINE_END = /\n|\r+(?=[^\r\n])/g;
+const QUOTED_NAME_OR_LINE_END = /(?<![^,;|\t])"(?:[^"]{0,200}"|[^"]{0,200}$)|\n|\r+(?=[^\r\n])/g;
 
 /** The place of the quote that closes the one at `at`, or -1. */
 function closingQuote(text: string, at: number): number {
@@ -60,6 +62,13 @@ class ReturnLines implements ByteReader {
   }
 }
 
+/** A name in the header may have a line break of the other kind, so quoted ones are passed over. */
+function firstLineEnd(text: string, hasQuotes: boolean): string | undefined {
+  const marks = hasQuotes ? QUOTED_NAME_OR_LINE_END : LINE_END;
+  for (const [mark] of text.matchAll(marks)) if (!mark.startsWith('"')) return mark;
+  return undefined;
+}
+
 /** The first line shows how lines end. The scan of the rows copes with a few that end in another way. */
 export function csvLines(reader: LineReader, decoded: Decoded<unknown>, hasQuotes = true): ByteReader {
   const lines = new WholeLines(onlyUtf8(reader, decoded), decoded);
@@ -77,9 +86,7 @@ export function csvLines(reader: LineReader, decoded: Decoded<unknown>, hasQuote
     end: () => (returns ?? lines).end(),
   };
   return chosenByStart((start, complete) => {
-    // A name in the header may have a line break of the other kind.
-    const bare = hasQuotes ? start.replace(/(?<![^,;|\t])"(?:[^"]{0,200}"|[^"]{0,200}$)/g, "") : start;
-    const lineEnd = /\n|\r+(?=[^\r\n])/.exec(bare)?.[0];
+    const lineEnd = firstLineEnd(start, hasQuotes);
     if (!lineEnd && !complete) return undefined;
     if (lineEnd !== "\n" && start.includes("\r")) returns = new ReturnLines(lines, hasQuotes);
     return feeds;
