@@ -84,6 +84,11 @@ export class JoinOutput {
     this.function = spec.kind === "closure" ? new GuardedFunction(spec, context.name) : undefined;
   }
 
+  /** A user's function is given each result's time, and its failure names the origins of both records. */
+  get readsTimes(): boolean {
+    return this.needsTimes || this.spec.kind === "closure";
+  }
+
   /** Gives the groups' results. A function's last few may stay behind until `finish`. */
   *run(groups: SlotGroups, held: SlotRecords, keys: Pick<KeyTable, "keysOf">, substream: Substream): Generator<Batch> {
     const join = this.function?.guarded;
@@ -221,7 +226,7 @@ export class JoinOutput {
     const rights = this.hasLeftTimes ? lefts : this.rights;
     const { slots, windows } = this.groups;
     for (let at = 0; at < listed; at++) origins[at] = held.originOf(slots[lefts[at]] || slots[rights[at]]);
-    if (!this.needsTimes && this.spec.kind !== "closure") return;
+    if (!this.readsTimes) return;
     if (windows.length > 0) {
       for (let at = 0; at < listed; at++) times[at] = windows[groupNumbers[at]].end - 1;
     } else {

@@ -165,7 +165,7 @@ export class BatchJoin implements KeyedOperator {
   private *joinPartitions(input: KeyPartitions): Generator<Emission> {
     const { memory } = this.scope.context;
     const { blockBytes, partitions } = input.finish();
-    const [withLeft, rightsAlone] = [0, 1].map(() => new SpilledResults(memory, blockBytes));
+    const [withLeft, rightsAlone] = [0, 1].map(() => new SpilledResults(memory, blockBytes, this.output.readsTimes));
     for (const queues of partitions) {
       yield this.pause();
       if (!queues) continue;
