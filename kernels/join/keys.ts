@@ -130,10 +130,8 @@ function guessRecords(hashes: usize, guesses: usize, bytes: usize): void {
     const places = candidatesIn(homeOf(hash), hash);
     store<u32>(guesses + at, select(load<u32>(homeOf(hash) + 4 * (ctz(places) & 15)), NOTHING, places));
   }
-  for (let at: usize = 0; at < bytes; at += 4) {
-    const record = load<u32>(guesses + at);
-    sum += word(record) + word(nextRecord(record) - 1);
-  }
+  for (let at: usize = 0; at < bytes; at += 4) sum += word(load<u32>(guesses + at));
+  for (let at: usize = 0; at < bytes; at += 4) sum += word(nextRecord(load<u32>(guesses + at)) - 1);
   keepLoads(sum);
 }
 

@@ -75,6 +75,7 @@ function firstAt(near: u32, low: u32, high: u32, timeMs: f64, timeNanos: i32): u
 /** The slots are for the caller, who reads them next. */
 function prefetch(lists: usize, end: usize): void {
   let sum: u32 = 0;
+  for (let at = lists; at < end; at += 4) sum += word(load<u32>(at));
   for (; lists < end; lists += 4) {
     const record = load<u32>(lists);
     const near = word(record + LAST_FOUND);

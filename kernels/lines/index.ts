@@ -7,6 +7,8 @@ import { byteAt, LINE_FEED, QUOTE } from "../text/ascii";
 export { firstFreeAddress } from "../memory";
 
 const UNRESOLVED = -1;
+/** The text of so many lines is waited for together, and is still in the cache when it is copied. */
+const GROUP = 128;
 
 /**
  * Turns pairs of an entry's address and its text's address into spans: of the whole row, or else of the field with this
@@ -28,18 +30,35 @@ export function resolveSpans(spans: usize, rows: i32, field: i32): i32 {
     const isPlain = entry !== 0 && (lengthAndFlag & 1) === 1 && (field < 0 || span !== layout.NO_SPAN);
     store<u32>(at, isPlain ? load<u32>(at, 4) + load<u32>(entry, 4 * layout.ENTRY_START) + from : 0);
     store<i32>(at, isPlain ? length : UNRESOLVED, 4);
-  }
-  for (let at = spans; at < end; at += 8) {
-    const text = load<u32>(at);
-    const length = load<i32>(at, 4);
-    sum += load<u8>(text) + load<u8>(text + min(max(length, 0), 64));
-    // A cell needs no quotes in the output only if it had none in the input.
-    const isQuoted = length >= 0 && byteAt(text + length) === QUOTE;
-    if (isQuoted) store<i32>(at, UNRESOLVED, 4);
-    unresolved += <i32>(isQuoted || length < 0);
+    unresolved += <i32>!isPlain;
   }
   keepLoads(sum);
-  return unresolved;
+  return field < 0 ? unresolved : unresolved + leaveOutQuoted(spans, end);
+}
+
+/** A cell needs no quotes in the output only if it had none in the input. Returns how many did. */
+function leaveOutQuoted(spans: usize, end: usize): i32 {
+  let quoted = 0;
+  for (let at = spans; at < end; at += 8) {
+    const length = load<i32>(at, 4);
+    const isQuoted = <i32>(byteAt(load<u32>(at) + max(length, 0)) === QUOTE) & <i32>(length >= 0);
+    store<i32>(at, select(UNRESOLVED, length, isQuoted), 4);
+    quoted += isQuoted;
+  }
+  return quoted;
+}
+
+/** Brings the first three cache lines of some rows' spans into the cache, as far as the copy will read them. */
+function prefetch(spans: usize, rows: i32, columns: i32, step: i32): void {
+  let sum: u32 = 0;
+  for (let column = 0; column < columns; column++, spans += step) {
+    for (let span = spans, end = spans + 8 * rows; span < end; span += 8) {
+      const address = max(load<i32>(span), 0);
+      const last = load<i32>(span, 4) | 31;
+      sum += load<u8>(address) + load<u8>(address + min(last, 64)) + load<u8>(address + min(last, 128));
+    }
+  }
+  keepLoads(sum);
 }
 
 /**
@@ -53,6 +72,7 @@ export function writeLines(
 ): i32 {
   let to = out;
   for (let row = 0; row < rows; row++, spans += 8) {
+    if (row % GROUP === 0) prefetch(spans, min(GROUP, rows - row), columns, step);
     for (let span = spans, last = spans + columns * step; span < last; span += step) {
       const address = load<i32>(span);
       const from = select<usize>(own + ~address, address, address < 0);

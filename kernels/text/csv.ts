@@ -29,9 +29,17 @@ export function setCsvDialect(
   formulaStarts = formulaStartsAt;
 }
 
-// The structural index, as simdjson calls it: a bit for each of the 64 bytes from `block` on that may end a cell.
-let block: usize = 0;
-let structurals: u64 = 0;
+// The structural index, as simdjson calls it: the addresses of the bytes that may end a cell, for a stretch of the text.
+// Listing them ahead of the scan spares that a branch at the end of each block, which could not be predicted.
+const STRETCH_BYTES: usize = 2048;
+const STRUCTURALS = memory.data(4 * (<i32>STRETCH_BYTES + 16), 16);
+/** Follows the last address of a stretch. */
+const NO_MORE: usize = u32.MAX_VALUE;
+/** Where the list has the next address that the scan may need. */
+let cursor: usize = 0;
+/** The text from here up to `indexEnd` has yet to be listed. */
+let indexed: usize = 0;
+let indexEnd: usize = 0;
 
 function structuralsOf16(at: usize): u64 {
   const bytes = v128.load(at);
@@ -40,21 +48,46 @@ function structuralsOf16(at: usize): u64 {
   return <u32>i8x16.bitmask(v128.or(ends, others));
 }
 
-function indexBlock(at: usize): void {
-  block = at;
-  structurals =
-    structuralsOf16(at) |
-    (structuralsOf16(at + 16) << 16) |
-    (structuralsOf16(at + 32) << 32) |
-    (structuralsOf16(at + 48) << 48);
+function startIndex(at: usize): void {
+  indexed = at;
+  store<usize>((cursor = STRUCTURALS), NO_MORE);
 }
 
-function nextStructural(at: usize): usize {
-  while (at - block >= 64 || structurals >> (at - block) === 0) {
-    indexBlock(max(at, block + 64));
-    at = block;
-  }
-  return at + <usize>ctz(structurals >> (at - block));
+function listFour(to: usize, block: usize, bits: u64): u64 {
+  store<usize>(to, block + <usize>ctz(bits));
+  store<usize>(to, block + <usize>ctz((bits &= bits - 1)), 4);
+  store<usize>(to, block + <usize>ctz((bits &= bits - 1)), 8);
+  store<usize>(to, block + <usize>ctz((bits &= bits - 1)), 12);
+  return bits & (bits - 1);
+}
+
+/** Lists the next stretch that has any structural byte at or after `from`. */
+function indexFrom(from: usize): void {
+  let block = max(from, indexed);
+  let end = STRUCTURALS;
+  const last = min(block + STRETCH_BYTES, indexEnd);
+  do {
+    let bits =
+      structuralsOf16(block) |
+      (structuralsOf16(block + 16) << 16) |
+      (structuralsOf16(block + 32) << 32) |
+      (structuralsOf16(block + 48) << 48);
+    let to = end;
+    end += 4 * <usize>popcnt(bits);
+    do bits = listFour(to + 16, block, listFour(to, block, bits));
+    while ((to += 32) < end);
+    block += 64;
+  } while (block < last || end === STRUCTURALS);
+  store<usize>(end, NO_MORE);
+  indexed = block;
+}
+
+/** The place in the list of the first structural byte at or after `from`. */
+function seek(place: usize, from: usize): usize {
+  while (load<usize>(place) < from) place += 4;
+  if (load<usize>(place) !== NO_MORE) return place;
+  indexFrom(from);
+  return STRUCTURALS;
 }
 
 // What `scanRow` has found.
@@ -119,6 +152,7 @@ function scanRow(start: usize, textEnd: usize, bounds: usize, room: i32): usize 
   let count = 0;
   let at = start;
   let stop = 0;
+  let place = cursor;
   lines = 1;
   invalidAt = 0;
   isPlain = !skipsSpaces;
@@ -126,7 +160,7 @@ function scanRow(start: usize, textEnd: usize, bounds: usize, room: i32): usize 
     if (skipsSpaces) at = passSpaces(at);
     const isQuoted = byteAt(at) === quote;
     const from = at + <usize>isQuoted;
-    let to = (at = nextStructural(from));
+    let to = (at = load<usize>((place = seek(place, from))));
     let flag = 0;
     if (isQuoted) {
       if (hasBackslashes) {
@@ -134,7 +168,7 @@ function scanRow(start: usize, textEnd: usize, bounds: usize, room: i32): usize 
         if (find(BACKSLASH, from, to) < to) isPlain = false;
         if (min(find(BACKSLASH, from, to), find(QUOTE, from, to)) < to) flag = layout.HAS_ESCAPES;
       }
-      for (; byteAt(to) !== QUOTE || byteAt(to + 1) === QUOTE; to = nextStructural(to + 1)) {
+      for (; byteAt(to) !== QUOTE || byteAt(to + 1) === QUOTE; to = load<usize>((place = seek(place, to + 1)))) {
         if (to + 1 === textEnd) return 0;
         if (byteAt(to) === LINE_FEED) lines++;
         if (byteAt(to) !== QUOTE) continue;
@@ -156,7 +190,9 @@ function scanRow(start: usize, textEnd: usize, bounds: usize, room: i32): usize 
     }
     count++;
     at++;
+    place += 4;
   } while (stop === separator);
+  cursor = place;
   cells = count;
   rowEnd = at - 1;
   if (stop === LINE_FEED) return at;
@@ -248,7 +284,7 @@ function passUnclosed(start: usize, end: usize, comments: i32): usize {
   cells = 0;
   const isSkipped = byteAt(start) === HASH && isComment(start, false, comments);
   addNote(isSkipped ? layout.SKIPPED_ROW : layout.UNCLOSED_QUOTE, start, rowEnd, 1, <i32>(end - start));
-  indexBlock(next);
+  startIndex(next);
   return next;
 }
 
@@ -263,7 +299,8 @@ export function scanCsv(
   comments: i32, isLast: bool, bounds: usize,
 ): usize {
   width = columns;
-  indexBlock(start);
+  indexEnd = end;
+  startIndex(start);
   for (let next: usize = 0; start < end && !isFull(); start = next) {
     const isOneLine = start < strayEnd;
     const textEnd = isOneLine ? find(LINE_FEED, start, end) + 1 : end;
@@ -292,7 +329,8 @@ export function scanCsv(
 
 /** Describes one row at `out`, with the bounds of up to `room` cells. Returns its length, or 0 if its quotes stay open. */
 export function scanCsvRow(start: usize, end: usize, out: usize, room: i32): usize {
-  indexBlock(start);
+  indexEnd = end;
+  startIndex(start);
   const next = scanRow(start, end, out + 4 * layout.ROW_BOUNDS, room);
   if (next === 0) return 0;
   store<i32>(out, cells, 4 * layout.ROW_CELLS);

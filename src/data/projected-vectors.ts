@@ -15,7 +15,7 @@ export interface SideRows {
 /** Takes over both arrays. A record that is a value of its own becomes a row of an ObjectChunk. */
 export function sideRowsOf(values: unknown[], rows: Int16Array): SideRows {
   let objects: ObjectChunk | undefined;
-  for (let at = 0; at < values.length; at++) {
+  for (let at = rows.indexOf(NO_ROW); at >= 0 && at < values.length; at++) {
     if (rows[at] !== NO_ROW || values[at] === null) continue;
     objects ??= new ObjectChunk(values.slice());
     values[at] = objects;

@@ -28,7 +28,6 @@ export interface FilePiece extends Piece {
 interface FilePlace {
   readonly fd: number;
   readonly offset: number;
-  readonly isFirst: boolean;
 }
 
 /** Plain data. */
@@ -52,19 +51,27 @@ function cutAfter(bytes: Buffer, nominal: number): number {
   return nominal + bytes.subarray(nominal, nominal + LOOK_AHEAD).indexOf(LINE_FEED) + 1;
 }
 
-function readPiece(
-  { fd, offset, isFirst }: FilePlace,
-  blocks: Blocks | undefined,
-): FilePiece & { startsLine: boolean } {
-  const buffer = blocks ? Buffer.from(blocks.memory, blocks.rows, TEXT_BYTES) : Buffer.allocUnsafeSlow(TEXT_BYTES);
+/** Gives the part of the buffer that it has filled, which is all of it unless the file has ended. */
+function readAt({ fd, offset }: FilePlace, buffer: Buffer): Buffer {
   let length = 0;
   for (let got = -1; got !== 0 && length < buffer.length; length += got) {
     got = readSync(fd, buffer, length, buffer.length - length, offset + length);
   }
-  const read = buffer.subarray(0, length);
-  const isLast = length < buffer.length;
-  const from = isFirst ? 0 : cutAfter(read, 0);
-  const bytes = read.subarray(from, isLast ? length : cutAfter(read, PIECE_BYTES));
+  return buffer.subarray(0, length);
+}
+
+/** The bytes from a place up to the start of the piece there, which are the rest of a line. */
+export function bytesBeforePiece(place: FilePlace): Buffer {
+  const read = readAt(place, Buffer.allocUnsafeSlow(LOOK_AHEAD));
+  return read.subarray(0, cutAfter(read, 0));
+}
+
+function readPiece(place: FilePlace, blocks: Blocks | undefined): FilePiece & { startsLine: boolean } {
+  const buffer = blocks ? Buffer.from(blocks.memory, blocks.rows, TEXT_BYTES) : Buffer.allocUnsafeSlow(TEXT_BYTES);
+  const read = readAt(place, buffer);
+  const isLast = read.length < buffer.length;
+  const from = cutAfter(read, 0);
+  const bytes = read.subarray(from, isLast ? read.length : cutAfter(read, PIECE_BYTES));
   return { bytes, isLast, startsLine: from > 0 };
 }
 

@@ -5,12 +5,14 @@ import type { ScanSettings } from "../../formats/text/scan.js";
 import { copyShared } from "../../util/byte-writer.js";
 import { PieceLender } from "./piece-lender.js";
 import { borrowHelpers, type ScanHelper } from "./scan-helpers.js";
-import { type FilePiece, type Piece, PIECE_BYTES, type PieceTask, scanPiece } from "./scan-piece.js";
+import { bytesBeforePiece, type FilePiece, type Piece, PIECE_BYTES, type PieceTask, scanPiece } from "./scan-piece.js";
 
 /** One thread scans less than this in the time that another takes to start. */
 const LEAST_BYTES = 16 * 2 ** 20;
 /** How many pieces a helper may have to do. They keep it busy while the job's thread collects garbage. */
 const MOST_BACKLOG = 8;
+/** Waking a helper that is ahead of the job takes a fifth as long as scanning a piece, so it is woken for several. */
+const LEAST_DEALT = 4;
 
 export interface OpenFile {
   readonly fd: number;
@@ -51,8 +53,9 @@ function* piecesOfFile(
   settings: ScanSettings,
   lender: PieceLender | undefined,
 ): Generator<Pending> {
+  yield unscanned(bytesBeforePiece({ fd, offset: start }));
   for (let offset = start; ; offset += PIECE_BYTES)
-    yield { task: { text: { fd, offset, isFirst: offset === start }, settings, blocks: lender?.takeBlocks() } };
+    yield { task: { text: { fd, offset }, settings, blocks: lender?.takeBlocks() } };
 }
 
 /** Copies the whole lines of each chunk into the heap. */
@@ -98,9 +101,10 @@ export async function* scannedPieces(
   const begin = async (): Promise<Pending> => queue[queue.push((await pieces.next()).value) - 1];
   try {
     for (;;) {
+      const hasRoom = queue.length <= mostAhead - LEAST_DEALT;
       for (const helper of helpers) {
         helper.poll();
-        while (helper.isReady && helper.backlog < MOST_BACKLOG && queue.length < mostAhead) {
+        while (hasRoom && helper.isReady && helper.backlog < MOST_BACKLOG && queue.length < mostAhead) {
           const pending = await begin();
           if (pending.task) assign(pending, helper);
         }

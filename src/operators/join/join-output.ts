@@ -137,7 +137,10 @@ export class JoinOutput {
   private stamped(substream: Substream, { values, rows, chunk }: Partial<Batch>): Batch {
     const { groupNumbers, listed, times, nanos, origins, watermarks } = this;
     const groupWatermarks = this.groups.watermarks;
-    for (let at = 0; at < listed; at++) watermarks[at] = groupWatermarks[groupNumbers[at]];
+    const firstMs = groupWatermarks[groupNumbers[0]];
+    // Watermarks never go back, so if the last is the first, all are.
+    if (firstMs === groupWatermarks[groupNumbers[listed - 1]]) watermarks.fill(firstMs, 0, listed);
+    else for (let at = 0; at < listed; at++) watermarks[at] = groupWatermarks[groupNumbers[at]];
     const progress = { substream, watermarkMs: watermarks[listed - 1], idle: false };
     return batchOf(progress, { values, rows, chunk, times, nanos, origins, watermarks });
   }

@@ -4,11 +4,6 @@ import type { Loan } from "../../../data/loan.js";
 import { areInLine, NEXT_LINE } from "../../../data/origin.js";
 import { NO_PROGRESS } from "../../order/spill-queue.js";
 
-function areAllInWords(keys: readonly unknown[]): boolean {
-  for (let index = 0; index < keys.length; index++) if (keys[index] !== undefined) return false;
-  return true;
-}
-
 /** One batch of a batch join. Its records have the slots from `first` on. */
 export class HeldBatch {
   readonly end: number;
@@ -43,7 +38,7 @@ export class HeldBatch {
     this.side = batch.sides[0];
     this.times = times[cut](0, length);
     this.nanos = nanos?.[cut](0, length);
-    this.keys = stays && areAllInWords(keys) ? undefined : keys;
+    this.keys = stays && keys.every((key) => key === undefined) ? undefined : keys;
     this.chunk = chunk;
     this.firstRow = rows[0];
     this.values = chunk ? undefined : values;

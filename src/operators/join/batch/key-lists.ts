@@ -33,12 +33,11 @@ function writeKeyWords(key: unknown, out: ByteWriter): void {
 
 /** Writes the keys that are not in words yet, and gives each its offset. `out` is to follow the word at `base`. */
 function writeValueKeys(keys: readonly unknown[], offsets: Int32Array, base: number, out: ByteWriter): void {
-  for (let index = 0; index < keys.length; index++) {
-    const key = keys[index];
-    if (key === undefined) continue;
+  keys.forEach((key, index) => {
+    if (key === undefined) return;
     offsets[index] = key === null ? NULL_KEY : base + out.length / 4;
     if (key !== null) writeKeyWords(key, out);
-  }
+  });
 }
 
 /** The distinct keys of a batch join. Each has a list for each side, which is known by a number: see join-layout.ts. */
