@@ -2,6 +2,7 @@ import type { RecordWatcher } from "../contracts/watch.js";
 import { type Batch, BATCH_SIZE, LEFT, nanosAt, RIGHT } from "../data/batch.js";
 import { type Chunk, NO_ROW, recordOf, type RowReference } from "../data/chunk.js";
 import type { SideLedger } from "../data/ledger.js";
+import { prefetchRows } from "../data/prefetch.js";
 import { pointAt, readSpilled, SpilledChunk } from "../storage/spilled-chunk.js";
 import { grown, IntList } from "../util/growable.js";
 import { Arrivals } from "./arrivals.js";
@@ -147,6 +148,7 @@ export class HeldRecords {
     if (length > this.gatheredRows.length) this.gatheredRows = grown(this.gatheredRows, length);
     const { gatheredRows } = this;
     for (let at = 0; at < length; at++) gatheredRows[at] = rows[slots[at]];
+    prefetchRows(records, gatheredRows);
     for (let at = 0; at < length; at++) {
       if (gatheredRows[at] === NO_ROW) continue;
       const chunk = records[at] as Chunk;

@@ -178,6 +178,7 @@ function scalarJson(value: unknown): string {
 function writeValue(value: unknown, out: ByteWriter): void {
   if (typeof value === "string") writeString(value, out);
   else if (typeof value === "object" && value !== null) writeObject(value, out);
+  else if (typeof value === "number" && (value | 0) === value) out.decimal(value);
   else out.plainAscii(scalarJson(value), NONE_REFUSED);
 }
 

@@ -132,7 +132,7 @@ class IntegerVector extends FixedVector {
 
   protected override valueFound(): number | bigint {
     const { type, data } = this;
-    return integerAt(data.view, data.from, widthOf(type), type.kind !== "int" || type.isSigned);
+    return integerAt(data.view, data.from, data.to - data.from, type.kind !== "int" || type.isSigned);
   }
 }
 

@@ -11,11 +11,6 @@ import { CsvChunk } from "./csv-chunk.js";
 import type { CsvStyle } from "./csv-quoting.js";
 import { ProjectedCsv } from "./projected-csv.js";
 
-function textOf(value: unknown): string {
-  if (typeof value === "string") return value;
-  return Number.isSafeInteger(value) ? String(value) : (textOfValue(toJson(value)) ?? "");
-}
-
 function hasFields(record: unknown): record is Record<string, unknown> {
   if (typeof record !== "object" || record === null || Symbol.iterator in record) return false;
   return record.constructor === Object || !types.isDate(record);
@@ -44,6 +39,8 @@ export class CsvEncoder implements Encoder {
   private readonly known: Set<string>;
   private readonly lastNames: string[] = [];
   private readonly separator: number;
+  /** False where the separator may be a part of a number, which then needs quotes. */
+  private readonly numbersArePlain: boolean;
   private readonly projections = new Map<string, ProjectedCsv>();
 
   /** `columns` picks the fields to write. Without it, each field that comes gets a column. */
@@ -53,6 +50,7 @@ export class CsvEncoder implements Encoder {
   ) {
     this.known = new Set(columns);
     this.separator = csv.separator.charCodeAt(0);
+    this.numbersArePlain = !/[\d-]/.test(csv.separator);
   }
 
   encode(records: Rows, out: ByteWriter, ends?: Int32Array): readonly string[] {
@@ -80,9 +78,15 @@ export class CsvEncoder implements Encoder {
     for (const name in record) {
       if (name !== columns[cell] || !Object.prototype.hasOwnProperty.call(record, name)) break;
       if (cell++ > 0) out.byte(this.separator);
-      this.csv.writeText(textOf(record[name]), out);
+      this.writeCell(record[name], out);
     }
     return cell;
+  }
+
+  private writeCell(value: unknown, out: ByteWriter): void {
+    if (typeof value === "string") this.csv.writeText(value, out);
+    else if (typeof value === "number" && (value | 0) === value && this.numbersArePlain) out.decimal(value);
+    else this.csv.writeText(textOfValue(toJson(value)) ?? "", out);
   }
 
   private encodeObjects(records: readonly unknown[], out: ByteWriter, ends?: Int32Array): string[] {
@@ -95,8 +99,8 @@ export class CsvEncoder implements Encoder {
       const cells: readonly unknown[] = isNamed ? columns : Array.isArray(record) ? record : [record];
       for (let cell = isNamed ? this.writeInOrder(record, columns, out) : 0; cell < cells.length; cell++) {
         if (cell > 0) out.byte(this.separator);
-        if (!isNamed) this.csv.writeText(textOf(cells[cell]), out);
-        else if (Object.hasOwn(record, columns[cell])) this.csv.writeText(textOf(record[columns[cell]]), out);
+        if (!isNamed) this.writeCell(cells[cell], out);
+        else if (Object.hasOwn(record, columns[cell])) this.writeCell(record[columns[cell]], out);
       }
       // An empty line would be no row at all.
       if (out.length === start) out.text('""');

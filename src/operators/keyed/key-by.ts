@@ -15,7 +15,7 @@ import { NO_ROW, recordOf } from "../../data/chunk.js";
 import type { KeyWords } from "../../data/key-words.js";
 import { hashKey, hashText, isCompleteKey } from "../../data/keys.js";
 import type { SideLedger } from "../../data/ledger.js";
-import { prefetchKeys, prefetchRows } from "../../data/prefetch.js";
+import { prefetchKeys } from "../../data/prefetch.js";
 import { isClosure, type KeyExpr } from "../../plan/expr.js";
 import { printable, quoted, UsageError } from "../../util/errors.js";
 import { IntList } from "../../util/growable.js";
@@ -217,13 +217,12 @@ export class KeyBy implements Operator {
   /** Only a join can take keys in words, and only from a side whose keys are usually text. */
   private wordsOf(batch: Batch): KeyWords {
     const { copied, types } = this;
-    const { values, rows, chunk, sides, keyWords, keyOffsets, hashes } = batch;
+    const { values, sides, keyWords, keyOffsets, hashes } = batch;
     if (keyWords.length > 0 && isText(types.usualKey(sides[0]))) {
       copied.hashes.set(hashes.subarray(0, values.length));
       return { words: keyWords, offsets: keyOffsets, hashes: copied.hashes };
     }
     copied.clear(values.length);
-    if (this.takesChunks && !chunk) prefetchRows(values, rows);
     for (const [side, reader] of this.readers.entries()) {
       if (this.holdsRecords && this.takesChunks && isText(types.usualKey(side))) reader.copyWords(batch, side, copied);
     }

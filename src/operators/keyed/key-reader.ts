@@ -1,5 +1,5 @@
 import type { Batch } from "../../data/batch.js";
-import { type Chunk, NO_ROW } from "../../data/chunk.js";
+import { type Chunk, MAX_CHUNK_ROWS, NO_ROW } from "../../data/chunk.js";
 import { copyKeys } from "../../data/key-words.js";
 import { type Field, fieldNamed } from "../../data/schema.js";
 import type { Vector } from "../../data/vector.js";
@@ -53,6 +53,20 @@ function readerOf(expr: KeyExpr): Read {
   }
 }
 
+const listed = new Int16Array(MAX_CHUNK_ROWS);
+
+/** The indexes of one side's rows of chunks, or of both sides'. They hold until the next call. */
+function rowIndexesOf({ values: { length }, rows, sides }: Batch, side: number | undefined): Int16Array {
+  const wanted = side === undefined ? 0b11 : 1 << side;
+  let count = 0;
+  // The sides of a merged batch take turns at random, so this has no branch.
+  for (let index = 0; index < length; index++) {
+    listed[count] = index;
+    count += (wanted >> sides[index]) & (~rows[index] >>> 31);
+  }
+  return listed.subarray(0, count);
+}
+
 /** Evaluates a key expression. A closure must be given objects, and never the rows of a chunk. */
 export class KeyReader {
   readonly read: Read;
@@ -73,13 +87,12 @@ export class KeyReader {
    * Adds to `into` the words of one side's records, or of all, so that no string is made for a key that is text in a chunk.
    * It leaves any other key's offset 0.
    */
-  copyWords({ values, rows, sides }: Batch, side: number | undefined, into: KeyWordsBuilder): void {
+  copyWords(batch: Batch, side: number | undefined, into: KeyWordsBuilder): void {
+    const { values, rows } = batch;
     const { parts, text } = this;
-    const indexes: number[] = [];
-    for (let index = 0; index < values.length; index++) {
-      if (rows[index] !== NO_ROW && (side === undefined || sides[index] === side)) indexes.push(index);
-    }
-    if (parts.length === 0 || indexes.length === 0) return;
+    if (parts.length === 0) return;
+    const indexes = rowIndexesOf(batch, side);
+    if (indexes.length === 0) return;
     const size = 2 * parts.length * indexes.length;
     const spans = size <= this.spans.length ? this.spans : (this.spans = grown(this.spans, size));
     for (const [part, { field, asText }] of parts.entries()) {

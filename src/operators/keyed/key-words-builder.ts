@@ -18,7 +18,7 @@ export class KeyWordsBuilder {
   }
 
   /** `indexes` has the place in the batch of each of the added rows. */
-  add({ words, offsets, hashes }: KeyWords, indexes: readonly number[]): void {
+  add({ words, offsets, hashes }: KeyWords, indexes: Int16Array): void {
     const { list } = this;
     const base = list.length;
     list.reserve(words.length);

@@ -1,5 +1,6 @@
 import { BATCH_SIZE, type Columns, nanosAt } from "../../data/batch.js";
 import { compareOrigins } from "../../data/origin.js";
+import { prefetchRows } from "../../data/prefetch.js";
 import { addressOf, batchOfAddress, indexOfAddress } from "./addresses.js";
 import type { StoredBatch, Waiting } from "./stored-batch.js";
 import { copyItems, sortUpTo, TimedItems } from "./time-sort.js";
@@ -60,6 +61,7 @@ export class TimeOrder {
       active[handle] = undefined;
       this.freeHandles.push(handle);
     }
+    prefetchRows(values, columns.rows);
     return values;
   }
 
