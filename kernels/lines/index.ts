@@ -41,7 +41,7 @@ function leaveOutQuoted(spans: usize, end: usize): i32 {
   let quoted = 0;
   for (let at = spans; at < end; at += 8) {
     const length = load<i32>(at, 4);
-    const isQuoted = <i32>(byteAt(load<u32>(at) + max(length, 0)) === QUOTE) & <i32>(length >= 0);
+    const isQuoted = (<i32>(byteAt(load<u32>(at) + max(length, 0)) === QUOTE)) & (<i32>(length >= 0));
     store<i32>(at, select(UNRESOLVED, length, isQuoted), 4);
     quoted += isQuoted;
   }

@@ -113,7 +113,8 @@ export async function refuseOverwrites(
   const written = pathsOf(outputs.map(({ location }) => location)).map((path) => filesAt(path, plan));
   const matched = await amongInputs(inputs, written);
   // An output that has yet to be made is none of the files that an input lists now.
-  const mayBeListed = outputs.some(({ location }) => location?.kind === "stdio") || written.some(([path]) => statusIfAny(path));
+  const mayBeListed =
+    outputs.some(({ location }) => location?.kind === "stdio") || written.some(([path]) => statusIfAny(path));
   let uses: Map<string | undefined, string> | undefined;
   for (const { location, subject, use } of outputs) {
     const identity = location && identityOf(location, STDOUT);

@@ -1,6 +1,5 @@
 import type { Chunk } from "../data/chunk.js";
 import type { KeyWords } from "../data/key-words.js";
-import { fieldNamed } from "../data/schema.js";
 import type { Rejected, SourceBatch } from "./source.js";
 
 /** A source's batch that is one chunk. The runtime takes the chunk, and any other reader sees ordinary records. */
@@ -26,20 +25,6 @@ export class ChunkBatch<T> implements SourceBatch<T> {
     const { lineNumbers: numbers } = this;
     if (typeof numbers !== "number") return numbers;
     return (this.counted ??= Array.from({ length: this.chunk.size }, (_, row) => numbers + row));
-  }
-
-  /** The same rows in a chunk with more columns. They keep the keys and the times that were read with them. */
-  withChunk(chunk: Chunk, timeField: string | undefined): ChunkBatch<T> {
-    const batch = new ChunkBatch<T>(chunk, this.lineNumbers, this.offsets, this.emptyIsMissing);
-    const field = timeField === undefined ? undefined : fieldNamed(timeField);
-    if (field) chunk.vector(field).times = this.chunk.vector(field).times;
-    batch.keys = this.keys;
-    batch.rejected = this.rejected;
-    batch.onPassed = () => {
-      if (field) chunk.vector(field).times = undefined;
-      this.onPassed?.();
-    };
-    return batch;
   }
 
   get records(): readonly T[] {

@@ -42,7 +42,10 @@ function extendTyped({ spec }: TypedFormat, constants: readonly ConstantColumn[]
     fields: [...spec.fields, ...constants.map(({ name }) => ({ name, type: STRING_TYPE }))],
   });
   return ({ size, columns, loan }) => {
-    const chunk = new TypedChunk(format, size, [...columns, ...constants.map(({ value }) => columnOfValue(value, size))]);
+    const chunk = new TypedChunk(format, size, [
+      ...columns,
+      ...constants.map(({ value }) => columnOfValue(value, size)),
+    ]);
     chunk.loan = loan;
     return chunk;
   };
@@ -75,7 +78,9 @@ function extendCsv(own: CsvFormat, constants: readonly ConstantColumn[], named: 
   const format = new CsvFormat({ dialect, names, unnamed }, { ...own.options, ...named });
   const csv = { dialect, columns: names.length, fieldColumns: format.columns, header: "", comments: NO_COMMENTS };
   const quote = (cell: string): string => quoteCell(cell, separator);
-  const end = new Snippet(constants.map(({ value }) => separator + quote(value ?? own.options.nullText ?? "")).join(""));
+  const end = new Snippet(
+    constants.map(({ value }) => separator + quote(value ?? own.options.nullText ?? "")).join(""),
+  );
   return (chunk) =>
     rewritten(chunk, format, csv, end.length, (row, out) => {
       if (chunk.isPlain(row)) chunk.copyRow(row, out);

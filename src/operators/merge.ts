@@ -52,7 +52,8 @@ export class Merge implements Operator {
     if (message.kind === "batch") this.countLead(input, message);
     yield* this.merge(message, input);
     this.forgetLeadBehindWatermark();
-    if (this.inputs.findLast(({ closed }) => !closed) === undefined) yield { kind: "close", substream: this.substream };
+    // A folder's thousands of files close from the first on, so the search starts at the last.
+    if (!this.inputs.findLast(({ closed }) => !closed)) yield { kind: "close", substream: this.substream };
   }
 
   forgetLeadBehindWatermark(): void {

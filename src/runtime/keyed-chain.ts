@@ -151,7 +151,7 @@ function indexParts(node: JoinNode, { scope, keyBy, preview }: Core, { plan, con
     takeLargeBatches: !place && followers.every((next) => next.kind === "sink" && next.sink.writeRows !== undefined),
   });
   const onLeftKnown = canFilterRights(plan, node)
-    ? (left: Iterable<Batch>): void => step.filterRights(keyBy.hashesAhead(left))
+    ? (left: Iterable<Batch>): void => step.filterRights(() => keyBy.hashesAhead(left))
     : undefined;
   const merge = new InputOrder({ mergesThreads: !!place, preview, onLeftKnown }, context.memory);
   const input = { reader: merge, newMerge: () => new InputOrder({ mergesThreads: false }, context.memory) };

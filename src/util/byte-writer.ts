@@ -83,7 +83,8 @@ export class ByteWriter {
     let rest = Math.abs(value) >>> 0;
     let digits = 1;
     for (let limit = 10; limit <= rest; limit *= 10) digits++;
-    for (let at = (this.length += digits); digits > 0; digits--, rest = (rest / 10) >>> 0) bytes[--at] = ZERO + (rest % 10);
+    for (let at = (this.length += digits); digits > 0; digits--, rest = (rest / 10) >>> 0)
+      bytes[--at] = ZERO + (rest % 10);
   }
 
   raw(bytes: Uint8Array): void {

@@ -17,6 +17,13 @@ export function readInto(buffer: Uint8Array, path: string, from: number): number
   }
 }
 
+const scratch = Buffer.allocUnsafe(4096);
+
+/** As `bytesAt`, for up to 4 KB, which hold until the next call. A buffer of their own would cost as much as the read. */
+export function peekAt(path: string, from: number, length: number): Buffer {
+  return scratch.subarray(0, readInto(scratch.subarray(0, length), path, from));
+}
+
 /** Up to so many bytes. */
 export function bytesAt(path: string, from: number, length: number): Buffer {
   const buffer = Buffer.allocUnsafeSlow(length);

@@ -28,6 +28,20 @@ test("reads what csv-parse reads, wherever the bytes are cut", () => {
   );
 });
 
+test("reads cells of kilobytes, with no separator in them or with nothing else", () => {
+  const run = fc.tuple(fc.constantFrom("a", ",", '"', "\r\n", "é"), fc.nat(5000)).map(([unit, n]) => unit.repeat(n));
+  const long = fc.array(run, { maxLength: 2 }).map((runs) => runs.join(""));
+  const written = (text: string) => (/[",\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
+  fc.assert(
+    fc.property(fc.array(fc.record({ a: fc.constant("x"), b: long, c: long }), { maxLength: 5 }), (rows) => {
+      const text = `a,b,c\n${rows.map(({ a, b, c }) => `${[a, b, c].map(written).join()}\n`).join("")}`;
+      const { records, rejected } = readPieces(csv({ rows: { fields: [], quotes: true } }), [Buffer.from(text)]);
+      expect([records, rejected]).toEqual([rows, []]);
+    }),
+    { seed: 3, numRuns: 100 },
+  );
+});
+
 const outcome = (settings, pieces) => {
   try {
     return readPieces(csv(settings), pieces);

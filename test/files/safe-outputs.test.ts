@@ -99,6 +99,16 @@ describe("before anything is written, a job is refused", () => {
     expect([readdirSync(at("in")), textOf(at("in/a.jsonl"))]).toEqual([["a.jsonl"], ROW]);
   });
 
+  test.each([
+    ["../../out", "a folder"],
+    ["../../out/new.jsonl", "the file"],
+  ])("whose input has, deep down, the link %s to %s that it writes", async (target) => {
+    const folder = tempFolder({ "in/deep/a.jsonl": ROW, "out/old.jsonl": ROW });
+    symlinkSync(target, join(folder, "in/deep/link"));
+    const job = copy(jsonSource(join(folder, "in")), [jsonSink(join(folder, "out/new.jsonl"))]);
+    await expect(job).rejects.toThrow("among the files that an input lists");
+  });
+
   test("whose checkpoints or dead letters it would read, but not if the input passes them over", async () => {
     const folder = tempFolder({ "a.jsonl": ROW });
     const run = (input: string, options: EnvironmentOptions, output = join(tempFolder(), "out")) =>

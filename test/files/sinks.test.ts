@@ -23,6 +23,15 @@ test("CSV quotes cells, and keeps formulas as text", async () => {
   expect(raw.text).toBe("a\n=1+1\n");
 });
 
+test("numbers are written as JSON.stringify writes them, and in quotes if they have the separator", async () => {
+  const edges = [0, 9, 10, 99, 100, 10 ** 9 - 1, 10 ** 9, 2 ** 31 - 1, 2 ** 31, 2 ** 31 + 1, 2 ** 53, 1e21, 0.5];
+  const numbers = edges.flatMap((number) => [number, -number]);
+  const lines = numbers.map((number) => `${JSON.stringify(number)}\n`).join("");
+  expect((await written(numbers, jsonSink)).text).toBe(lines);
+  expect((await written(numbers, csvSink)).text).toBe(lines);
+  expect((await written([[-1, 1]], (path) => csvSink(path, { separator: "-" }))).text).toBe('"-1"-1\n');
+});
+
 test("JSON drops nothing", async () => {
   const { text } = await written([{ id: 2n ** 63n, set: new Set([1]), n: NaN, at: new Date(0) }], jsonSink);
   expect(text).toBe('{"id":9223372036854775808,"set":[1],"n":"NaN","at":"1970-01-01T00:00:00.000Z"}\n');

@@ -3,7 +3,7 @@ import { type BigIntStats, fstatSync, openSync, readFileSync, statSync } from "n
 import { constants, type FileHandle, open } from "node:fs/promises";
 import type { ReadContext } from "../../contracts/source.js";
 import { BATCH_SIZE } from "../../data/batch.js";
-import { bytesAt, filled } from "../../util/read-at.js";
+import { bytesAt, filled, peekAt } from "../../util/read-at.js";
 import { STRIPE_BYTES } from "./document-parts.js";
 import { CHUNK_BYTES, type InputBytes } from "./document.js";
 
@@ -82,9 +82,9 @@ export function statusIfAny(path: string | number): BigIntStats | undefined {
   }
 }
 
-/** Up to so many of a regular file's first bytes, as Latin-1. */
+/** Up to so many of a regular file's first bytes, and at most 4 KB, as Latin-1. */
 export function startOfFile(path: string, length: number): string {
-  return bytesAt(path, 0, length).toString("latin1");
+  return peekAt(path, 0, length).toString("latin1");
 }
 
 /** It reads one chunk ahead. */

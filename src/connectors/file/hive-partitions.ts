@@ -5,6 +5,7 @@ import { ChunkBatch } from "../../contracts/chunk-batch.js";
 import type { ReadContext, SourceBatch } from "../../contracts/source.js";
 import type { Chunk } from "../../data/chunk.js";
 import { ALL_FIELDS } from "../../data/projection.js";
+import { fieldNamed } from "../../data/schema.js";
 import { addingColumns, type ConstantColumn } from "../../formats/constant-columns.js";
 import { columnOf } from "../../formats/csv/csv-header.js";
 import type { FileReader } from "./input-files.js";
@@ -32,6 +33,19 @@ function folderColumnsOf(table: string, file: string): ConstantColumn[] {
   return Array.from(values, ([name, value]) => ({ name, value }));
 }
 
+/** The same rows in a chunk with more columns. They keep the keys and the times that were read with them. */
+function withChunk<T>(batch: ChunkBatch<T>, chunk: Chunk, timeField: string | undefined): ChunkBatch<T> {
+  const { lineNumbers, offsets, emptyIsMissing, keys, rejected } = batch;
+  const [from, to] =
+    timeField === undefined ? [] : [batch.chunk, chunk].map((each) => each.vector(fieldNamed(timeField)));
+  if (to) to.times = from.times;
+  const onPassed = (): void => {
+    if (to) to.times = undefined;
+    batch.onPassed?.();
+  };
+  return Object.assign(new ChunkBatch<T>(chunk, lineNumbers, offsets, emptyIsMissing), { keys, rejected, onPassed });
+}
+
 async function* withColumns<T>(
   constants: readonly ConstantColumn[],
   context: ReadContext,
@@ -52,7 +66,7 @@ async function* withColumns<T>(
     else {
       const chunk = extend(batch.chunk);
       preview?.(chunk);
-      yield batch.withChunk(chunk, timeField);
+      yield withChunk(batch, chunk, timeField);
     }
   }
 }

@@ -143,7 +143,7 @@ export function fileSource<T>(path: string, read: FileReader<T>, { follows, enco
     // Batch mode starts on a folder's later files only as results go out, and by then the output's header may have gone.
     if (mode === "batch" && partition !== first && context.selected?.includes(ALL_FIELDS))
       await previews.show(file, context);
-    const batches = whileUnchanged(read(file, bytesOfFile(file, context), context), check, size);
+    const batches = whileUnchanged(() => read(file, bytesOfFile(file, context), context), check, size);
     return partition === first || context.position ? started(batches, context.signal) : batches;
   }
 

@@ -4,7 +4,7 @@ import { crc32 } from "node:zlib";
 import type { SourceBatch } from "../../contracts/source.js";
 import { LINE_FEED } from "../../formats/decoder.js";
 import { printable, WatersmeetError } from "../../util/errors.js";
-import { bytesAt } from "../../util/read-at.js";
+import { peekAt } from "../../util/read-at.js";
 import { changedSinceCheckpoint } from "./document-parts.js";
 import { statusIfAny } from "./file-bytes.js";
 import { isGzipped } from "./file-formats.js";
@@ -16,9 +16,9 @@ export function watchFile(file: string, status: BigIntStats): () => void {
   let known = status;
   const size = Number(known.size);
   const length = Math.min(size, END_BYTES);
-  const ends = (): number => crc32(bytesAt(file, size - length, length), crc32(bytesAt(file, 0, length)));
+  const ends = (): number => [0, size - length].reduce((sum, from) => crc32(peekAt(file, from, length), sum), 0);
   const endsAtFirst = ends();
-  const endsLine = (end: number): boolean => end === 0 || bytesAt(file, end - 1, 1)[0] === LINE_FEED;
+  const endsLine = (end: number): boolean => end === 0 || peekAt(file, end - 1, 1)[0] === LINE_FEED;
   return () => {
     const now = statusIfAny(file);
     // A file that is deleted either can still be read whole, or fails to open.
@@ -44,14 +44,17 @@ export function checkedSize(file: string, status: BigIntStats, position: unknown
   return size;
 }
 
-/** A change is also the cause of any fault that the reader finds. */
+/**
+ * A change is also the cause of any fault that the reader finds. `read` is called only for the first batch, so that the
+ * thousands of files that wait their turn in a folder take little memory.
+ */
 export async function* whileUnchanged<T>(
-  batches: AsyncIterable<SourceBatch<T>>,
+  read: () => AsyncIterable<SourceBatch<T>>,
   check: () => void,
   size: number | undefined,
 ): AsyncGenerator<SourceBatch<T>> {
   try {
-    for await (const batch of batches) {
+    for await (const batch of read()) {
       if (batch.position === undefined) check();
       yield batch.position && size ? { ...batch, position: { ...batch.position, size } } : batch;
     }

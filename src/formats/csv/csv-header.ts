@@ -37,7 +37,9 @@ const folded = (name: string): string => name.trim().normalize().toLowerCase();
 export function columnOf(names: readonly string[], wanted: string): number {
   if (names.includes(wanted)) return names.indexOf(wanted);
   const [all, own] = [names.map(folded), folded(wanted)];
-  return all.includes(own) && all.indexOf(own) === all.lastIndexOf(own) ? all.indexOf(own) : names.indexOf(wanted.trim());
+  return all.includes(own) && all.indexOf(own) === all.lastIndexOf(own)
+    ? all.indexOf(own)
+    : names.indexOf(wanted.trim());
 }
 
 export function missingColumns(names: readonly string[], wanted: readonly string[]): string[] {
@@ -55,12 +57,14 @@ export function dialectsOf(line: string, given: string | undefined, likely = ","
   // Without quotes, the separators that the line lacks all give the same one cell, so the first stands for them.
   const all = certain ? [certain] : [...new Set([likely, ...SEPARATORS])];
   const lacking = line.includes('"') ? [] : all.filter((separator) => !line.includes(separator)).slice(1);
-  return all.filter((separator) => !lacking.includes(separator)).map((separator) => {
-    const pieces = line.replace(/"[^"]*"/g, "q").split(separator);
-    const isSpaced = pieces.slice(1).every((piece) => /^ +\S/.test(piece));
-    const isAligned = pieces.slice(0, -1).every((piece) => piece.endsWith(" "));
-    return { separator, skipsSpaces: pieces.length > 1 && (isSpaced || isAligned) };
-  });
+  return all
+    .filter((separator) => !lacking.includes(separator))
+    .map((separator) => {
+      const pieces = line.replace(/"[^"]*"/g, "q").split(separator);
+      const isSpaced = pieces.slice(1).every((piece) => /^ +\S/.test(piece));
+      const isAligned = pieces.slice(0, -1).every((piece) => piece.endsWith(" "));
+      return { separator, skipsSpaces: pieces.length > 1 && (isSpaced || isAligned) };
+    });
 }
 
 /** The part of a dialect that the escape option gives. Without the option it adds nothing to a stored format. */

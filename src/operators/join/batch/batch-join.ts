@@ -106,8 +106,8 @@ export class BatchJoin implements KeyedOperator {
   }
 
   /** From now on, right records that can have no partner are only counted. A watcher must follow every record, so not with one. */
-  filterRights(leftHashes: Int32Array): void {
-    if (!this.records.watcher) this.filter = new KeyFilter(leftHashes, this.scope.context.memory.codec);
+  filterRights(leftHashes: () => Int32Array): void {
+    if (!this.records.watcher) this.filter = new KeyFilter(leftHashes(), this.scope.context.memory.codec);
   }
 
   private *accept(batch: Batch): Generator<Emission> {

@@ -20,9 +20,10 @@ const PREFETCHED_CANDIDATES = 4;
 
 function cover(coverage: Int32Array, ranges: Int32Array): void {
   for (let at = 0; at < ranges.length; at += 2) {
-    if (ranges[at] >= ranges[at + 1]) continue;
-    coverage[ranges[at]]++;
-    coverage[ranges[at + 1]]--;
+    // An empty range counts as the one from 0 to 0, since a branch here would often be mispredicted.
+    const mask = (ranges[at] - ranges[at + 1]) >> 31;
+    coverage[ranges[at] & mask]++;
+    coverage[ranges[at + 1] & mask]--;
   }
 }
 

@@ -69,10 +69,14 @@ export class SpilledResults {
   }
 
   /** Right records are scattered in memory, and in loops this short the processor waits for many of them at once. */
-  private fetchStamps({ slots, slotCount, bounds, size }: SlotGroups, held: BatchRecords): Record<"times" | "origins", Float64Array> {
+  private fetchStamps(
+    { slots, slotCount, bounds, size }: SlotGroups,
+    held: BatchRecords,
+  ): Record<"times" | "origins", Float64Array> {
     if (this.times.length < slotCount) [this.times, this.origins] = [0, 1].map(() => new Float64Array(2 * slotCount));
     const { times, origins, keepsStamps } = this;
-    for (let at = 0; at < slotCount; at++) times[at] = slots[at] === NONE ? NaN : keepsStamps ? held.timeOf(slots[at]) : 0;
+    for (let at = 0; at < slotCount; at++)
+      times[at] = slots[at] === NONE ? NaN : keepsStamps ? held.timeOf(slots[at]) : 0;
     for (let group = 0; group < size; group++) {
       const first = bounds[2 * group];
       const end = keepsStamps || slots[first] === NONE ? bounds[2 * group + 2] : first + 1;
