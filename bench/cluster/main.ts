@@ -21,12 +21,12 @@ const WORKLOADS = [
 
 const { values: options } = parseArgs({
   options: {
-    records: { type: "string", default: "3000000" },
+    // Each job starts its Node processes afresh, whereas Java's runs in warm JVMs. That weighs on a short job alone.
+    records: { type: "string", multiple: true, default: ["3000000", "12000000"] },
     runs: { type: "string", default: "3" },
     flink: { type: "string" },
   },
 });
-const records = Number(options.records);
 const folder = mkdtempSync(join(tmpdir(), "watersmeet-bench-"));
 
 function* textOf(events: Iterable<Event>): Generator<string> {
@@ -78,7 +78,11 @@ function takeAnswer(out: string): string {
 }
 
 async function measure(flink: string): Promise<void> {
-  console.log(`${records} records a side, CSV to files, parallelism ${PARALLELISM}, best of ${options.runs} runs\n`);
+  for (const records of options.records) await measureSize(flink, Number(records));
+}
+
+async function measureSize(flink: string, records: number): Promise<void> {
+  console.log(`\n${records} records a side, CSV to files, parallelism ${PARALLELISM}, best of ${options.runs} runs\n`);
   console.log("| Join | TypeScript, records/s | Java, records/s | Ratio |\n| --- | ---: | ---: | ---: |");
   const files = ["left.csv", "right.csv"].map((name) => join(folder, name));
   const out = join(folder, "out");
