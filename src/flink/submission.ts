@@ -122,7 +122,7 @@ export async function submissionOf(env: Environment, options: SubmitOptions, cal
   const notify = notifierOf(executor.options.onNotice, executor.options.onLog);
   const module = executor.host.module?.address.module;
   const plan = executor.takePlan();
-  refuseWhatCannotRun(plan, parallelism);
+  refuseWhatCannotRun(plan);
   await refuseOverwrites(plan, deadLetterSink(executor.options.deadLetters, false), otherOutputs, module);
   const id = randomBytes(8).toString("hex");
   const deadLetters = deadLettersOf(executor, id);

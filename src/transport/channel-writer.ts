@@ -33,6 +33,7 @@ export class ChannelWriter {
   private watermarkMs = -Infinity;
   private idle = false;
   private hasNews = false;
+  private hasChangedSubstream = false;
 
   constructor(
     private readonly transport: Pick<Transport, "codec" | "send">,
@@ -56,10 +57,18 @@ export class ChannelWriter {
       codec.write(values[from], rows[from], out);
     }
     this.length += count;
-    this.hasNews ||= count > 0 || batch.watermarkMs !== this.watermarkMs || batch.idle !== this.idle;
+    this.hasNews ||=
+      count > 0 || batch.watermarkMs !== this.watermarkMs || batch.idle !== this.idle || this.hasChangedSubstream;
+    this.hasChangedSubstream = false;
     this.watermarkMs = batch.watermarkMs;
     this.idle = batch.idle;
     if (this.length >= FULL_RECORDS || out.length >= FULL_BYTES) this.flush();
+  }
+
+  /** Sends what it has. The next batch is of another substream, so it is news even if its watermark is the same. */
+  changeSubstream(): void {
+    this.flush();
+    this.hasChangedSubstream = true;
   }
 
   flush(closed = false): void {

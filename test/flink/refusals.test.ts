@@ -1,7 +1,7 @@
 // What is wrong before a cluster is even asked. Nothing listens at the address.
 import { expect, test } from "vitest";
 import { join } from "../cli/in-process.js";
-import { channel, csvSource, type DataStream, Environment, type EnvironmentOptions, tumbling } from "watersmeet";
+import { channel, csvSource, Environment, type EnvironmentOptions, tumbling } from "watersmeet";
 import { refuseWhatCannotRun } from "../../dist/flink/refusals.js";
 import { executorOf } from "../../dist/api/environment.js";
 import { Pipe } from "../../dist/flink/task/pipe.js";
@@ -17,11 +17,8 @@ const FILES = { "a.csv": "id,time\n" };
 function check(build: (env: Environment) => unknown): void {
   const env = new Environment();
   build(env);
-  refuseWhatCannotRun(executorOf(env).takePlan(), 2);
+  refuseWhatCannotRun(executorOf(env).takePlan());
 }
-
-const stamped = <T>(stream: DataStream<T>) =>
-  stream.assignTimestampsAndWatermarks({ timestamp: () => 0, outOfOrderness: 0 });
 
 test.for<[string, (env: Environment) => unknown]>([
   ["a channel", (env) => env.fromSource(channel()).uid("it").print()],
@@ -32,19 +29,6 @@ test.for<[string, (env: Environment) => unknown]>([
         .fromData(new Set([1]))
         .uid("it")
         .print(),
-  ],
-  [
-    "a union of live results with and without new timestamps",
-    (env) => {
-      const counts = stamped(env.socketTextStream("127.0.0.1", 1)).keyBy(String).window(tumbling("1s"));
-      const firsts = counts.reduce((first) => first);
-      stamped(firsts)
-        .union(firsts)
-        .uid("it")
-        .keyBy(String)
-        .process({ onRecord() {} })
-        .print();
-    },
   ],
 ])("%s is refused by name", ([, build]) => {
   expect(() => check(build)).toThrow(/^The step "it" cannot run on Flink: /);

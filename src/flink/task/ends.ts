@@ -83,13 +83,15 @@ export class Ends implements Fragment {
     const key = isKeyed(node) ? node.keys.at(input) : undefined;
     const givesTime = key !== undefined && input < inputsOfTime(node).length;
     const replays = givesTime && isKeyed(node) && isReplayed(plan, node);
+    // A replay takes turns among all substreams, and `levelNewTimestamps` raises some and not others.
+    const keepsApart = replays || (givesTime && plan.mode === "streaming" && restamps(this.stage, node.inputs[input]));
     const settings = {
       target: this.targetOf(node),
       input,
       receivers: isBroadcast(node, input) ? [EVERY_TASK] : this.tasksOf(node),
       router: key && new KeyRouter(key, partitionerFor(place.parallelism, place.subtask)),
       takesChunks: !key || !isClosure(key),
-      rankOf: replays ? (substream: Substream) => this.rankOf(substream) : undefined,
+      rankOf: keepsApart ? (substream: Substream) => this.rankOf(substream) : undefined,
       mayGainInput: root.kind === "source" && !endsOnFlink(plan, root) && topicOf(root.source) !== undefined,
       gathers: root.kind === "source" && !!root.source.bounded && !topicOf(root.source),
       tellsStatus: givesTime && !replays,
@@ -98,7 +100,7 @@ export class Ends implements Fragment {
     };
     const outlet = new Outlet(this.shuffle, settings, context);
     this.outlets.push(outlet);
-    if (!isIndexJoin(plan, node)) return { before: replays ? [] : [new Merge()], outlet };
+    if (!isIndexJoin(plan, node)) return { before: keepsApart ? [] : [new Merge()], outlet };
     const copies = root.kind === "source" ? [] : [copyRowsOperator(context)];
     return { before: [...copies, new InputOrder({ mergesThreads: false }, context.memory)], outlet };
   }

@@ -7,7 +7,7 @@ import type { Envelope } from "../../transport/transport.js";
 import type { Contents } from "./outlet.js";
 import { RemoteTime } from "./remote-time.js";
 
-/** Gives one input of a step, as a substream from each task that sends it, or in a replay from each partition. */
+/** Gives one input of a step, as a substream from each task that sends it, or as each substream that those tasks have. */
 export class Inlet implements Exchange {
   readonly takesChunks = true;
   readonly stateName: string;
@@ -15,6 +15,8 @@ export class Inlet implements Exchange {
   onFirstKey: ((key: unknown) => void) | undefined;
   /** By sender and then by number. */
   private readonly substreams = new Map<string, RemoteSubstream[]>();
+  /** Those whose watermarks come from timestamps that their senders have given. */
+  private readonly stamped = new Set<Substream>();
   private readonly caughtUp = new Set<string>();
   private opened = 0;
 
@@ -65,6 +67,7 @@ export class Inlet implements Exchange {
     }
     if (contents.kind === "open") {
       substream.rank = 2 * contents.rank + this.input;
+      if (contents.isStamped) this.stamped.add(substream);
       return yield { kind: "open", substream };
     }
     for (const message of messagesOf({ bytes, body: contents.batch }, substream, context.memory.codec)) {
@@ -88,12 +91,16 @@ export class Inlet implements Exchange {
   /**
    * Takes the tasks of a stage that gives its results new timestamps, where one without results would hold time back for
    * ever. At a barrier they have all taken the same input, so a single task would have the highest of their watermarks.
+   * Their substreams with one number have come by the same steps, and any that kept its timestamps is left as it is.
    */
   *level(senders: readonly string[]): Generator<Emission> {
-    const open = senders.map((sender) => this.substreamOf(sender, 0)).filter(({ closed }) => !closed);
-    const watermarkMs = Math.max(...open.map((substream) => substream.watermarkMs));
-    for (const substream of watermarkMs < END_OF_TIME ? open : [])
-      if (substream.watermarkMs < watermarkMs) yield batchOf({ substream, watermarkMs, idle: substream.idle });
+    const bySender = senders.map((sender) => this.substreams.get(sender)!);
+    for (let number = 0; bySender.some((own) => number < own.length); number++) {
+      const open = bySender.map((own) => own[number]).filter((each) => this.stamped.has(each) && !each.closed);
+      const watermarkMs = Math.max(...open.map((substream) => substream.watermarkMs));
+      for (const substream of watermarkMs < END_OF_TIME ? open : [])
+        if (substream.watermarkMs < watermarkMs) yield batchOf({ substream, watermarkMs, idle: substream.idle });
+    }
   }
 
   /** Whether a sender of a broadcast has given all that its source had at the start. */

@@ -1,7 +1,7 @@
 import { type Batch, batchOf, type Message } from "../../data/batch.js";
 import type { Substream } from "../../data/substream.js";
 import type { KeyRouter } from "../../operators/exchange/key-router.js";
-import { noteOf } from "../../operators/exchange/remote-substream.js";
+import { noteOf, RemoteSubstream } from "../../operators/exchange/remote-substream.js";
 import type { Emission, Exchange, StepContext } from "../../operators/operator.js";
 import { NO_PROGRESS } from "../../operators/order/spill-queue.js";
 import { instantMs } from "../../operators/table/table-input.js";
@@ -14,10 +14,10 @@ const STATUS_EVERY_MS = 1000;
 /** What an outlet sends its inlets. A sender's substream 0 is open from the start. */
 export type Contents =
   | Readonly<{ kind: "batch"; substream: number; batch: unknown }>
-  | Readonly<{ kind: "open"; substream: number; rank: number }>
+  | Readonly<{ kind: "open"; substream: number; rank: number; isStamped: boolean }>
   | Readonly<{ kind: "caught up" }>
   | Readonly<{ kind: "first keys"; keys: readonly unknown[] }>
-  | Readonly<{ kind: "status"; status: ReturnType<typeof noteOf>; time: InputTime | undefined }>;
+  | Readonly<{ kind: "status"; substream: number; status: ReturnType<typeof noteOf>; time: InputTime | undefined }>;
 
 export interface OutletSettings {
   readonly target: Target;
@@ -26,7 +26,7 @@ export interface OutletSettings {
   readonly receivers: readonly number[];
   readonly router?: KeyRouter;
   readonly takesChunks: boolean;
-  /** Set for a replay, whose merge must see each substream. Otherwise a merge in front of the outlet has made one of them. */
+  /** Set where the receivers must see each substream. Otherwise a merge in front of the outlet has made one of them. */
   readonly rankOf?: (substream: Substream) => number;
   /** True if the task may be given a partition later, so that having none is no end. */
   readonly mayGainInput: boolean;
@@ -40,12 +40,17 @@ export interface OutletSettings {
   readonly isTable: boolean;
 }
 
+/** Whether its watermark comes from timestamps that this task has given. */
+function isStampedHere(substream: Substream): boolean {
+  return !(substream instanceof RemoteSubstream) && (substream.stamped || substream.upstream.some(isStampedHere));
+}
+
 /** Sends one input of a later stage's step to its tasks, in batches. Every task gets every watermark. */
 export class Outlet implements Exchange {
   readonly takesChunks: boolean;
   private readonly writers: readonly ChannelWriter[];
-  /** By receiver, the records so far. */
-  private readonly sent: number[];
+  /** By substream and then by receiver, the records so far. */
+  private readonly sent: number[][] = [];
   private readonly numbers = new Map<Substream, number>();
   /** The substream that the writers gather for. */
   private current = 0;
@@ -60,10 +65,9 @@ export class Outlet implements Exchange {
       this.post(task, { kind: "batch", substream: this.current, batch }, bytes);
     this.takesChunks = settings.takesChunks;
     this.writers = settings.receivers.map((task) => new ChannelWriter({ codec: shuffle.codec, send }, 0, task));
-    this.sent = settings.receivers.map(() => 0);
   }
 
-  /** In a replay, substream 0 holds time back only until all the others are known. */
+  /** Where each substream is sent, substream 0 holds time back only until all the others are known. */
   onStart(): Emission[] {
     const { rankOf, mayGainInput } = this.settings;
     if (!rankOf && this.numbers.size > 0) return [];
@@ -76,7 +80,7 @@ export class Outlet implements Exchange {
     if (message.kind === "open") this.open(message.substream);
     else if (message.kind === "batch") this.add(message);
     else {
-      this.tellStatus(message.substream);
+      this.tellStatus([message.substream]);
       this.close(this.numbers.get(message.substream)!);
     }
     return [];
@@ -85,7 +89,7 @@ export class Outlet implements Exchange {
   onClock(): Emission[] {
     const { isTable, mayGainInput } = this.settings;
     if (isTable && mayGainInput && this.numbers.size === 0) this.sendProgress(true, instantMs());
-    for (const substream of this.numbers.keys()) if (!substream.closed) this.tellStatus(substream);
+    this.tellStatus([...this.numbers.keys()].filter(({ closed }) => !closed));
     return [];
   }
 
@@ -111,7 +115,9 @@ export class Outlet implements Exchange {
     const { rankOf } = this.settings;
     const number = rankOf ? this.numbers.size + 1 : 0;
     this.numbers.set(substream, number);
-    if (rankOf) this.postToAll({ kind: "open", substream: number, rank: rankOf(substream) });
+    this.sent[number] = this.writers.map(() => 0);
+    if (rankOf)
+      this.postToAll({ kind: "open", substream: number, rank: rankOf(substream), isStamped: isStampedHere(substream) });
     else this.sendProgress(false);
   }
 
@@ -122,7 +128,7 @@ export class Outlet implements Exchange {
     if (router && router.firstKeys.length > 0) this.postToAll({ kind: "first keys", keys: router.firstKeys.splice(0) });
     for (const [at, writer] of this.writers.entries()) {
       const count = router ? router.counts[at] : batch.values.length;
-      this.sent[at] += count;
+      this.sent[this.current][at] += count;
       writer.add(batch, router?.indexes[at], count);
     }
   }
@@ -136,16 +142,20 @@ export class Outlet implements Exchange {
     for (const writer of this.writers) writer.add(batchOf({ ...NO_PROGRESS, idle, watermarkMs }));
   }
 
-  private tellStatus(substream: Substream): void {
+  private tellStatus(substreams: readonly Substream[]): void {
     const { tellsStatus, timeOf } = this.settings;
     // Unless time follows the clock, a status only words notices, and every task would send all others ten a second.
     if (!tellsStatus || (!timeOf && performance.now() < this.toldAtMs + STATUS_EVERY_MS)) return;
     this.toldAtMs = performance.now();
-    this.postToAll({ kind: "status", status: noteOf(substream, this.context.quietMs(), this.sent), time: timeOf?.() });
+    for (const substream of substreams) {
+      const number = this.numbers.get(substream)!;
+      const status = noteOf(substream, this.context.quietMs(), this.sent[number]);
+      this.postToAll({ kind: "status", substream: number, status, time: timeOf?.() });
+    }
   }
 
   private turnTo(number: number): void {
-    if (number !== this.current) this.sendGathered();
+    if (number !== this.current) for (const writer of this.writers) writer.changeSubstream();
     this.current = number;
   }
 

@@ -62,6 +62,18 @@ test("a task that has no results does not hold back the new timestamps of the ot
   await expect.poll(printed, WAIT).toEqual(["20 30", "120 130"]);
 });
 
+test("results with new timestamps are united with the same results without, and each holds time back", async () => {
+  const cwd = tempFolder({ left: "a,1\ny,150\n", right: "a,2\na,3\na,120\nz,150\n" });
+  const printed = watchPrinted();
+  const id = await detached(cwd, ["run", job("mixed-times"), ...onFlink(), "--checkpoint-interval", "300ms"]);
+  await expect.poll(printed, WAIT).toEqual(["2 3 20 30"]);
+  // The new timestamps are far ahead by now, and the window up to 200 must still wait for the old ones.
+  await nextCheckpoint(id);
+  appendFileSync(join(cwd, "right"), "a,160\nz,5000\n");
+  appendFileSync(join(cwd, "left"), "y,5000\n");
+  await expect.poll(printed, WAIT).toEqual(["2 3 20 30", "120 160", "1200"]);
+});
+
 test("a savepoint taken at parallelism 1 resumes at 2, with its records, watermarks and ledger", async () => {
   const keys = "abcdefgh".split("");
   const lines = (time: number) => keys.map((key) => `${key},${time}\n`).join("");
