@@ -7,7 +7,7 @@ import { byteAt, LINE_FEED, QUOTE } from "../text/ascii";
 export { firstFreeAddress } from "../memory";
 
 const UNRESOLVED = -1;
-/** The text of so many lines is waited for together, and is still in the cache when it is copied. */
+/** So many lines are prefetched at a time. The text of more might leave the cache before it is copied. */
 const GROUP = 128;
 
 /**

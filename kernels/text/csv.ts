@@ -30,8 +30,9 @@ export function setCsvDialect(
 }
 
 // The structural index, as simdjson calls it: the addresses of the bytes that may end a cell, for a stretch of the text.
-// Listing them ahead of the scan spares that a branch at the end of each block, which could not be predicted.
+// With the list made in advance, the scan of cells has no unpredictable branch at the end of each 64 bytes.
 const STRETCH_BYTES: usize = 2048;
+/** Addresses are written eight at a time, so the list has room for some beyond its end. */
 const STRUCTURALS = memory.data(4 * (<i32>STRETCH_BYTES + 16), 16);
 /** Follows the last address of a stretch. */
 const NO_MORE: usize = u32.MAX_VALUE;
@@ -61,7 +62,7 @@ function listFour(to: usize, block: usize, bits: u64): u64 {
   return bits & (bits - 1);
 }
 
-/** Lists the next stretch that has any structural byte at or after `from`. */
+/** Lists the next stretch that has any structural byte at or after `from`. The line feed that ends the text is one. */
 function indexFrom(from: usize): void {
   let block = max(from, indexed);
   let end = STRUCTURALS;
@@ -190,6 +191,7 @@ function scanRow(start: usize, textEnd: usize, bounds: usize, room: i32): usize 
     }
     count++;
     at++;
+    // `seek` never stops at NO_MORE, so this cannot pass it.
     place += 4;
   } while (stop === separator);
   cursor = place;

@@ -1,7 +1,6 @@
 // Refuses a job that would write over one of its inputs, or over one output with another.
 import { dirname, extname, join, sep } from "node:path";
-import { statusIfAny } from "../connectors/file/file-bytes.js";
-import { identityOfFile, realPathOf } from "../connectors/file/identity.js";
+import { identityOfFile, realPathOf, statusOnceWritten } from "../connectors/file/identity.js";
 import { filesIn, wouldList } from "../connectors/file/list-files.js";
 import { selects } from "../connectors/kafka/topic-names.js";
 import { quotedUrl } from "../connectors/kafka/url.js";
@@ -114,7 +113,7 @@ export async function refuseOverwrites(
   const matched = await amongInputs(inputs, written);
   // An output that has yet to be made is none of the files that an input lists now.
   const mayBeListed =
-    outputs.some(({ location }) => location?.kind === "stdio") || written.some(([path]) => statusIfAny(path));
+    outputs.some(({ location }) => location?.kind === "stdio") || written.some(([path]) => statusOnceWritten(path));
   let uses: Map<string | undefined, string> | undefined;
   for (const { location, subject, use } of outputs) {
     const identity = location && identityOf(location, STDOUT);

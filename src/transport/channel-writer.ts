@@ -1,4 +1,4 @@
-import { type Batch, BATCH_SIZE, batchOf, type Message, nanosAt, setNanos } from "../data/batch.js";
+import { type Batch, BATCH_SIZE, batchOf, type Message, nanosAt, type Progress, setNanos } from "../data/batch.js";
 import type { Substream } from "../data/substream.js";
 import type { RecordCodec } from "../storage/records.js";
 import { ByteWriter, ownCopyOf } from "../util/byte-writer.js";
@@ -33,7 +33,6 @@ export class ChannelWriter {
   private watermarkMs = -Infinity;
   private idle = false;
   private hasNews = false;
-  private hasChangedSubstream = false;
 
   constructor(
     private readonly transport: Pick<Transport, "codec" | "send">,
@@ -57,18 +56,17 @@ export class ChannelWriter {
       codec.write(values[from], rows[from], out);
     }
     this.length += count;
-    this.hasNews ||=
-      count > 0 || batch.watermarkMs !== this.watermarkMs || batch.idle !== this.idle || this.hasChangedSubstream;
-    this.hasChangedSubstream = false;
+    this.hasNews ||= count > 0 || batch.watermarkMs !== this.watermarkMs || batch.idle !== this.idle;
     this.watermarkMs = batch.watermarkMs;
     this.idle = batch.idle;
     if (this.length >= FULL_RECORDS || out.length >= FULL_BYTES) this.flush();
   }
 
-  /** Sends what it has. The next batch is of another substream, so it is news even if its watermark is the same. */
-  changeSubstream(): void {
+  /** Sends what it has, and goes on with another substream, which it last sent with this progress. */
+  changeSubstream({ watermarkMs, idle }: Omit<Progress, "substream">): void {
     this.flush();
-    this.hasChangedSubstream = true;
+    this.watermarkMs = watermarkMs;
+    this.idle = idle;
   }
 
   flush(closed = false): void {

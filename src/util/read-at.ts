@@ -17,11 +17,14 @@ export function readInto(buffer: Uint8Array, path: string, from: number): number
   }
 }
 
-const scratch = Buffer.allocUnsafe(4096);
+const scratch = Buffer.allocUnsafeSlow(4096);
 
-/** As `bytesAt`, for up to 4 KB, which hold until the next call. A buffer of their own would cost as much as the read. */
+/**
+ * As `bytesAt`, but the bytes hold only until the next call, since a buffer of their own would cost as much as the read.
+ * It throws for more than 4 KB.
+ */
 export function peekAt(path: string, from: number, length: number): Buffer {
-  return scratch.subarray(0, readInto(scratch.subarray(0, length), path, from));
+  return scratch.subarray(0, readInto(new Uint8Array(scratch.buffer, 0, length), path, from));
 }
 
 /** Up to so many bytes. */

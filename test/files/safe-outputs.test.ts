@@ -82,6 +82,11 @@ describe("before anything is written, a job is refused", () => {
     ["in/a.jsonl", "soft.jsonl", "also an input"],
     ["in/a.jsonl", "hard.jsonl", "also an input"],
     ["in", "hard.jsonl", "also an input"],
+    ["in/a.jsonl", "new/../in/a.jsonl", "also an input"],
+    ["in/a.jsonl", "new/../soft.jsonl", "also an input"],
+    ["in/a.jsonl", "far/linked/new/../../in/a.jsonl", "also an input"],
+    ["in", "new/../hard.jsonl", "also an input"],
+    ["in", "far/linked/../in/new.jsonl", "in an input folder"],
     ["in", "linked/new.jsonl", "in an input folder"],
     ["in", "dangling.jsonl", "in an input folder"],
     ["in/*.jsonl", "in/new.jsonl", "among the files that an input lists"],
@@ -89,8 +94,9 @@ describe("before anything is written, a job is refused", () => {
     ["in/**/*.jsonl", "in/new/deep/out.jsonl", "among the files that an input lists"],
     ["in/**/{a,part}*", "in/out.parquet", "among the files that an input lists"],
   ])("that reads %s and writes %s", async (input, output, message) => {
-    const folder = tempFolder({ "in/a.jsonl": ROW });
-    const at = (name: string) => join(folder, name);
+    const folder = tempFolder({ "in/a.jsonl": ROW, "far/other": "" });
+    const at = (name: string) => `${folder}/${name}`;
+    symlinkSync("../in", at("far/linked"));
     symlinkSync("in/a.jsonl", at("soft.jsonl"));
     symlinkSync("in/new.jsonl", at("dangling.jsonl"));
     symlinkSync("in", at("linked"));

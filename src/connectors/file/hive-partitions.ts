@@ -4,6 +4,7 @@ import { unescape } from "node:querystring";
 import { ChunkBatch } from "../../contracts/chunk-batch.js";
 import type { ReadContext, SourceBatch } from "../../contracts/source.js";
 import type { Chunk } from "../../data/chunk.js";
+import { lendTimes } from "../../data/lent-times.js";
 import { ALL_FIELDS } from "../../data/projection.js";
 import { fieldNamed } from "../../data/schema.js";
 import { addingColumns, type ConstantColumn } from "../../formats/constant-columns.js";
@@ -36,11 +37,10 @@ function folderColumnsOf(table: string, file: string): ConstantColumn[] {
 /** The same rows in a chunk with more columns. They keep the keys and the times that were read with them. */
 function withChunk<T>(batch: ChunkBatch<T>, chunk: Chunk, timeField: string | undefined): ChunkBatch<T> {
   const { lineNumbers, offsets, emptyIsMissing, keys, rejected } = batch;
-  const [from, to] =
-    timeField === undefined ? [] : [batch.chunk, chunk].map((each) => each.vector(fieldNamed(timeField)));
-  if (to) to.times = from.times;
+  const times = timeField === undefined ? undefined : batch.chunk.vector(fieldNamed(timeField)).times;
+  const takeBackTimes = lendTimes(chunk, timeField, times);
   const onPassed = (): void => {
-    if (to) to.times = undefined;
+    takeBackTimes();
     batch.onPassed?.();
   };
   return Object.assign(new ChunkBatch<T>(chunk, lineNumbers, offsets, emptyIsMissing), { keys, rejected, onPassed });

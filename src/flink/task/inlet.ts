@@ -16,7 +16,7 @@ export class Inlet implements Exchange {
   /** By sender and then by number. */
   private readonly substreams = new Map<string, RemoteSubstream[]>();
   /** Those whose watermarks come from timestamps that their senders have given. */
-  private readonly stamped = new Set<Substream>();
+  private readonly restamped = new Set<Substream>();
   private readonly caughtUp = new Set<string>();
   private opened = 0;
 
@@ -60,14 +60,14 @@ export class Inlet implements Exchange {
     const { context } = this;
     if (contents.kind === "first keys") return contents.keys.forEach((key) => this.onFirstKey?.(key));
     if (contents.kind === "caught up") return void this.caughtUp.add(sender);
-    const substream = this.substreamOf(sender, "substream" in contents ? contents.substream : 0);
+    const substream = this.substreamOf(sender, contents.substream);
     if (contents.kind === "status") {
       if (contents.time) this.time.hear(substream, contents.time);
       return substream.hear(contents.status, this.subtask, context.quietMs());
     }
     if (contents.kind === "open") {
       substream.rank = 2 * contents.rank + this.input;
-      if (contents.isStamped) this.stamped.add(substream);
+      if (contents.isRestamped) this.restamped.add(substream);
       return yield { kind: "open", substream };
     }
     for (const message of messagesOf({ bytes, body: contents.batch }, substream, context.memory.codec)) {
@@ -96,7 +96,7 @@ export class Inlet implements Exchange {
   *level(senders: readonly string[]): Generator<Emission> {
     const bySender = senders.map((sender) => this.substreams.get(sender)!);
     for (let number = 0; bySender.some((own) => number < own.length); number++) {
-      const open = bySender.map((own) => own[number]).filter((each) => this.stamped.has(each) && !each.closed);
+      const open = bySender.map((own) => own[number]).filter((each) => this.restamped.has(each) && !each.closed);
       const watermarkMs = Math.max(...open.map((substream) => substream.watermarkMs));
       for (const substream of watermarkMs < END_OF_TIME ? open : [])
         if (substream.watermarkMs < watermarkMs) yield batchOf({ substream, watermarkMs, idle: substream.idle });

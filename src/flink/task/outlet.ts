@@ -14,7 +14,7 @@ const STATUS_EVERY_MS = 1000;
 /** What an outlet sends its inlets. A sender's substream 0 is open from the start. */
 export type Contents =
   | Readonly<{ kind: "batch"; substream: number; batch: unknown }>
-  | Readonly<{ kind: "open"; substream: number; rank: number; isStamped: boolean }>
+  | Readonly<{ kind: "open"; substream: number; rank: number; isRestamped: boolean }>
   | Readonly<{ kind: "caught up" }>
   | Readonly<{ kind: "first keys"; keys: readonly unknown[] }>
   | Readonly<{ kind: "status"; substream: number; status: ReturnType<typeof noteOf>; time: InputTime | undefined }>;
@@ -40,17 +40,25 @@ export interface OutletSettings {
   readonly isTable: boolean;
 }
 
+/** What has been given to the writers of one substream. */
+interface Sent {
+  /** By receiver. */
+  readonly records: number[];
+  watermarkMs: number;
+  idle: boolean;
+}
+
 /** Whether its watermark comes from timestamps that this task has given. */
-function isStampedHere(substream: Substream): boolean {
-  return !(substream instanceof RemoteSubstream) && (substream.stamped || substream.upstream.some(isStampedHere));
+function isRestamped(substream: Substream): boolean {
+  return !(substream instanceof RemoteSubstream) && (substream.stamped || substream.upstream.some(isRestamped));
 }
 
 /** Sends one input of a later stage's step to its tasks, in batches. Every task gets every watermark. */
 export class Outlet implements Exchange {
   readonly takesChunks: boolean;
   private readonly writers: readonly ChannelWriter[];
-  /** By substream and then by receiver, the records so far. */
-  private readonly sent: number[][] = [];
+  /** By the number of a substream. */
+  private readonly sent: Sent[];
   private readonly numbers = new Map<Substream, number>();
   /** The substream that the writers gather for. */
   private current = 0;
@@ -65,6 +73,7 @@ export class Outlet implements Exchange {
       this.post(task, { kind: "batch", substream: this.current, batch }, bytes);
     this.takesChunks = settings.takesChunks;
     this.writers = settings.receivers.map((task) => new ChannelWriter({ codec: shuffle.codec, send }, 0, task));
+    this.sent = [this.nothingSent()];
   }
 
   /** Where each substream is sent, substream 0 holds time back only until all the others are known. */
@@ -115,10 +124,9 @@ export class Outlet implements Exchange {
     const { rankOf } = this.settings;
     const number = rankOf ? this.numbers.size + 1 : 0;
     this.numbers.set(substream, number);
-    this.sent[number] = this.writers.map(() => 0);
-    if (rankOf)
-      this.postToAll({ kind: "open", substream: number, rank: rankOf(substream), isStamped: isStampedHere(substream) });
-    else this.sendProgress(false);
+    if (!rankOf) return this.sendProgress(false);
+    this.sent[number] = this.nothingSent();
+    this.postToAll({ kind: "open", substream: number, rank: rankOf(substream), isRestamped: isRestamped(substream) });
   }
 
   private add(batch: Batch): void {
@@ -126,9 +134,16 @@ export class Outlet implements Exchange {
     this.turnTo(this.numbers.get(batch.substream)!);
     router?.route(batch);
     if (router && router.firstKeys.length > 0) this.postToAll({ kind: "first keys", keys: router.firstKeys.splice(0) });
+    this.write(batch, router);
+  }
+
+  private write(batch: Batch, router?: KeyRouter): void {
+    const sent = this.sent[this.current];
+    sent.watermarkMs = batch.watermarkMs;
+    sent.idle = batch.idle;
     for (const [at, writer] of this.writers.entries()) {
       const count = router ? router.counts[at] : batch.values.length;
-      this.sent[this.current][at] += count;
+      sent.records[at] += count;
       writer.add(batch, router?.indexes[at], count);
     }
   }
@@ -139,7 +154,7 @@ export class Outlet implements Exchange {
   }
 
   private sendProgress(idle: boolean, watermarkMs = -Infinity): void {
-    for (const writer of this.writers) writer.add(batchOf({ ...NO_PROGRESS, idle, watermarkMs }));
+    this.write(batchOf({ ...NO_PROGRESS, idle, watermarkMs }));
   }
 
   private tellStatus(substreams: readonly Substream[]): void {
@@ -149,13 +164,17 @@ export class Outlet implements Exchange {
     this.toldAtMs = performance.now();
     for (const substream of substreams) {
       const number = this.numbers.get(substream)!;
-      const status = noteOf(substream, this.context.quietMs(), this.sent[number]);
+      const status = noteOf(substream, this.context.quietMs(), this.sent[number].records);
       this.postToAll({ kind: "status", substream: number, status, time: timeOf?.() });
     }
   }
 
+  private nothingSent(): Sent {
+    return { records: this.writers.map(() => 0), watermarkMs: -Infinity, idle: false };
+  }
+
   private turnTo(number: number): void {
-    if (number !== this.current) for (const writer of this.writers) writer.changeSubstream();
+    if (number !== this.current) for (const writer of this.writers) writer.changeSubstream(this.sent[number]);
     this.current = number;
   }
 

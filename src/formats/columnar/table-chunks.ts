@@ -4,9 +4,9 @@ import type { ReadContext } from "../../contracts/source.js";
 import { BATCH_SIZE } from "../../data/batch.js";
 import { MAX_CHUNK_ROWS } from "../../data/chunk.js";
 import { type TypedField, widthOf } from "../../data/data-type.js";
+import { lendTimes } from "../../data/lent-times.js";
 import type { Loan } from "../../data/loan.js";
 import { ALL_FIELDS } from "../../data/projection.js";
-import { fieldNamed } from "../../data/schema.js";
 import { bufferOf } from "../../util/byte-writer.js";
 import { printable, quoted, WatersmeetError } from "../../util/errors.js";
 import { isPathInto } from "../../util/plain-data.js";
@@ -104,11 +104,11 @@ function batchOf(
   );
   const batch = new ChunkBatch<never>(new TypedChunk(format, rows, columns), firstRow + 1);
   batch.keys = decoded.keys;
-  const vector = timeColumn === undefined ? undefined : batch.chunk.vector(fieldNamed(fields[timeColumn].name));
-  if (vector) vector.times = decoded.times;
+  const timeField = timeColumn === undefined ? undefined : fields[timeColumn].name;
+  const takeBackTimes = lendTimes(batch.chunk, timeField, decoded.times);
   batch.chunk.loan = loan;
   batch.onPassed = () => {
-    if (vector) vector.times = undefined;
+    takeBackTimes();
     loan?.pass();
   };
   return batch;

@@ -54,8 +54,8 @@ export function declaredSeparator(line: string): string | undefined {
 /** The ways to split a line, the likeliest first. Tabs in a file that is named for them leave no doubt. */
 export function dialectsOf(line: string, given: string | undefined, likely = ","): Dialect[] {
   const certain = given ?? (likely === "\t" && line.includes(likely) ? likely : undefined);
-  // Without quotes, the separators that the line lacks all give the same one cell, so the first stands for them.
   const all = certain ? [certain] : [...new Set([likely, ...SEPARATORS])];
+  // Without quotes, the separators that the line lacks all give the same one cell, so the first stands for them.
   const lacking = line.includes('"') ? [] : all.filter((separator) => !line.includes(separator)).slice(1);
   return all
     .filter((separator) => !lacking.includes(separator))

@@ -1,5 +1,5 @@
 import { ChunkBatch } from "../../contracts/chunk-batch.js";
-import { fieldNamed } from "../../data/schema.js";
+import { lendTimes } from "../../data/lent-times.js";
 import * as layout from "../../kernels/text-layout.js";
 import type { Decoded } from "../decoder.js";
 import { scanRows } from "./row-scan.js";
@@ -50,9 +50,9 @@ export abstract class RowReader<Format extends TextFormat> {
     const { chunks, end } =
       scanned ?? scanRows(bytes, from, { ...settings, lineIsRow: !!numbers, startsMidLine: decoded.isMidLine });
     const firstLine = decoded.line;
-    const timeField = settings.timeField === undefined ? undefined : fieldNamed(settings.fields[settings.timeField]);
+    const timeField = settings.timeField === undefined ? undefined : settings.fields[settings.timeField];
     const placeOf = numbers && ((line: number): number => numbers[line - firstLine]);
-    const made: TextChunk[] = [];
+    const lentTimes: (() => void)[] = [];
     let last: ChunkBatch<unknown> | undefined;
     for (const rows of chunks) {
       const lines = this.numberRows(bytes, rows, placeOf);
@@ -60,16 +60,15 @@ export abstract class RowReader<Format extends TextFormat> {
       const chunk = format.chunkOf(bytes, rows.index, rows.numbersAreShort);
       // An index that outgrew its block in the heap has a buffer of its own.
       if (rows.index.buffer instanceof SharedArrayBuffer) chunk.heap = scanned?.heap;
-      if (rows.times) chunk.vector(timeField!).times = rows.times;
+      lentTimes.push(lendTimes(chunk, timeField, rows.times));
       this.inspect(chunk);
       decoded.preview(chunk);
       chunk.loan = scanned?.loan;
-      made.push(chunk);
       decoded.add((last = new ChunkBatch(chunk, lines, undefined, format.emptyIsMissing)));
       last.keys = rows.keys;
     }
     const onPassed = (): void => {
-      for (const chunk of timeField ? made : []) chunk.vector(timeField!).times = undefined;
+      for (const takeBack of lentTimes) takeBack();
       scanned?.loan?.pass();
     };
     // A batch without rows waits for its turn too, since the caller may still need the start of an open row.

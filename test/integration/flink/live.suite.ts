@@ -5,7 +5,7 @@ import { runCommand, startCommand } from "../../support/command.js";
 import { tempFolder } from "../../support/folder.js";
 import { listen } from "../../support/listener.js";
 import { ask, flink, nextCheckpoint, WAIT, watchPrinted } from "./cluster.js";
-import { detached, job, ledgerIn, onFlink } from "./runs.js";
+import { detached, job, ledgerIn, onFlink, stopped } from "./runs.js";
 
 async function startOnSockets(size: string) {
   const [left, right] = [await listen(), await listen()];
@@ -62,13 +62,15 @@ test("a task that has no results does not hold back the new timestamps of the ot
   await expect.poll(printed, WAIT).toEqual(["20 30", "120 130"]);
 });
 
-test("results with new timestamps are united with the same results without, and each holds time back", async () => {
+test("results with new timestamps are united with the same results without, and each holds time back, also after a rescale", async () => {
   const cwd = tempFolder({ left: "a,1\ny,150\n", right: "a,2\na,3\na,120\nz,150\n" });
   const printed = watchPrinted();
-  const id = await detached(cwd, ["run", job("mixed-times"), ...onFlink(), "--checkpoint-interval", "300ms"]);
+  const start = (...flags: string[]) =>
+    detached(cwd, ["run", job("mixed-times"), "--checkpoint-interval", "300ms", ...flags]);
+  const id = await start(...onFlink(2));
   await expect.poll(printed, WAIT).toEqual(["2 3 20 30"]);
   // The new timestamps are far ahead by now, and the window up to 200 must still wait for the old ones.
-  await nextCheckpoint(id);
+  await nextCheckpoint(await start(...onFlink(3), "--from-savepoint", await stopped(cwd, id)));
   appendFileSync(join(cwd, "right"), "a,160\nz,5000\n");
   appendFileSync(join(cwd, "left"), "y,5000\n");
   await expect.poll(printed, WAIT).toEqual(["2 3 20 30", "120 160", "1200"]);

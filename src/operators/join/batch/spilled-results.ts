@@ -24,8 +24,8 @@ export class SpilledResults {
   constructor(
     private readonly memory: Memory,
     private readonly blockBytes: number,
-    /** False where the results need no times, and only the origin of their first record. */
-    private readonly keepsStamps: boolean,
+    /** As `JoinOutput.readsTimes`. Where it is false, a result needs only the origin of its first record. */
+    private readonly readsTimes: boolean,
   ) {}
 
   startRun(): void {
@@ -74,12 +74,12 @@ export class SpilledResults {
     held: BatchRecords,
   ): Record<"times" | "origins", Float64Array> {
     if (this.times.length < slotCount) [this.times, this.origins] = [0, 1].map(() => new Float64Array(2 * slotCount));
-    const { times, origins, keepsStamps } = this;
+    const { times, origins, readsTimes } = this;
     for (let at = 0; at < slotCount; at++)
-      times[at] = slots[at] === NONE ? NaN : keepsStamps ? held.timeOf(slots[at]) : 0;
+      times[at] = slots[at] === NONE ? NaN : readsTimes ? held.timeOf(slots[at]) : 0;
     for (let group = 0; group < size; group++) {
       const first = bounds[2 * group];
-      const end = keepsStamps || slots[first] === NONE ? bounds[2 * group + 2] : first + 1;
+      const end = readsTimes || slots[first] === NONE ? bounds[2 * group + 2] : first + 1;
       for (let at = first; at < end; at++) origins[at] = held.originOf(slots[at]);
     }
     return { times, origins };

@@ -32,7 +32,7 @@ public final class NodeProcess implements AutoCloseable {
       "Install Node 20.19 or later there, on the PATH or named by WATERSMEET_NODE. See docs/flink.md.";
 
   /** Rows lie in buffers outside the heap, and V8 would collect a small heap whole after every few megabytes of them. */
-  private static final String LEAST_HEAP = "--initial-old-space-size=128";
+  private static final String INITIAL_HEAP = "--initial-old-space-size=128";
 
   /** A job with many steps would otherwise starve its task manager at the start, until Flink took that for dead. */
   private static final Semaphore STARTS = new Semaphore(Runtime.getRuntime().availableProcessors());
@@ -105,7 +105,7 @@ public final class NodeProcess implements AutoCloseable {
 
   private static Process spawn(String node, Path script) {
     try {
-      return new ProcessBuilder(node, "--enable-source-maps", LEAST_HEAP, script.toString())
+      return new ProcessBuilder(node, "--enable-source-maps", INITIAL_HEAP, script.toString())
           .redirectError(ProcessBuilder.Redirect.INHERIT)
           .start();
     } catch (IOException error) {
