@@ -2,7 +2,15 @@
 import type { KafkaSinkOptions, KafkaSourceOptions } from "../connectors/kafka/types.js";
 import type { Connector } from "../contracts/connector.js";
 import type { Sink } from "../contracts/sink.js";
-import { hasBroadcast, isKeyed, type KeyedNode, type PlanNode, type SinkNode, type SourceNode } from "../plan/nodes.js";
+import {
+  hasBroadcast,
+  isKeyed,
+  type KeyedNode,
+  type PlanNode,
+  type SinkNode,
+  type SourceNode,
+  stepsBefore,
+} from "../plan/nodes.js";
 import { feedsTable, type Plan, streamsAreBounded } from "../plan/plan.js";
 import { feedsOnlyLiveBroadcasts } from "../planner/broadcasts.js";
 
@@ -49,6 +57,14 @@ export function makes({ root, steps }: Stage, node: PlanNode): boolean {
 export function restamps(stage: Stage, node: PlanNode): boolean {
   if (!isKeyed(stage.root) || !stage.steps.includes(node)) return false;
   return node.kind === "timestamps" || node.inputs.some((input) => restamps(stage, input));
+}
+
+/** Whether records that leave a stage at this step show that a later stage, or another task of the same, gets some too. */
+export function wakes(stage: Stage, node: PlanNode, woken: Stage): boolean {
+  const timeSteps = [node, ...stepsBefore(node)].filter(
+    (step) => step === stage.root || (step.kind === "timestamps" && makes(stage, step)),
+  );
+  return stage === woken || timeSteps.every((step) => stepsBefore(woken.root).includes(step));
 }
 
 export function isBroadcast(node: PlanNode, input: number): boolean {

@@ -127,6 +127,11 @@ export function stepsBefore(node: PlanNode): PlanNode[] {
   return node.inputs.flatMap((input) => [input, ...stepsBefore(input)]);
 }
 
+/** Whether all of a step's records have been through a keyed step. */
+export function givesOnlyResults(node: PlanNode): boolean {
+  return isKeyed(node) || (node.kind !== "source" && node.inputs.every(givesOnlyResults));
+}
+
 export function hasBroadcast(node: PlanNode): node is BroadcastNode {
   return node.kind === "process" && node.broadcast !== undefined;
 }

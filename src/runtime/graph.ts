@@ -9,7 +9,14 @@ import type { Exchange, Operator, StepContext } from "../operators/operator.js";
 import { ForEach, sinkOperator } from "../operators/outputs.js";
 import { copyRowsOperator } from "../operators/per-record.js";
 import type { ClockFollower } from "../operators/time/clock-follower.js";
-import { type ForEachNode, isKeyed, type KeyedNode, type PlanNode, type SinkNode } from "../plan/nodes.js";
+import {
+  type ForEachNode,
+  givesOnlyResults,
+  isKeyed,
+  type KeyedNode,
+  type PlanNode,
+  type SinkNode,
+} from "../plan/nodes.js";
 import type { Plan } from "../plan/plan.js";
 import { followsIndexJoin } from "../planner/strategies.js";
 import type { Transport } from "../transport/transport.js";
@@ -176,6 +183,7 @@ export class Graph {
       merge,
       onFirstKey: (key: unknown): void => keyBy.hearKey(key, side),
       copiesOwnRows: this.plan.mode === "batch",
+      takesResults: givesOnlyResults(node.inputs[side]),
     };
     const edges = this.addChannel(new KeyExchange(transport, settings, context), vertex.next, context);
     return { vertex, merge, edges };

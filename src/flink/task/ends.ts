@@ -23,9 +23,10 @@ import {
   type Stage,
   stagesOf,
   topicOf,
+  wakes,
 } from "../stages.js";
 import { frameSink } from "./frame-sinks.js";
-import { Inlet } from "./inlet.js";
+import { Inlet, type Sender } from "./inlet.js";
 import { partitionerFor } from "./key-groups.js";
 import { Outlet } from "./outlet.js";
 import { partitionNumberOf } from "./partitions.js";
@@ -58,15 +59,9 @@ export class Ends implements Fragment {
 
   inletOf(node: PlanNode, input: number, context: StepContext, follower?: ClockFollower): Inlet | undefined {
     if (node !== this.stage.root) return undefined;
-    const { steps } = this.setup.plan;
     // A sink keeps no time, and so need not know its senders.
-    const senders = this.stages.flatMap((stage, number) =>
-      isKeyed(node) && makes(stage, node.inputs[input])
-        ? this.tasksOf(node).map(
-            (task) => [senderName(number, task), `task ${task + 1} of ${steps.get(stage.root)!.name}`] as const,
-          )
-        : [],
-    );
+    const stages = this.stages.filter((stage) => isKeyed(node) && makes(stage, node.inputs[input]));
+    const senders = stages.flatMap((stage) => this.sendersOf(stage));
     const inlet = (this.inlets[input] = new Inlet(input, new Map(senders), this.setup.place.subtask, context));
     if (input < inputsOfTime(node).length) follower?.remote.set(node.inputs[input], inlet.time);
     return inlet;
@@ -115,12 +110,27 @@ export class Ends implements Fragment {
     const { root } = this.stage;
     if (!isKeyed(root) || isReplayed(this.setup.plan, root)) return;
     for (const [input, from] of inputsOfTime(root).entries()) {
-      for (const [number, stage] of this.stages.entries()) {
-        if (!restamps(stage, from)) continue;
-        const senders = this.tasksOf(root).map((task) => senderName(number, task));
-        await this.shuffle.deliver(input, this.inlets[input].level(senders));
-      }
+      for (const stage of this.stages.filter((each) => restamps(each, from)))
+        await this.shuffle.deliver(input, this.inlets[input].level(this.namesOf(stage)));
     }
+  }
+
+  /** The names of the tasks of a stage that feeds this keyed one, and so has as many. */
+  private namesOf(stage: Stage): string[] {
+    return this.tasksOf(this.stage.root).map((task) => senderName(this.stages.indexOf(stage), task));
+  }
+
+  private sendersOf(stage: Stage): [name: string, Sender][] {
+    const names = this.namesOf(stage);
+    const peers = inputsOfTime(this.stage.root).flatMap((from, input) =>
+      this.stages.flatMap((other) =>
+        makes(other, from) && wakes(other, from, stage) ? { input, names: this.namesOf(other) } : [],
+      ),
+    );
+    const hasBusyPeer = (): boolean => peers.some((peer) => this.inlets[peer.input].isBusy(peer.names));
+    const ofKeyedStep = isKeyed(stage.root) ? { siblings: names, hasBusyPeer } : {};
+    const { name: step } = this.setup.plan.steps.get(stage.root)!;
+    return names.map((name, task) => [name, { label: `task ${task + 1} of ${step}`, ...ofKeyedStep }]);
   }
 
   private tasksOf(node: PlanNode): number[] {

@@ -1,11 +1,22 @@
 import { type Batch, batchOf, END_OF_TIME, type Message } from "../../data/batch.js";
 import { Substream } from "../../data/substream.js";
 import { RemoteSubstream } from "../../operators/exchange/remote-substream.js";
+import { SiblingIdleness } from "../../operators/exchange/sibling-idleness.js";
 import type { Emission, Exchange, StepContext } from "../../operators/operator.js";
 import { messagesOf } from "../../transport/channel-writer.js";
 import type { Envelope } from "../../transport/transport.js";
 import type { Contents } from "./outlet.js";
 import { RemoteTime } from "./remote-time.js";
+
+/** A task that makes some of a step's input. */
+export interface Sender {
+  /** What a notice calls it. */
+  readonly label: string;
+  /** For a task of a keyed step, the names of all that step's tasks. They have one input watermark between them. */
+  readonly siblings?: readonly string[];
+  /** For such a task: whether a sibling, or a task whose records reach it too, is known to be busy. */
+  readonly hasBusyPeer?: () => boolean;
+}
 
 /** Gives one input of a step, as a substream from each task that sends it, or as each substream that those tasks have. */
 export class Inlet implements Exchange {
@@ -17,13 +28,14 @@ export class Inlet implements Exchange {
   private readonly substreams = new Map<string, RemoteSubstream[]>();
   /** Those whose watermarks come from timestamps that their senders have given. */
   private readonly restamped = new Set<Substream>();
+  private readonly idleness = new SiblingIdleness();
   private readonly caughtUp = new Set<string>();
   private opened = 0;
 
   constructor(
     private readonly input: number,
-    /** By name, each with what a notice calls it. */
-    private readonly senders: ReadonlyMap<string, string>,
+    /** By name. */
+    private readonly senders: ReadonlyMap<string, Sender>,
     private readonly subtask: number,
     private readonly context: StepContext,
   ) {
@@ -70,15 +82,23 @@ export class Inlet implements Exchange {
       if (contents.isRestamped) this.restamped.add(substream);
       return yield { kind: "open", substream };
     }
+    const siblings = this.senders.get(sender)?.siblings;
     for (const message of messagesOf({ bytes, body: contents.batch }, substream, context.memory.codec)) {
       if (message.kind === "batch") substream.received += message.values.length;
-      yield message;
+      if (message.kind === "batch" && siblings)
+        yield* this.idleness.pass(message, this.alike(siblings, contents.substream));
+      else yield message;
     }
+  }
+
+  /** Whether any of these tasks may have records on their way here. */
+  isBusy(senders: readonly string[]): boolean {
+    return senders.some((sender) => this.substreams.get(sender)!.some(({ isBusy }) => isBusy));
   }
 
   /** Gives records that waited in a checkpoint, as a substream that goes before others with its watermark. */
   *requeue(batches: Iterable<Partial<Batch>>): Generator<Emission> {
-    const substream = this.newSubstream("the checkpoint");
+    const substream = this.newSubstream({ label: "the checkpoint" });
     substream.rank = -1;
     yield { kind: "open", substream };
     for (const batch of batches) {
@@ -91,12 +111,11 @@ export class Inlet implements Exchange {
   /**
    * Takes the tasks of a stage that gives its results new timestamps, where one without results would hold time back for
    * ever. At a barrier they have all taken the same input, so a single task would have the highest of their watermarks.
-   * Their substreams with one number have come by the same steps, and any that kept its timestamps is left as it is.
+   * A substream that has kept its timestamps is left as it is.
    */
   *level(senders: readonly string[]): Generator<Emission> {
-    const bySender = senders.map((sender) => this.substreams.get(sender)!);
-    for (let number = 0; bySender.some((own) => number < own.length); number++) {
-      const open = bySender.map((own) => own[number]).filter((each) => this.restamped.has(each) && !each.closed);
+    for (let number = 0; senders.some((sender) => number < this.substreams.get(sender)!.length); number++) {
+      const open = this.alike(senders, number).filter((substream) => this.restamped.has(substream));
       const watermarkMs = Math.max(...open.map((substream) => substream.watermarkMs));
       for (const substream of watermarkMs < END_OF_TIME ? open : [])
         if (substream.watermarkMs < watermarkMs) yield batchOf({ substream, watermarkMs, idle: substream.idle });
@@ -122,14 +141,20 @@ export class Inlet implements Exchange {
     }
   }
 
+  /** The open substreams with one number from the tasks of a stage. They have come by the same steps. */
+  private alike(senders: readonly string[], number: number): RemoteSubstream[] {
+    return senders.flatMap((sender) => this.substreams.get(sender)![number] ?? []).filter(({ closed }) => !closed);
+  }
+
   private substreamOf(sender: string, number: number): RemoteSubstream {
     if (!this.substreams.has(sender)) this.substreams.set(sender, []);
     return (this.substreams.get(sender)![number] ??= this.newSubstream(this.senders.get(sender)));
   }
 
   /** A merge tells its queues apart by the ids of their partitions. */
-  private newSubstream(label = "another task"): RemoteSubstream {
+  private newSubstream({ label, hasBusyPeer }: Sender = { label: "another task" }): RemoteSubstream {
     const substream = new RemoteSubstream(new Substream([]));
+    substream.hasBusyPeer = hasBusyPeer;
     Object.assign(substream.partition!, { label, stableId: String(this.opened++) });
     return substream;
   }

@@ -9,6 +9,7 @@ import type { Merge } from "../merge.js";
 import type { Emission, Exchange, StepContext } from "../operator.js";
 import { KeyRouter } from "./key-router.js";
 import { noteOf, RemoteSubstream } from "./remote-substream.js";
+import { SiblingIdleness } from "./sibling-idleness.js";
 
 export interface KeyExchangeSettings {
   readonly channel: number;
@@ -19,6 +20,8 @@ export interface KeyExchangeSettings {
   readonly onFirstKey: (key: unknown) => void;
   /** Whether the step keeps all its input. Its share of a chunk must then not keep the rest in memory. */
   readonly copiesOwnRows: boolean;
+  /** Whether all of the input is results of keyed steps, whose threads have one input watermark between them. */
+  readonly takesResults: boolean;
 }
 
 /**
@@ -34,6 +37,7 @@ export class KeyExchange implements Exchange {
   private readonly sent: number[] = [];
   private readonly columns = newColumns();
   private readonly ownRows: BlockBuilder;
+  private readonly idleness = new SiblingIdleness();
 
   constructor(
     private readonly transport: Transport,
@@ -52,9 +56,7 @@ export class KeyExchange implements Exchange {
     this.ownRows = new BlockBuilder(transport.codec);
     for (let thread = 0; thread < transport.threads; thread++) {
       this.writers.push(thread === transport.thread ? undefined : new ChannelWriter(transport, channel, thread));
-      this.substreams.push(
-        thread === transport.thread ? new Substream([merge.substream]) : new RemoteSubstream(merge.substream),
-      );
+      this.substreams.push(thread === transport.thread ? new Substream([merge.substream]) : this.newRemoteSubstream());
       this.sent.push(0);
     }
     transport.listen(`first key ${channel}`, (keys: unknown[]) => keys.forEach((first) => onFirstKey(first)));
@@ -82,7 +84,7 @@ export class KeyExchange implements Exchange {
     if (firstKeys.length > 0) transport.tell(`first key ${settings.channel}`, firstKeys.splice(0));
     counts.forEach((count, thread) => (this.sent[thread] += count));
     this.writers.forEach((writer, thread) => writer?.add(message, indexes[thread], counts[thread]));
-    yield this.ownPart(message, settings.copiesOwnRows && message.chunk !== undefined);
+    yield* this.pass(this.ownPart(message, settings.copiesOwnRows && message.chunk !== undefined));
     if (!transport.hasRoom(settings.channel)) yield { kind: "backlog", channel: settings.channel };
   }
 
@@ -98,12 +100,26 @@ export class KeyExchange implements Exchange {
     const substream = this.substreams[envelope.from] as RemoteSubstream;
     for (const message of messagesOf(envelope, substream, this.transport.codec)) {
       if (message.kind === "batch") substream.received += message.values.length;
-      yield message;
+      yield* this.pass(message);
     }
   }
 
   flush(): void {
     for (const writer of this.writers) writer?.flush();
+  }
+
+  private newRemoteSubstream(): RemoteSubstream {
+    const { merge, takesResults } = this.settings;
+    const substream = new RemoteSubstream(merge.substream);
+    // A keyed step that is busy on this thread is busy on the others too, or is about to be.
+    if (takesResults) substream.hasBusyPeer = () => merge.substream.quietLagMs() === Infinity;
+    return substream;
+  }
+
+  private pass(message: Message): Iterable<Message> {
+    return message.kind === "batch" && this.settings.takesResults
+      ? this.idleness.pass(message, this.substreams)
+      : [message];
   }
 
   private *close(): Generator<Emission> {

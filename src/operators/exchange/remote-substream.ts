@@ -29,6 +29,8 @@ type RemotePartition = { -readonly [Name in keyof Partition]: Partition[Name] };
 export class RemoteSubstream extends Substream {
   /** The records that have come. */
   received = 0;
+  /** Set where other substreams may show, before its own next note does, that records are on their way. */
+  hasBusyPeer: (() => boolean) | undefined;
   private quiet = { lagMs: Infinity, afterRecords: 0 };
 
   /** `local` carries the same input on this thread. */
@@ -51,9 +53,14 @@ export class RemoteSubstream extends Substream {
     return this.local.upstream.find((substream) => !substream.closed && !substream.partition)?.slowestPartition();
   }
 
+  /** To judge by its own notes alone. */
+  get isBusy(): boolean {
+    return !this.closed && (this.received !== this.quiet.afterRecords || this.quiet.lagMs === Infinity);
+  }
+
   override quietLagMs(): number {
     if (this.closed) return -Infinity;
-    return this.received === this.quiet.afterRecords ? this.quiet.lagMs : Infinity;
+    return this.isBusy || this.hasBusyPeer?.() ? Infinity : this.quiet.lagMs;
   }
 
   hear({ label, lagMs, quietForMs, quietLagMs, sent }: SubstreamNote, thread: number, quietMs: number): void {

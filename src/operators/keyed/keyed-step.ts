@@ -51,6 +51,7 @@ export class KeyedStep implements KeyedOperator {
   *receive(message: Message): Generator<Emission> {
     if (message.kind === "batch") {
       this.inputIdle = message.idle;
+      if (this.substream.idle && !message.idle) yield* this.wake();
       if (this.scope.keys.isShortOf(message.values.length)) for (const _ of this.scope.keys.sweep()) yield this.pause();
       this.begin(message);
       for (let index = 0; (index = this.consume(message, index)) < message.values.length;) yield* this.flush();
@@ -138,6 +139,14 @@ export class KeyedStep implements KeyedOperator {
       ledger.unmatched += ledger.held;
       ledger.held = 0;
     }
+  }
+
+  /** All branches after the step must stop being idle before one of them gets results, or it would leave the others behind. */
+  private *wake(): Generator<Emission> {
+    const awake = (substream: Substream): Batch =>
+      batchOf({ substream, watermarkMs: substream.watermarkMs, idle: false });
+    yield awake(this.substream);
+    if (this.scope.sideIsRead) yield { kind: "side", message: awake(this.scope.side.substream) };
   }
 
   private begin(batch: Batch): void {

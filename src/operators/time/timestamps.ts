@@ -199,7 +199,7 @@ export class Timestamps implements Operator {
     state.watermarkMs = this.trustsWatermarks ? Math.max(watermarkMs, batch.watermarkMs) : watermarkMs;
     state.upstreamIdle = batch.idle;
     // Only the clock makes a substream idle, after the event loop has had its chance to show new input.
-    state.idle = batch.idle || (state.idle && values.length === 0);
+    state.idle = batch.idle || (state.idle && values.length === 0 && this.isIdle(state));
     if (state.substream.partition) state.substream.partition.watermarkMs = state.watermarkMs;
     return without(batchOf(state, { ...batch, times, nanos, watermarks }), dropped, this.columns);
   }
