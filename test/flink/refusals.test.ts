@@ -1,7 +1,7 @@
 // What is wrong before a cluster is even asked. Nothing listens at the address.
 import { expect, test } from "vitest";
 import { join } from "../cli/in-process.js";
-import { channel, csvSource, Environment, type EnvironmentOptions, tumbling } from "watersmeet";
+import { channel, csvSource, Environment, type EnvironmentOptions } from "watersmeet";
 import { refuseWhatCannotRun } from "../../dist/flink/refusals.js";
 import { executorOf } from "../../dist/api/environment.js";
 import { Pipe } from "../../dist/flink/task/pipe.js";

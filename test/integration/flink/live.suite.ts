@@ -66,7 +66,7 @@ test("results with new timestamps are united with the same results without, and 
   const cwd = tempFolder({ left: "a,1\ny,150\n", right: "a,2\na,3\na,120\nz,150\n" });
   const printed = watchPrinted();
   const start = (...flags: string[]) =>
-    detached(cwd, ["run", job("mixed-times"), "--checkpoint-interval", "300ms", ...flags]);
+    detached(cwd, ["run", job("restamped"), "--checkpoint-interval", "300ms", ...flags], "mixed");
   const id = await start(...onFlink(2));
   await expect.poll(printed, WAIT).toEqual(["2 3 20 30"]);
   // The new timestamps are far ahead by now, and the window up to 200 must still wait for the old ones.
