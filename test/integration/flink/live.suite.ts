@@ -73,7 +73,8 @@ test("results with new timestamps are united with the same results without, and 
   await nextCheckpoint(await start(...onFlink(3), "--from-savepoint", await stopped(cwd, id)));
   appendFileSync(join(cwd, "right"), "a,160\nz,5000\n");
   appendFileSync(join(cwd, "left"), "y,5000\n");
-  await expect.poll(printed, WAIT).toEqual(["2 3 20 30", "120 160", "1200"]);
+  // After the rescale, the other task manager may be the one that prints.
+  await expect.poll(() => printed().sort(), WAIT).toEqual(["120 160", "1200", "2 3 20 30"]);
 });
 
 test("a savepoint taken at parallelism 1 resumes at 2, with its records, watermarks and ledger", async () => {
