@@ -75,7 +75,7 @@ export class ByteWriter {
     this.view.setFloat64((this.length += 8) - 8, value, true);
   }
 
-  /** A 32-bit integer as decimal text. Making its string first takes three times as long. */
+  /** A 32-bit integer as decimal text, written without making a string for each number. */
   decimal(value: number): void {
     this.reserve(11);
     const { bytes } = this;

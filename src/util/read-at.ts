@@ -20,7 +20,7 @@ export function readInto(buffer: Uint8Array, path: string, from: number): number
 const scratch = Buffer.allocUnsafeSlow(4096);
 
 /**
- * As `bytesAt`, but the bytes hold only until the next call, since a buffer of their own would cost as much as the read.
+ * As `bytesAt`, but the bytes hold only until the next call, which spares each read a buffer of its own.
  * It throws for more than 4 KB.
  */
 export function peekAt(path: string, from: number, length: number): Buffer {

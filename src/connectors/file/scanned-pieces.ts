@@ -11,7 +11,7 @@ import { bytesBeforePiece, type FilePiece, type Piece, PIECE_BYTES, type PieceTa
 const LEAST_BYTES = 16 * 2 ** 20;
 /** How many pieces a helper may have to do. They keep it busy while the job's thread collects garbage. */
 const MOST_BACKLOG = 8;
-/** Waking a helper that is ahead of the job takes a fifth as long as scanning a piece, so it is woken for several. */
+/** Waking a helper that is ahead of the job takes time, so it is woken for several pieces at once. */
 const LEAST_DEALT = 4;
 
 export interface OpenFile {
